@@ -1,0 +1,1 @@
+"""The classifiers: a file per model, with its settings beside it."""

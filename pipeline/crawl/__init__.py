@@ -1,0 +1,1 @@
+"""The news crawler and its store."""

@@ -1,0 +1,1 @@
+"""Word vectors: training, importing, looking up and scoring them."""

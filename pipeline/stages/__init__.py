@@ -1,0 +1,1 @@
+"""The DVC stages. Each one loads, calls and saves."""

@@ -1,0 +1,1 @@
+"""Cleaning, sentences, jamo, tokenizers and the in-memory form of documents."""

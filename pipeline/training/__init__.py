@@ -1,0 +1,1 @@
+"""The trainer and the layers that every neural model shares."""
