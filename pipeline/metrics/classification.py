@@ -1,0 +1,70 @@
+"""Scores of a classifier. Labels may be strings or indices."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[Any], np.ndarray]:
+    """The labels that occur on either side, and [true, predicted] counts."""
+    labels, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
+    cells = codes[: len(truth)] * len(labels) + codes[len(truth) :]
+    return labels.tolist(), np.bincount(cells, minlength=len(labels) ** 2).reshape(len(labels), -1)
+
+
+def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean(truth == predicted))
+
+
+def per_class(truth: np.ndarray, predicted: np.ndarray) -> dict[Any, dict[str, float]]:
+    labels, counts = confusion(truth, predicted)
+    return {
+        label: {
+            "precision": float(hits / max(said, 1)),
+            "recall": float(hits / max(support, 1)),
+            "f1": float(2 * hits / (said + support)),
+            "support": int(support),
+        }
+        for label, hits, said, support in zip(
+            labels, counts.diagonal(), counts.sum(0), counts.sum(1), strict=True
+        )
+    }
+
+
+def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    return float(np.mean([scores["f1"] for scores in per_class(truth, predicted).values()]))
+
+
+def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
+    """Wilson's 95% interval."""
+    interval = binomtest(int(correct.sum()), len(correct)).proportion_ci(method="wilson")
+    return float(interval.low), float(interval.high)
+
+
+def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
+    """The exact two-sided p-value that two models, right or wrong on the same documents, are equally good."""
+    differing = int((first != second).sum())
+    return float(binomtest(int((first & ~second).sum()), differing).pvalue) if differing else 1.0
+
+
+def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:
+    """Expected calibration error: the mean gap between confidence and accuracy, over bins of confidence."""
+    which = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(which, confidence - correct, bins)).sum() / len(correct))
+
+
+def accuracy_by_length(lengths: np.ndarray, correct: np.ndarray, bins: int = 6) -> list[dict[str, float]]:
+    """Accuracy within bins of about equally many documents."""
+    which = np.digitize(
+        lengths, np.unique(np.quantile(lengths, np.linspace(0, 1, bins + 1)[1:-1])), right=True
+    )
+    return [
+        {
+            "shortest": int(lengths[inside].min()),
+            "longest": int(lengths[inside].max()),
+            "documents": int(inside.sum()),
+            "accuracy": float(correct[inside].mean()),
+        }
+        for inside in (which == bin_ for bin_ in np.unique(which))
+    ]
