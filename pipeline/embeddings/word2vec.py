@@ -1,0 +1,97 @@
+"""Skip-gram word2vec (Mikolov et al. 2013), trained by gensim."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from pipeline.base.compute import cores
+from pipeline.base.console import progress
+from pipeline.embeddings.base import Report, Trained, finite_loss
+from pipeline.embeddings.stream import BREAK, Stream
+from pipeline.embeddings.vectors import Vectors
+
+if TYPE_CHECKING:
+    from pipeline.base.locate import Locator
+    from pipeline.text.documents import Tokens
+
+_PIECE = 10_000  # gensim ignores the rest of a longer sentence
+_LOSS_PAIRS = 4096
+
+
+class Word2Vec(Trained):
+    width: int = Field(200, ge=1, le=4096)
+    """Numbers in a vector."""
+    learning_rate: float = Field(0.025, gt=0, le=1)
+    """The first rate. It falls linearly to zero."""
+    subsample: float = Field(1e-3, ge=0, lt=1)
+    """Words more frequent than this are skipped at random. 0 keeps all."""
+
+    def build(self, tokens: Tokens, locate: Locator, scratch: Path, report: Report) -> Vectors:
+        from gensim import models
+        from gensim.models.callbacks import CallbackAny2Vec
+
+        stream = Stream.write(tokens, self.min_count_for(len(tokens.ids)), scratch)
+        epochs = self.epochs_for(len(tokens.ids))
+        model = models.Word2Vec(
+            sg=1,
+            vector_size=self.width,
+            window=self.window,
+            negative=self.negatives,
+            alpha=self.learning_rate,
+            min_alpha=self.learning_rate * 1e-4,
+            sample=self.subsample,
+            min_count=1,
+            sorted_vocab=0,
+            workers=self.threads or cores(),
+            seed=self.seed,
+        )
+        model.build_vocab_from_freq(dict(zip(stream.words, stream.counts.tolist(), strict=True)))
+        centres, targets = self._loss_sample(stream)
+
+        class EachEpoch(CallbackAny2Vec):
+            # gensim's own loss is a float32 sum that stops growing, and that its threads overwrite.
+            def on_epoch_end(self, model: models.Word2Vec) -> None:
+                scores = np.einsum("pw,ptw->pt", model.wv.vectors[centres], model.syn1neg[targets])
+                scores[:, 0] *= -1
+                report({"train_loss": finite_loss(np.logaddexp(0, scores).sum(), len(scores))})
+                advance(1)
+
+        with progress("Training word2vec", epochs) as advance:
+            total = int(stream.counts.sum())
+            model.train(_Sentences(stream), total_words=total, epochs=epochs, callbacks=[EachEpoch()])
+        return Vectors(list(model.wv.index_to_key), model.wv.vectors)
+
+    def _loss_sample(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
+        """Fixed centres [pairs], and for each a context word and its negatives [pairs, 1 + negatives]."""
+        random = np.random.default_rng(self.seed)
+        places = random.integers(len(stream.ids), size=8 * _LOSS_PAIRS)
+        steps = np.arange(self.window + 1)
+        spans = stream.ids[np.minimum(places[:, None] + steps, len(stream.ids) - 1)]
+        reach = random.integers(1, random.integers(1, self.window + 1, len(places)) + 1)
+        centres, contexts = spans[:, 0], spans[np.arange(len(places)), reach]
+        keep = stream.keep_chances(self.subsample)
+        crosses = ((spans == BREAK) & (steps <= reach[:, None])).any(axis=1)
+        pairs = np.flatnonzero(~crosses & (random.random(len(places)) < keep[centres] * keep[contexts]))
+        pairs = pairs[:_LOSS_PAIRS]
+        negatives = random.choice(stream.noise_table(), (len(pairs), self.negatives))
+        return centres[pairs], np.column_stack([contexts[pairs], negatives])
+
+
+@dataclass(frozen=True)
+class _Sentences:
+    stream: Stream
+
+    def __iter__(self) -> Iterator[list[str]]:
+        words = np.array(self.stream.words, dtype=object)
+        for first in range(0, len(self.stream.ids), _PIECE):
+            ids = self.stream.ids[first : first + _PIECE]
+            piece, start = words[ids].tolist(), 0
+            for end in [*np.flatnonzero(ids == BREAK).tolist(), len(ids)]:
+                yield piece[start:end]
+                start = end + 1
