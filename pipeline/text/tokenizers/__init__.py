@@ -1,0 +1,1 @@
+"""Tokenizers: a file each, and a table of them."""

@@ -1,0 +1,29 @@
+"""The tokenizers by name."""
+
+from typing import Any
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.lazy import pick
+from pipeline.text.normalize import Language
+from pipeline.text.tokenizers.base import Tokenizer
+
+TOKENIZERS = {
+    "okt": "pipeline.text.tokenizers.okt:OktTokenizer",
+    "corenlp": "pipeline.text.tokenizers.corenlp:CoreNLPTokenizer",
+    "simple": "pipeline.text.tokenizers.simple:SimpleTokenizer",
+    "whitespace": "pipeline.text.tokenizers.whitespace:WhitespaceTokenizer",
+}
+DEFAULTS: dict[Language, str] = {"ko": "okt", "en": "simple"}
+
+
+def make_tokenizer(
+    given: str | dict[str, Any] | None, language: Language, where: str
+) -> tuple[str, Tokenizer]:
+    """From a data set's `tokenizer` key: absent, a name, or settings with or without `name`."""
+    if not isinstance(given, str | dict | None):
+        raise MunseoError(
+            f"{where} is {given!r}.", "Give a name, or settings such as {name: okt, stem: true}."
+        )
+    options = {"name": given} if isinstance(given, str) else dict(given or {})
+    name = options.pop("name", DEFAULTS[language])
+    return name, pick(TOKENIZERS, name, "tokenizer").parse(options, where)

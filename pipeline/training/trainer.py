@@ -1,0 +1,186 @@
+"""The training loop that every neural model uses."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.base.console import log, progress
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import digest
+from pipeline.training.batches import default_batch_size, make_batches
+from pipeline.training.device import choose_device, mixed_precision, predicting
+from pipeline.training.model import FitContext
+from pipeline.training.optimizer import Optimizer
+from pipeline.training.settings import TrainSettings
+from pipeline.training.weights import load_checkpoint, save_checkpoint
+
+_AVERAGES_PER_EPOCH = 20
+_AVERAGE_WEIGHT = 0.1
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What to learn. Its functions may draw only on torch's random numbers, which checkpoints hold."""
+
+    lengths: np.ndarray
+    """[examples], in tokens."""
+    loss: Callable[[np.ndarray, int], tuple[Tensor, dict[str, float]]]
+    """From a batch's example indices and the steps done: its mean loss, and other figures to average and log."""
+    validate: Callable[[], dict[str, float]]
+    """Must give `validation_score` (higher is better). `validation_loss`, if given, settles ties."""
+    sort_by: np.ndarray | None = None
+    """[examples]; batches hold similar values of this. By default the length."""
+    name: str = "train"
+    """Tells apart the checkpoints of a model that trains in phases."""
+
+
+@dataclass
+class _Progress:
+    epoch: int = 0
+    position: int = 0  # batches done in this epoch; the batches follow from the seed and the epoch
+    step: int = 0
+    best: list[float] | None = None
+    stale: int = 0
+    seconds: float = 0.0
+    sums: dict[str, float] = field(default_factory=dict)
+    history: list[dict[str, float]] = field(default_factory=list)
+
+
+class Trainer:
+    """Seed torch before you build the network. `fit` leaves it on its device, with its best weights."""
+
+    def __init__(
+        self, network: nn.Module, settings: TrainSettings, objective: Objective, context: FitContext
+    ) -> None:
+        self.device = choose_device(settings.device)
+        self.network = network.to(self.device)
+        self.settings, self.objective, self.context = settings, objective, context
+        self.optimizer = Optimizer(network, settings)
+        self.at = _Progress()
+        self.best: dict[str, Tensor] = {}
+        self.average: dict[str, Tensor] = {}
+        self.path = context.checkpoints / f"{objective.name}.safetensors" if context.checkpoints else None
+        self.fingerprint = digest([context.fingerprint, settings.model_dump(mode="json"), self.device.type])
+        self.saved = time.monotonic()
+
+    def fit(self) -> list[dict[str, float]]:
+        """Train until the epochs or the patience run out. Returns a row of metrics per epoch."""
+        self._resume()
+        while self.at.epoch < self.settings.epochs and self.at.stale < self.settings.patience:
+            self._train_epoch()
+            self._validate()
+            # An epoch's end is worth saving sooner, but not so often that short epochs are all writing.
+            self._checkpoint(after=self.settings.checkpoint_seconds / 6)
+        self.network.load_state_dict(self.best)
+        self.network.eval()
+        return self.at.history
+
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        lengths = self.objective.lengths
+        size = self.settings.batch_size or default_batch_size(len(lengths))
+        rng = np.random.default_rng([self.settings.seed, epoch])
+        return make_batches(lengths, size, self.settings.batch_tokens, rng, self.objective.sort_by)
+
+    def step(self, batch: np.ndarray) -> dict[str, float]:
+        with mixed_precision(self.device, self.settings.mixed_precision):
+            loss, figures = self.objective.loss(batch, self.at.step)
+        loss.backward()
+        self.at.step += 1
+        rate = self.settings.learning_rate * self.settings.learning_rate_decay**self.at.epoch
+        norm, value = self.optimizer.step(self.at.step, rate), loss.item()
+        if not math.isfinite(value + norm):
+            raise MunseoError(
+                f"Training stopped at step {self.at.step}: the loss ({value}) or its gradient is not finite.",
+                "Lower `learning_rate`, or set `clip`.",
+            )
+        return {"train_loss": value, **figures}
+
+    def _train_epoch(self) -> None:
+        at, batches = self.at, self.batches(self.at.epoch)
+        self.network.train()
+        title = f"Epoch {at.epoch + 1} of at most {self.settings.epochs}"
+        with progress(title, len(batches), at.position) as advance:
+            for batch in batches[at.position :]:
+                began = time.monotonic()
+                for name, value in self.step(batch).items():
+                    at.sums[name] = at.sums.get(name, 0.0) + value * len(batch)
+                at.position += 1
+                if (
+                    self.settings.average
+                    and (len(batches) - at.position) % -(-len(batches) // _AVERAGES_PER_EPOCH) == 0
+                ):
+                    self._update_average(at.position / len(batches))
+                at.seconds += time.monotonic() - began
+                self._checkpoint(after=self.settings.checkpoint_seconds)
+                advance(1)
+
+    def _update_average(self, share_of_epoch: float) -> None:
+        if not self.average:
+            self.average = self._weights()
+        # Early weights are poor, so the average forgets them quickly at first.
+        updates = (self.at.epoch + share_of_epoch) * _AVERAGES_PER_EPOCH
+        weight = min(max(_AVERAGE_WEIGHT, 4 / updates), 1.0)
+        for name, tensor in self.network.state_dict().items():
+            if tensor.is_floating_point():
+                self.average[name].lerp_(tensor, weight)
+
+    def _weights(self) -> dict[str, Tensor]:
+        return {name: tensor.clone() for name, tensor in self.network.state_dict().items()}
+
+    def _validate(self) -> None:
+        at, latest = self.at, self._weights() if self.average else None
+        if latest:
+            self.network.load_state_dict(self.average)
+        with predicting(self.network):
+            metrics = self.objective.validate()
+        standing = [metrics["validation_score"], -metrics.get("validation_loss", 0.0)]
+        if at.best is None or standing > at.best:
+            self.best = self._weights()
+        # A tie keeps the better loss, but only a better score earns more epochs.
+        at.stale = 0 if at.best is None or standing[0] > at.best[0] else at.stale + 1
+        at.best = max(standing, at.best or standing)
+        if latest:
+            self.network.load_state_dict(latest)
+        means = {name: total / len(self.objective.lengths) for name, total in at.sums.items()}
+        row = {**means, **metrics, "epoch_seconds": at.seconds}
+        at.history.append(row)
+        at.epoch, at.position, at.seconds, at.sums = at.epoch + 1, 0, 0.0, {}
+        log.info("Epoch %d: %s", at.epoch, ", ".join(f"{name} {value:.4g}" for name, value in row.items()))
+        self.context.report(row)
+
+    def _checkpoint(self, after: float) -> None:
+        if self.path is None or time.monotonic() - self.saved < after:
+            return
+        random = {"cpu": torch.get_rng_state()}
+        if self.device.type != "cpu":
+            random["device"] = torch.get_device_module(self.device).get_rng_state(self.device)
+        groups = {
+            "network": self.network.state_dict(),
+            "optimizer": self.optimizer.state(),
+            "best": self.best,
+            "average": self.average,
+            "random": random,
+        }
+        save_checkpoint(self.path, self.fingerprint, asdict(self.at), groups)
+        self.saved = time.monotonic()
+
+    def _resume(self) -> None:
+        found = load_checkpoint(self.path, self.fingerprint) if self.path else None
+        if found is None:
+            return
+        self.at, groups = _Progress(**found[0]), found[1]
+        self.network.load_state_dict(groups["network"])
+        self.optimizer.restore(groups.get("optimizer", {}))
+        self.best = groups.get("best", {})
+        self.average = {name: tensor.to(self.device) for name, tensor in groups.get("average", {}).items()}
+        torch.set_rng_state(groups["random"]["cpu"])
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).set_rng_state(groups["random"]["device"], self.device)
+        log.info("Resuming from the checkpoint at step %d, in epoch %d.", self.at.step, self.at.epoch + 1)
+        for row in self.at.history:
+            self.context.report(row)
