@@ -1,0 +1,270 @@
+"""The hot loop: subword skip-gram with negative sampling, by SGD, compiled by numba.
+
+For a centre word with parts G, h = mean of z_g over G (Park et al.'s scoring function), and a target with
+output vector v costs log(1 + exp(-h·v)) if it is a context word and log(1 + exp(h·v)) if it is noise.
+As in fastText, every part receives the whole step of h. Threads share the tables without locks.
+
+The vector instructions are in this file because numba's cache notices edits to this file only.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+"""Floats in a cache line. Rows are a multiple of this wide."""
+BLOCK = 4
+"""Targets that are scored against the same h, and so share its loads and stores."""
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+_compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
+
+
+class _Lanes(types.Type):
+    """A cache line of floats, which LLVM maps onto whatever vector registers the machine has."""
+
+
+_lanes = _Lanes("munseo_lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
+
+
+@intrinsic
+def _load(_: Any, array: Any, at: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
+
+    return _lanes(array, types.intp), code
+
+
+@intrinsic
+def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=4)
+
+    return types.none(array, types.intp, _lanes), code
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(2), _INT(1)])
+
+    return types.none(array, types.intp), code
+
+
+@intrinsic
+def _spread(_: Any, value: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), args[0], _INT(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+
+    return _lanes(types.float32), code
+
+
+@intrinsic
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, list(args))
+
+    return _lanes(_lanes, _lanes, _lanes), code
+
+
+@intrinsic
+def _total(_: Any, value: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
+        return _call(builder, name, zero.type, [zero, args[0]], fastmath=("reassoc", "nsz"))
+
+    return types.float32(_lanes), code
+
+
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """[rows, width rounded up to LANES] float32, each row starting on a cache line."""
+    stride = -(-width // LANES) * LANES
+    memory = np.zeros(rows * stride + LANES, np.float32)
+    skip = -memory.ctypes.data // 4 % LANES
+    return memory[skip : skip + rows * stride].reshape(rows, stride)
+
+
+@njit(inline="always")
+def _step(score: float, sign: float, rate: float) -> tuple[float, float]:
+    """The factor of one target's gradient step, and exp(its loss). `sign` is 1, -1 for noise, 0 for none."""
+    odds = math.exp(min(max(-sign * score, np.float32(-30)), np.float32(30)))
+    return sign * rate * odds / (np.float32(1) + odds), 1.0 + abs(sign) * odds
+
+
+@_compiled
+def train_centre(
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    targets: np.ndarray,
+    signs: np.ndarray,
+    rate: np.float32,
+    work: np.ndarray,
+    coming: np.ndarray,
+) -> float:
+    """Train one centre word on its whole window, and return the loss.
+
+    h = Σ shares[i] · inputs[rows[i]] is summed once, follows every step, and is written back once.
+    `targets` and `signs` are a multiple of BLOCK long. `work` is [2, stride], for h now and at first.
+    `coming` holds offsets from `inputs` of rows that the next centre needs; fetching them meanwhile
+    hides the wait for memory.
+    """
+    stride = inputs.shape[1]
+    zero, one = _spread(0), _spread(1)
+    for j in range(0, stride, LANES):
+        _store(work, j, zero)
+    for i in range(len(rows)):
+        row, share = rows[i] * stride, _spread(shares[i])
+        for j in range(0, stride, LANES):
+            _store(work, j, _multiply_add(share, _load(inputs, row + j), _load(work, j)))
+    for j in range(0, stride, LANES):
+        _store(work, stride + j, _load(work, j))
+
+    loss, product = 0.0, 1.0
+    for t in range(0, len(targets), BLOCK):
+        a, b = targets[t] * stride, targets[t + 1] * stride
+        c, d = targets[t + 2] * stride, targets[t + 3] * stride
+        p, q, r, s = coming[t], coming[t + 1], coming[t + 2], coming[t + 3]
+        dot_a = dot_b = dot_c = dot_d = zero
+        for j in range(0, stride, LANES):
+            h = _load(work, j)
+            dot_a = _multiply_add(h, _load(outputs, a + j), dot_a)
+            dot_b = _multiply_add(h, _load(outputs, b + j), dot_b)
+            dot_c = _multiply_add(h, _load(outputs, c + j), dot_c)
+            dot_d = _multiply_add(h, _load(outputs, d + j), dot_d)
+            _prefetch(inputs, p + j)
+            _prefetch(inputs, q + j)
+        step_a, cost_a = _step(_total(dot_a), signs[t], rate)
+        step_b, cost_b = _step(_total(dot_b), signs[t + 1], rate)
+        step_c, cost_c = _step(_total(dot_c), signs[t + 2], rate)
+        step_d, cost_d = _step(_total(dot_d), signs[t + 3], rate)
+        product *= cost_a * cost_b * cost_c * cost_d
+        if product > 1e200:  # one logarithm for many targets
+            loss, product = loss + math.log(product), 1.0
+        g_a, g_b, g_c, g_d = _spread(step_a), _spread(step_b), _spread(step_c), _spread(step_d)
+        for j in range(0, stride, LANES):
+            h = _load(work, j)
+            v = _load(outputs, a + j)
+            moved = _multiply_add(g_a, v, h)
+            _store(outputs, a + j, _multiply_add(g_a, h, v))
+            v = _load(outputs, b + j)
+            moved = _multiply_add(g_b, v, moved)
+            _store(outputs, b + j, _multiply_add(g_b, h, v))
+            v = _load(outputs, c + j)
+            moved = _multiply_add(g_c, v, moved)
+            _store(outputs, c + j, _multiply_add(g_c, h, v))
+            v = _load(outputs, d + j)
+            _store(work, j, _multiply_add(g_d, v, moved))
+            _store(outputs, d + j, _multiply_add(g_d, h, v))
+            _prefetch(inputs, r + j)
+            _prefetch(inputs, s + j)
+
+    for j in range(0, stride, LANES):
+        _store(work, j, _multiply_add(_spread(-1), _load(work, stride + j), _load(work, j)))
+    for i in range(len(rows)):
+        row = rows[i] * stride
+        for j in range(0, stride, LANES):
+            _store(inputs, row + j, _multiply_add(one, _load(work, j), _load(inputs, row + j)))
+    return loss + math.log(product)
+
+
+@njit(inline="always")
+def _window(ids: np.ndarray, at: int, reach: int) -> tuple[int, int]:
+    """The first and last place within `reach` of `at` in the same sentence."""
+    first = last = at
+    while first > max(at - reach, 0) and ids[first - 1] >= 0:
+        first -= 1
+    while last < min(at + reach, len(ids) - 1) and ids[last + 1] >= 0:
+        last += 1
+    return first, last
+
+
+@_compiled
+def train_piece(
+    inputs: np.ndarray,
+    outputs: np.ndarray,
+    part_starts: np.ndarray,
+    part_rows: np.ndarray,
+    part_shares: np.ndarray,
+    ids: np.ndarray,
+    reaches: np.ndarray,
+    noise: np.ndarray,
+    negatives: int,
+    fresh: int,
+    rates: np.ndarray,
+    work: np.ndarray,
+) -> tuple[float, int]:
+    """Train on a piece of the corpus. Returns the summed loss and the number of (centre, context) pairs.
+
+    `part_*` is the CSR matrix [words, rows] whose product with `inputs` gives each word's h. `ids`,
+    `reaches` and `rates` are [tokens]; a negative id ends a sentence. The n-th centre reads its negatives
+    from `noise[n * fresh:]`, so with a small `fresh` neighbours reuse rows that are still in the cache.
+    """
+    stride = inputs.shape[1]
+    most = 2 * reaches.max() * negatives
+    targets = np.zeros(most + most // negatives + BLOCK, np.int64)
+    signs, coming = np.zeros(len(targets), np.float32), np.zeros(len(targets), np.int64)
+    to_outputs = (np.int64(outputs.ctypes.data) - np.int64(inputs.ctypes.data)) // 4
+    loss, pairs, drawn = 0.0, 0, 0
+    for at in range(len(ids)):
+        word = ids[at]
+        if word < 0:
+            continue
+        first, last = _window(ids, at, reaches[at])
+        count, draw = 0, drawn
+        for place in range(first, last + 1):
+            if place == at:
+                continue
+            targets[count], signs[count] = ids[place], 1
+            count += 1
+            for _ in range(negatives):
+                if noise[draw] != ids[place]:
+                    targets[count], signs[count] = noise[draw], -1
+                    count += 1
+                draw += 1
+        if count == 0:
+            continue
+        while count % BLOCK:
+            targets[count], signs[count] = targets[0], 0
+            count += 1
+
+        wanted = 0
+        for i in range(drawn + most, drawn + most + min(fresh, negatives, count - 1)):
+            coming[wanted] = to_outputs + noise[i] * stride
+            wanted += 1
+        coming[wanted] = to_outputs + max(ids[min(at + most // negatives // 2 + 1, len(ids) - 1)], 0) * stride
+        wanted += 1
+        following = max(ids[min(at + 1, len(ids) - 1)], 0)
+        for i in range(part_starts[following], part_starts[following + 1]):
+            if wanted < count:
+                coming[wanted] = part_rows[i] * stride
+                wanted += 1
+        for i in range(wanted, count):
+            coming[i] = to_outputs + targets[0] * stride
+
+        parts = slice(part_starts[word], part_starts[word + 1])
+        rows, shares = part_rows[parts], part_shares[parts]
+        loss += train_centre(inputs, outputs, rows, shares, targets[:count], signs, rates[at], work, coming)
+        pairs += last - first
+        drawn += fresh
+    return loss, pairs

@@ -1,0 +1,91 @@
+"""Runs the kernel over a corpus: the tables, the threads, the random draws and the falling rate."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from pipeline.base.console import progress
+from pipeline.embeddings.base import Report, finite_loss
+from pipeline.embeddings.kernel import aligned_zeros, train_piece
+from pipeline.embeddings.stream import BREAK, Stream
+
+_PIECE = 10_000
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Schedule:
+    width: int
+    window: int
+    negatives: int
+    share_negatives: bool
+    subsample: float
+    learning_rate: float
+    epochs: int
+    threads: int
+    seed: int
+
+
+def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: Report) -> np.ndarray:
+    """Learn the table [rows, width] float16. `parts` [words, rows] weighs the rows that make up each word."""
+    with ThreadPoolExecutor(schedule.threads) as pool:
+        try:
+            inputs = _train_inputs(stream, parts, schedule, report, pool)
+            table = np.empty((len(inputs), schedule.width), np.float16)
+
+            def narrow(start: int) -> None:
+                rows = slice(start, start + _ROWS_AT_ONCE)
+                table[rows] = inputs[rows, : schedule.width]
+
+            list(pool.map(narrow, range(0, len(inputs), _ROWS_AT_ONCE)))
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the epoch
+    return table
+
+
+def _train_inputs(
+    stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: Report, pool: ThreadPoolExecutor
+) -> np.ndarray:
+    width, window, negatives = schedule.width, schedule.window, schedule.negatives
+    inputs, outputs = aligned_zeros(parts.shape[1], width), aligned_zeros(len(stream.words), width)
+    starts, rows = parts.indptr.astype(np.int64), parts.indices.astype(np.int32)
+    shares = (parts.data / np.repeat(parts.sum(axis=1), np.diff(starts))).astype(np.float32)
+    keep, noise_table = stream.keep_chances(schedule.subsample), stream.noise_table()
+    most = 2 * window * negatives
+    fresh = negatives if schedule.share_negatives else most
+    pieces = -(-len(stream.ids) // _PIECE)
+
+    def initialize(start: int) -> None:
+        block = inputs[start : start + _ROWS_AT_ONCE, :width]
+        uniform = np.random.default_rng([schedule.seed, 0, start]).random(block.shape, np.float32)
+        block[:] = (uniform - 0.5) * (2 / width)
+
+    def run(step: int, piece: int) -> tuple[float, int]:
+        random = np.random.default_rng([schedule.seed, 1, step])
+        ids = stream.ids[len(stream.ids) * piece // pieces : len(stream.ids) * (piece + 1) // pieces]
+        ids = ids[(ids == BREAK) | (random.random(len(ids), np.float32) < keep[ids])]
+        if not len(ids):
+            return 0.0, 0
+        reaches = random.integers(1, window + 1, len(ids))
+        noise = noise_table[random.integers(len(noise_table), size=len(ids) * fresh + most + negatives)]
+        done = (step + np.arange(len(ids)) / len(ids)) / (schedule.epochs * pieces)
+        rates = (schedule.learning_rate * (1 - done)).astype(np.float32)
+        work = aligned_zeros(2, width)
+        return train_piece(
+            inputs, outputs, starts, rows, shares, ids, reaches, noise, negatives, fresh, rates, work
+        )
+
+    list(pool.map(initialize, range(0, len(inputs), _ROWS_AT_ONCE)))
+    shuffler = np.random.default_rng([schedule.seed, 2])
+    with progress("Training vectors", schedule.epochs * pieces) as advance:
+        for epoch in range(schedule.epochs):
+            # Files are often sorted by label or date, which must not decide what is learned last.
+            steps, order = range(epoch * pieces, (epoch + 1) * pieces), shuffler.permutation(pieces).tolist()
+            loss, pairs = 0.0, 0
+            for piece_loss, piece_pairs in pool.map(run, steps, order):
+                loss, pairs = loss + piece_loss, pairs + piece_pairs
+                advance(1)
+            report({"train_loss": finite_loss(loss, pairs)})
+    return inputs
