@@ -1,16 +1,97 @@
 """Cleaning. Training and prediction run this same code."""
 
+import html
+import re
+from functools import cache
+from html.entities import html5
+
+from pydantic import Field
+
 from pipeline.base.settings import Settings
+from pipeline.text.boilerplate import strip_news_boilerplate
 from pipeline.text.normalize import normalize
 
 
 class CleanSettings(Settings):
+    html: bool = True
+    """Remove HTML tags and decode entities. Other text in angle brackets, such as `<기생충>`, stays."""
     whitespace: bool = True
     """Collapse runs of spaces and drop empty lines."""
+    repeats: int = Field(3, ge=0, le=100)
+    """Shorten longer runs of one letter or mark (`ㅋㅋㅋㅋㅋ`) to this many; never digits. 0 keeps them."""
+    boilerplate: bool = False
+    """Remove news bylines and copyright tails."""
+    mask_emails: bool = False
+    """Replace e-mail addresses with `[EMAIL]`."""
+    mask_phones: bool = False
+    """Replace Korean, North American and international phone numbers with `[PHONE]`."""
+    mask_resident_numbers: bool = True
+    """Replace Korean resident registration numbers with `[RRN]`."""
+
+
+# Only HTML's own tags count: reviews put film titles in angle brackets, and Reuters puts tickers there.
+_BLOCKS = "br|p|div|li|ul|ol|tr|table|h[1-6]|hr|blockquote|pre|section|article|header|footer|figure|dd|dt|dl"
+_INLINE = (
+    "a|b|i|u|s|em|strong|span|font|img|sub|sup|small|big|code|mark|center|tbody|thead|html|head|body"
+    "|title|meta|link|iframe|figcaption|o:p|script|style|button|input|label|form|nav|video|source"
+)
+_ATTRIBUTES = r"""(?:\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)|\s++(?:nowrap|async|controls))*+"""
+_TAG = re.compile(rf"</?(?:({_BLOCKS})|(t[dh])|{_INLINE}){_ATTRIBUTES}\s*+/?>|<!doctype[^<>]*+>", re.I)
+_HIDDEN = re.compile(r"<(script|style)\b[^<>]*+>(?:(?!<\1).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->", re.I | re.S)
+# The semicolon is required: html.unescape alone turns `?a=1&copy=2` into `?a=1©=2`.
+_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
+
+# Setting, pattern, replacement. ASCII classes let a particle follow directly, as in `010-…-5678로`.
+MASKS = {
+    "mask_emails": (
+        re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63})+", re.ASCII),
+        "[EMAIL]",
+    ),
+    "mask_resident_numbers": (
+        re.compile(r"(?<!\d)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]) ?[-–]? ?[1-8](?:\d{6}|\*{6})(?!\d)"),
+        "[RRN]",
+    ),
+    "mask_phones": (
+        re.compile(
+            r"(?<!\d)(?<!\d[-.,])(?:\+\d{1,3}[-. ]?\(?\d{1,4}\)?[-. ]?\d{3,4}[-. ]?\d{4}"
+            r"|\(?0(?:1[016789]|2|[3-6][1-5]|70|80|50\d)\)?[-. ]?\d{3,4}[-. ]?\d{4}"
+            r"|1(?:5[2-9]|6[046-9]|8[0-9])\d-(?!1[5-9]\d\d)\d{4}"  # 1588-…, but not a span of years
+            r"|(?:1-)?(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4})(?!-?\d)"
+        ),
+        "[PHONE]",
+    ),
+}
 
 
 def clean(text: str, settings: CleanSettings) -> str:
+    if settings.html:
+        text = _strip_html(text)
     text = normalize(text)
     if settings.whitespace:
-        text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+        text = "\n".join(filter(None, [" ".join(line.split()) for line in text.split("\n")]))
+    if settings.boilerplate:
+        text = strip_news_boilerplate(text)
+    for setting, (pattern, mask) in MASKS.items():
+        if getattr(settings, setting):
+            text = pattern.sub(mask, text)
+    if settings.repeats:
+        text = _longer_run(settings.repeats).sub(lambda run: run[1] * settings.repeats, text)
     return text
+
+
+@cache
+def _longer_run(length: int) -> re.Pattern[str]:
+    return re.compile(rf"([^\d\s])\1{{{length},}}")
+
+
+def _strip_html(text: str) -> str:
+    if "<" in text:
+        text = _TAG.sub(lambda tag: "\n" if tag[1] else " " if tag[2] else "", _HIDDEN.sub("", text))
+    if "&" in text:
+        text = _ENTITY.sub(_decode_entity, text)
+    return text
+
+
+def _decode_entity(entity: re.Match[str]) -> str:
+    name = entity[1]
+    return html.unescape(f"&{name};") if name[0] == "#" else html5.get(f"{name};", entity[0])

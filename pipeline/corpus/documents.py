@@ -1,0 +1,94 @@
+"""Rows to cleaned documents, or to rejections that say why."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pipeline.base.locate import Locator
+from pipeline.corpus.columns import Roles, cell
+from pipeline.corpus.read import Reading, Row, read_source
+from pipeline.corpus.settings import DatasetSettings
+from pipeline.corpus.values import as_name, as_text, part_named
+from pipeline.text.clean import clean
+from pipeline.text.normalize import normalize
+
+
+class Document(NamedTuple):
+    id: str
+    text: str
+    label: str | None
+    title: str | None
+    part: str | None
+    """The part that the data puts it in."""
+    key: str
+    """Its date or group, if the split goes by one."""
+    file: str
+    row: int
+
+
+class Rejection(NamedTuple):
+    file: str
+    row: int
+    reason: str
+    content: str
+
+
+@dataclass
+class Documents:
+    """Iterates once over a data set, and then knows how each file was read."""
+
+    settings: DatasetSettings
+    locate: Locator
+    files: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    _count: int = 0
+
+    def __iter__(self) -> Iterator[Document | Rejection]:
+        for given, source in self.settings.parts():
+            for reading in read_source(self.locate(source), self.settings, self.settings.split):
+                rows = 0
+                for item in self._items(reading, given):
+                    rows += 1
+                    yield item
+                self.files.append({**reading.describe(), "rows": rows})
+                self.warnings += reading.table.warnings
+
+    def _items(self, reading: Reading, given: str | None) -> Iterator[Document | Rejection]:
+        # Naming a method asks for a new split, whatever the files are called.
+        own_split = self.settings.split.method in (None, "given")
+        part = given or (reading.part if own_split else None)
+        overruled = 0
+        for row in reading.rows:
+            item = self._convert(row, reading.roles, part, own_split)
+            if isinstance(item, Document) and own_split and item.key:
+                overruled += part_named(item.key) != item.part
+            yield item
+        if overruled:
+            self.warnings.append(
+                f"All of {reading.table.name} is used as {part}, though its column '{reading.roles.split}' "
+                f"puts {overruled:,} rows elsewhere."
+            )
+
+    def _convert(self, row: Row, roles: Roles, part: str | None, own_split: bool) -> Document | Rejection:
+        cells, steps = row.columns, self.settings.clean
+        text = clean(row.text, steps)
+        label = cell(cells, roles.label)
+        key = as_name(as_text(cell(cells, roles.split))) if roles.split else ""
+        problem = row.problem
+        if not problem and not text.strip():
+            problem = "empty after cleaning" if row.text.strip() else "empty text"
+        if isinstance(label, list):
+            problem = problem or ("several labels" if len(label) > 1 else "")
+            label = label[0] if label else None
+        label = as_name(as_text(label))
+        if roles.split and own_split and not part:
+            part = part_named(key)
+            if not part and (key or label):
+                problem = problem or "split is not train, validation or test"
+        if problem:
+            content = " | ".join(filter(None, map(as_text, cells.values())))
+            return Rejection(row.file, row.number, problem if content.strip() else "empty row", content)
+        self._count += 1
+        name = normalize(as_text(cell(cells, roles.id))).strip() if roles.id else ""
+        title = " ".join(clean(as_text(cell(cells, roles.title)), steps).split()) if roles.title else ""
+        return Document(name or str(self._count), text, label or None, title or None, part, key, row.file, row.number)

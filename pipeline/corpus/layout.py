@@ -1,0 +1,122 @@
+"""What a folder or archive holds: tables, or a document a file; perhaps in train and test parts."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pipeline.base.errors import MunseoError
+from pipeline.corpus.encoding import find_encoding
+from pipeline.corpus.formats import TABLE_SUFFIXES, open_tables, text_format
+from pipeline.corpus.plain import read_files
+from pipeline.corpus.settings import ReadSettings
+from pipeline.corpus.table import File, Table
+from pipeline.corpus.unpack import unpack
+from pipeline.corpus.values import PARTS, part_in_name, part_named
+
+_ABOUT = re.compile(r"(?i)(?:readme|license|licence|copying|changelog|classes|dataset_infos?)(?:\.\w+)?")
+_DOCUMENT_SUFFIX = re.compile(r"|\.(?:txt|text|md|eml|html?|train|valid|dev|test|\d+)")
+_UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
+
+Steps = dict[File, list[str]]
+"""The folders above each file that have not been explained yet."""
+
+
+def source_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table, str | None]]:
+    """Each table of a source, with the part that its name or folder puts it in."""
+    with TemporaryDirectory(prefix="munseo-", ignore_cleanup_errors=True) as scratch:
+        files = unpack(path, Path(scratch), settings.limits)
+        tables = _tables_of_file(files[0], None, settings) if len(files) == 1 else _tables(files, path, settings)
+        yield from tables
+
+
+def parts_of(names: list[str]) -> list[str | None]:
+    """The part that each name stands for, if together they make a split: train, another, and no stranger."""
+    parts = [part_in_name(name) for name in names]
+    return parts if "train" in parts and None not in parts and len(set(parts)) > 1 else [None] * len(names)
+
+
+def _tables_of_file(file: File, part: str | None, settings: ReadSettings) -> Iterator[tuple[Table, str | None]]:
+    tables = list(open_tables(file, settings))
+    for table in tables:
+        yield table, part or (part_named(table.facts["sheet"]) if len(tables) > 1 else None)
+
+
+def _tables(files: list[File], path: Path, settings: ReadSettings) -> Iterator[tuple[Table, str | None]]:
+    data = [file for file in files if not _ABOUT.fullmatch(_base(file))]
+    tables = [file for file in data if file.suffix in TABLE_SUFFIXES]
+    texts = [file for file in data if _DOCUMENT_SUFFIX.fullmatch(file.suffix)]
+    if not tables and not texts:
+        raise MunseoError(f"{path} holds no tables or text files.", "Name a file or folder that holds the data.")
+    one_each = bool(texts) and _a_document_each(texts, tables, settings)
+    if one_each:
+        parts, steps = _part_folders(texts)
+        if any(steps.values()):  # loose files beside the class folders are notes, not documents
+            steps = {file: folders for file, folders in steps.items() if folders}
+        used = list(steps)
+        name = files[0].name.split("/")[0]
+        found: Iterator[tuple[Table, str | None]] = (
+            (read_files(name, members, settings), part)
+            for part in (None, *PARTS)
+            if (members := [(file, _label(steps[file])) for file in used if parts[file] == part])
+        )
+    else:
+        used = tables + [file for file in texts if not tables or part_in_name(_base(file))]
+        parts, _ = _part_folders(used)
+        if not any(parts.values()):
+            parts = dict(zip(used, parts_of([_base(file) for file in used]), strict=True))
+        named = {part_in_name(_base(file)) for file in used}
+        if not any(parts.values()) and {"train", "test"} <= named:
+            others = ", ".join([_base(file) for file in used if not part_in_name(_base(file))][:5])
+            raise MunseoError(
+                f"{path} holds train and test files, and also {others}.",
+                "Name the files to use, as in `source: {train: FILE, test: FILE}`, or with a --data for each.",
+            )
+        found = (pair for file in used for pair in _tables_of_file(file, parts[file], settings))
+    skipped = sorted({file.name for file in data} - {file.name for file in used})
+    for table, part in found:
+        if skipped:
+            table.warnings.append(f"{len(skipped):,} files were not read as data: {', '.join(skipped[:5])}.")
+            skipped = []
+        yield table, part
+
+
+def _a_document_each(texts: list[File], tables: list[File], settings: ReadSettings) -> bool:
+    if settings.format:
+        return settings.format == "files"
+    if len(texts) <= len(tables) or len(texts) == 1:
+        return False
+    if any(_part_folders(texts)[1].values()):
+        return True
+    if {"train", "test"} <= {part_in_name(_base(file)) for file in texts}:
+        return False
+    first = texts[0]
+    return text_format(first, settings, find_encoding(first, settings.encoding)) in ("lines", "html")
+
+
+def _part_folders(files: list[File]) -> tuple[dict[File, str | None], Steps]:
+    """Each file's part, and the folders left below the part's own. A class called `test` is not a part."""
+    steps = _below_shared({file: file.name.split("/")[:-1] for file in files})
+    tops = sorted({folders[0] for folders in steps.values() if folders})
+    named = dict(zip(tops, parts_of(tops), strict=True))
+    if not any(named.values()):
+        return dict.fromkeys(files), steps
+    inside = {file: folders for file, folders in steps.items() if folders}
+    parts = {file: named[inside[file][0]] if file in inside else None for file in files}
+    return parts, {file: folders[1:] for file, folders in steps.items()}
+
+
+def _below_shared(steps: Steps) -> Steps:
+    while len({folders[0] for folders in steps.values() if folders}) == 1 and (
+        2 * sum(map(bool, steps.values())) > len(steps)
+    ):
+        steps = {file: folders[1:] for file, folders in steps.items()}
+    return steps
+
+
+def _label(folders: list[str]) -> str:
+    return folders[0] if folders and folders[0].lower() not in _UNLABELLED else ""
+
+
+def _base(file: File) -> str:
+    return file.name.rsplit("/", 1)[-1]

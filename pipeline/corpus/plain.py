@@ -1,0 +1,48 @@
+"""Text without columns: a document a line, fastText's lines, and a document a file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from pipeline.corpus.encoding import find_encoding, read_lines
+from pipeline.corpus.settings import ReadSettings
+from pipeline.corpus.table import File, Record, Table, over_limit
+
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s,(?=\s))?\s?")
+
+
+def read_plain_lines(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    lines = enumerate(read_lines(file, encoding, settings.limits), 1)
+    records = (Record(number, {"text": line.rstrip("\r\n")}) for number, line in lines)
+    yield Table(file.name, ["text"], records, {"format": "lines", "encoding": encoding}, fixed=True)
+
+
+def read_fasttext(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    def records() -> Iterator[Record]:
+        for number, line in enumerate(read_lines(file, encoding, settings.limits), 1):
+            labels = FASTTEXT_LABEL.findall(line)
+            text = FASTTEXT_LABEL.sub("", line).strip()
+            yield Record(number, {"label": labels if len(labels) > 1 else "".join(labels), "text": text})
+
+    yield Table(file.name, ["label", "text"], records(), {"format": "fasttext", "encoding": encoding}, fixed=True)
+
+
+def read_files(name: str, files: list[tuple[File, str]], settings: ReadSettings) -> Table:
+    """A document from each file, with the label beside it. `title: first-line` moves that line out."""
+    encodings: Counter[str] = Counter()
+    titled = settings.title == "first-line"
+
+    def records() -> Iterator[Record]:
+        for file, label in files:
+            if file.path.stat().st_size > 4 * settings.limits.cell_characters:
+                raise over_limit(file.name, "cell_characters", settings.limits)
+            encoding = find_encoding(file, settings.encoding)
+            encodings[encoding] += 1
+            text = file.path.read_text(encoding=encoding).lstrip("\ufeff")
+            cells = {"id": file.name.removeprefix(f"{name}/"), "label": label, "text": text}
+            if titled:
+                cells["first-line"], _, cells["text"] = text.lstrip().partition("\n")
+            yield Record(1, cells, file=file.name)
+
+    columns = ["id", "label", "text", *["first-line"] * titled]
+    return Table(name, columns, records(), {"format": "files", "encodings": encodings}, fixed=True)

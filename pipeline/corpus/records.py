@@ -1,0 +1,139 @@
+"""Formats whose rows name their own fields: JSON, JSON Lines and Parquet."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, TextIO
+
+from pipeline.base.errors import MunseoError
+from pipeline.corpus.encoding import read_lines
+from pipeline.corpus.settings import ReadSettings
+from pipeline.corpus.table import SAMPLE_ROWS, File, Record, Table, over_limit
+from pipeline.corpus.values import fold, part_named
+
+
+def read_jsonl(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    def records() -> Iterator[Record]:
+        for number, line in enumerate(read_lines(file, encoding, settings.limits), 1):
+            if line.strip():
+                try:
+                    yield _record(number, json.loads(line, strict=False))
+                except (ValueError, RecursionError):
+                    yield Record(number, {"text": line.rstrip("\r\n")}, "not valid JSON")
+
+    yield _table(file, records(), settings, {"format": "jsonl", "encoding": encoding})
+
+
+def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """A list of objects, which is streamed; or an object that holds the rows, which is read whole."""
+    import ijson
+
+    def values() -> Iterator[Any]:
+        with file.path.open(encoding=encoding) as stream:
+            is_list = stream.read(4096).lstrip("\ufeff \t\r\n").startswith("[")
+            stream.seek(0)
+            try:
+                found = ijson.items(_Utf8(stream), "item" if is_list else "", use_float=True, multiple_values=True)
+                yield from found if is_list else chain.from_iterable(_rows_in(v, file) for v in found)
+            except (ijson.JSONError, UnicodeError, RecursionError):
+                raise _invalid(file, encoding) from None
+
+    records = (_record(number, value) for number, value in enumerate(values(), 1))
+    yield _table(file, records, settings, {"format": "json", "encoding": encoding})
+
+
+def read_parquet(file: File, settings: ReadSettings) -> Iterator[Table]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def values() -> Iterator[Any]:
+        try:
+            with file.path.open("rb") as stream:
+                for batch in pq.ParquetFile(stream).iter_batches(batch_size=2048):
+                    yield from batch.to_pylist()
+        except (pa.ArrowException, OSError) as error:
+            raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or write it again.") from None
+
+    records = (Record(number, value) for number, value in enumerate(values(), 1))
+    yield _table(file, records, settings, {"format": "parquet"})
+
+
+def field(cells: dict[str, Any], column: str) -> Any:
+    """A field that is nested (`meta.label`), or that this row spells in another way."""
+    name = fold(column)
+    return next((value for key, value in _flat(cells) if fold(key) == name), None)
+
+
+def _flat(cells: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in cells.items():
+        if isinstance(value, dict) and above.count(".") < 4:
+            yield from _flat(value, f"{above}{key}.")
+        else:
+            yield above + key, value
+
+
+def _record(number: int, value: Any) -> Record:
+    if isinstance(value, list):
+        return Record(number, {str(place): cell for place, cell in enumerate(value, 1)})
+    if isinstance(value, dict):
+        return Record(number, value)
+    return Record(number, {"text": value}, "" if isinstance(value, str) else "not a JSON object")
+
+
+def _table(file: File, records: Iterator[Record], settings: ReadSettings, facts: dict[str, Any]) -> Table:
+    top = list(islice(records, SAMPLE_ROWS))
+    columns: dict[str, str] = {}
+    for record in [record for record in top if not record.problem] or top:
+        for key, _ in _flat(record.cells):
+            columns.setdefault(fold(key), key)
+    if len(columns) > settings.limits.columns:
+        raise over_limit(f"The number of columns in {file.name}", "columns", settings.limits)
+    named = not all(map(str.isdigit, columns))
+    return Table(file.name, list(columns.values()), chain(top, records), facts, named=named)
+
+
+def _rows_in(value: Any, file: File) -> list[Any]:
+    """The rows of `{"data": [...]}`, `{"train": [...], "test": [...]}`, or a layout that pandas writes."""
+    if not isinstance(value, dict) or not value:
+        return [value]
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in value["data"]]
+    lists = {k: v for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+    if lists and all(map(part_named, lists)):
+        return [{**row, "split": k} if isinstance(row, dict) else row for k, v in lists.items() for row in v]
+    if len(lists) > 1:
+        raise MunseoError(f"{file.name} holds several lists: {', '.join(lists)}.", "Save the one with the rows.")
+    if lists:
+        return next(iter(lists.values()))
+    members = list(value.values())
+    if all(isinstance(member, list) and len(member) == len(members[0]) for member in members):
+        return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
+    if all(isinstance(member, dict) for member in members) and len(members) > 1:
+        if all(map(str.isdigit, members[0])):
+            return [{name: column.get(key) for name, column in value.items()} for key in members[0]]
+        if members[0].keys() & members[1].keys():
+            return [{"id": key, **row} for key, row in value.items()]
+    inner = [rows for member in members if isinstance(member, dict) and len(rows := _rows_in(member, file)) > 1]
+    return inner[0] if len(inner) == 1 else [value]
+
+
+class _Utf8:
+    """A text stream as the UTF-8 bytes that ijson reads."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def read(self, size: int) -> bytes:
+        return self.stream.read(size).lstrip("\ufeff").encode("utf-8")
+
+
+def _invalid(file: File, encoding: str) -> MunseoError:
+    """ijson does not say where it stopped, so the standard parser is asked."""
+    where = ""
+    try:
+        json.loads(file.path.read_text(encoding=encoding).lstrip("\ufeff"))
+    except json.JSONDecodeError as error:
+        where = f" at line {error.lineno}, column {error.colno} ({error.msg})"
+    except (RecursionError, ValueError):
+        where = " (it is nested too deeply, or a number is too long)"
+    return MunseoError(f"{file.name} is not valid JSON{where}.", "Mend it, or export it as JSON Lines.")

@@ -1,0 +1,159 @@
+"""How a source is read, and a `datasets:` entry of params.yaml."""
+
+import codecs
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from pipeline.base.settings import Settings
+from pipeline.text.clean import CleanSettings
+from pipeline.text.normalize import Language
+
+NONE = "none"
+"""Written in place of a column's name: there is no such column, so don't guess one."""
+
+Format = Literal["csv", "tsv", "excel", "html", "xml", "json", "jsonl", "parquet", "fasttext", "lines", "files"]
+SplitMethod = Literal["hash", "stratified", "date", "group", "given"]
+
+# YAML reads `label: 2` and `sheet: 2024` as numbers.
+Name = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v), Field(min_length=1)]
+Names = Name | Annotated[list[Name], Field(min_length=1)]
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+
+def as_list(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
+
+
+class Limits(Settings):
+    cell_characters: int = Field(10_000_000, ge=1, le=2**31 - 1)
+    """The longest cell, line or document."""
+    columns: int = Field(2000, ge=1)
+    """The most columns in a table."""
+    sheet_cells: int = Field(50_000_000, ge=1)
+    """The most rows × columns in a spreadsheet, which is held in memory."""
+    unpacked_gb: float = Field(20, gt=0)
+    """The most that one archive or compressed file may unpack to."""
+    unpack_ratio: int = Field(200, ge=1)
+    """Past 100 MB, the most times its own size that a file may unpack to."""
+    archive_files: int = Field(2_000_000, ge=1)
+    """The most files in an archive."""
+
+
+class ReadSettings(Settings):
+    text: Names | None = None
+    """The text column, by name or number from 1, or a list of columns to join. Guessed when absent."""
+    label: Name | None = None
+    """The label column, or `none`. Guessed when absent."""
+    title: Name | None = None
+    """The title column, or `none`. Guessed when absent."""
+    id: Name | None = None
+    """The column of document ids, or `none` to number the rows. Guessed when absent."""
+    format: Format | None = None
+    """The file format; `lines` is a document a line, `files` a document a file. Guessed when absent."""
+    encoding: str | None = None
+    """The text encoding, such as `cp949`. Guessed when absent."""
+    separator: str | None = None
+    """The character between cells, or `tab`. Guessed when absent."""
+    header: Annotated[int, Field(ge=0)] | None = None
+    """The number of the row that names the columns, or `none`. Guessed when absent."""
+    sheet: Names | None = None
+    """The sheet of a workbook, by name or number from 1, or a list. Needed if several hold data."""
+    limits: Limits = Limits()
+    """Sizes past which a file is refused."""
+
+    @field_validator("header", mode="before")
+    @classmethod
+    def _header_row(cls, given: Any) -> Any:
+        return 0 if str(given).lower() == NONE and given is not None else given
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        try:
+            "a".encode(given)
+        except LookupError:
+            raise ValueError(f"unknown encoding '{given}'. Usual ones are utf-8, cp949 and cp1252.") from None
+        name = codecs.lookup(given).name
+        return "cp949" if name == "euc_kr" else name  # files called EUC-KR are nearly always its superset
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        separator = _SEPARATORS.get(given.lower(), given)
+        if len(separator) != 1 or separator in '"\r\n':
+            raise ValueError(f"{given!r} can't separate cells. Give one character, or `tab`.")
+        return separator
+
+
+class SplitSettings(Settings):
+    method: SplitMethod | None = None
+    """How to split. When absent: the data's own split if it has one, else `hash`."""
+    column: Name | None = None
+    """The column that holds the date, the group, or the part's name."""
+    validation: float = Field(0.1, gt=0, lt=1)
+    """The share for validation, unless that part is given."""
+    test: float = Field(0.1, gt=0, lt=1)
+    """The share for test, unless that part is given."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Another seed gives another split."""
+    near_duplicates: float = Field(0.8, ge=0.5, le=1)
+    """Texts that share this much of their 5-letter pieces stay on one side. 1 groups copies only."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is 1 February. Needed only if no date in the column settles it."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test leave nothing for train. Lower them.")
+        if self.method == "group" and not self.column:
+            raise ValueError("a split by group needs its column. Write {method: group, column: NAME}.")
+        if self.method in ("hash", "stratified") and self.column:
+            raise ValueError(f"the method {self.method} uses no column. Remove `column`.")
+        return self
+
+
+class Parts(Settings):
+    train: Names
+    """The training part: a source or a list of them."""
+    validation: Names | None = None
+    """The validation part. Carved from train when absent."""
+    test: Names | None = None
+    """The test part, which stays whole. Carved from train when absent."""
+
+
+class DatasetSettings(ReadSettings):
+    source: Names | Parts
+    """A file, folder, archive, URL or `sample:NAME`; a list of them; or `train`, `validation` and `test`."""
+    language: Language | None = None
+    """The language of the text. Guessed when absent."""
+    split: SplitSettings = SplitSettings()
+    """A method (`hash`, `stratified`, `date`), `group:COLUMN`, a column of part names, or a mapping."""
+    duplicates: Literal["drop", "keep"] = "drop"
+    """Whether to drop rows that repeat an earlier one. Given test and validation parts keep theirs."""
+    clean: CleanSettings = CleanSettings()
+    """The cleaning steps."""
+
+    @field_validator("split", mode="before")
+    @classmethod
+    def _short_form(cls, given: Any) -> Any:
+        if type(given) not in (str, int):
+            return {} if given is None else given
+        method, _, column = str(given).partition(":")
+        if method in get_args(SplitMethod):
+            return {"method": method, "column": column or None}
+        return {"method": "hash"} if given == NONE else {"method": "given", "column": given}
+
+    def parts(self) -> list[tuple[str | None, str]]:
+        """Each source, after the part that the user gave it as, if any."""
+        if isinstance(self.source, Parts):
+            return [(part, source) for part, sources in self.source for source in as_list(sources)]
+        return [(None, source) for source in as_list(self.source)]
+
+    def sources(self) -> list[str]:
+        return [source for _, source in self.parts()]

@@ -1,0 +1,152 @@
+"""Turn a file, folder or archive into a list of plain files.
+
+Archives unpack into a scratch folder under numbers. A member's own name is never used as a path and links
+are never made, so nothing can land outside that folder.
+"""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from pipeline.base.errors import MunseoError
+from pipeline.corpus.settings import Limits
+from pipeline.corpus.table import File, over_limit
+from pipeline.text.normalize import normalize
+
+_COMPRESSED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_LITTER = re.compile(r"(?:^|/)(?:\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|desktop\.ini)(?:/|$))")
+_DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
+_ANY_RATIO_BELOW = 100_000_000
+_DEEPEST = 4
+
+
+def unpack(path: Path, scratch: Path, limits: Limits) -> list[File]:
+    """Every file of a source, sorted by name, each name starting with the source's own."""
+    name = _readable(Path(os.path.abspath(path)).name)  # noqa: PTH100 (resolve would follow a link)
+    found = _walk(path, name) if path.is_dir() else [File(path, name)]
+    files: list[File] = []
+    for file in found:
+        try:
+            files += _Unpacker(file, scratch, limits).expand(file, 0)
+        except _DAMAGE as error:
+            raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or download it again.") from None
+        except (OSError, RuntimeError) as error:  # zipfile's error for a password or an unknown method
+            raise MunseoError(f"Could not read {file.name} ({error}).", "Give a plain, readable copy.") from None
+    return sorted(files, key=lambda file: file.name)
+
+
+def check_unpacked_size(file: File, packed: int, unpacked: int, limits: Limits) -> None:
+    if unpacked > limits.unpacked_gb * 1e9:
+        raise over_limit(f"The unpacked size of {file.name}", "unpacked_gb", limits)
+    if unpacked > max(_ANY_RATIO_BELOW, packed * limits.unpack_ratio):
+        raise over_limit(f"The unpacked size of {file.name}", "unpack_ratio", limits)
+
+
+def _walk(folder: Path, name: str, above: tuple[Path, ...] = ()) -> Iterator[File]:
+    if folder.resolve() in above:  # a link back up
+        return
+    for path in folder.iterdir():
+        if _LITTER.search(path.name):
+            continue
+        if path.is_dir():
+            yield from _walk(path, f"{name}/{_readable(path.name)}", (*above, folder.resolve()))
+        elif path.is_file():
+            yield File(path, f"{name}/{_readable(path.name)}")
+
+
+def _readable(name: str) -> str:
+    """Names come as UTF-8 or, from Korean Windows, as CP949, whatever the locale says."""
+    raw = name.encode("utf-8", "surrogateescape")
+    for encoding in ("utf-8", "cp949"):
+        with suppress(UnicodeDecodeError):
+            return normalize(raw.decode(encoding))
+    return raw.decode("latin-1")
+
+
+class _Unpacker:
+    """Unpacks one file, and whatever is packed inside it, within one budget."""
+
+    def __init__(self, outer: File, scratch: Path, limits: Limits) -> None:
+        self.outer, self.scratch, self.limits = outer, scratch, limits
+        self.packed = outer.path.stat().st_size
+        self.bytes = self.files = 0
+
+    def expand(self, file: File, depth: int) -> Iterator[File]:
+        members = self._members(file)
+        if members is None:
+            yield file
+            return
+        if depth == _DEEPEST:
+            raise MunseoError(f"{self.outer.name} holds archives within archives.", "Unpack it first.")
+        for member in members:
+            yield from self.expand(member, depth + 1)
+        if depth:
+            file.path.unlink()
+
+    def _members(self, file: File) -> list[File] | None:
+        with file.path.open("rb") as stream:
+            start = stream.read(512)
+        for magic, opener in _COMPRESSED.items():
+            if start.startswith(magic):
+                with opener(file.path) as stream:
+                    return [self._copy(stream, re.sub(r"(?i)\.(gz|xz|bz2)$", "", file.name))]
+        if start[257:263] in (b"ustar\0", b"ustar "):
+            return list(self._tar(file))
+        if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            with zipfile.ZipFile(file.path) as archive:
+                if _WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
+                    return list(self._zip(file, archive))
+        return None
+
+    def _tar(self, file: File) -> Iterator[File]:
+        with tarfile.open(file.path, "r:", encoding="utf-8") as archive:
+            for member in archive:
+                name = _inside(member.name)
+                if member.isfile() and not _LITTER.search(name) and (stream := archive.extractfile(member)):
+                    yield self._copy(stream, f"{file.name}/{name}")
+
+    def _zip(self, file: File, archive: zipfile.ZipFile) -> Iterator[File]:
+        declared = sum(member.file_size for member in archive.infolist())
+        check_unpacked_size(self.outer, self.packed, self.bytes + declared, self.limits)
+        for member in archive.infolist():
+            name = member.filename
+            if member.flag_bits & 1:
+                raise MunseoError(f"{file.name} has a password.", "Unpack it first.")
+            if not member.flag_bits & 0x800:  # not marked as UTF-8, so zipfile took it for CP437
+                with suppress(UnicodeEncodeError):
+                    name = name.encode("cp437").decode("utf-8", "surrogateescape")
+            name = _inside(name)
+            if not member.is_dir() and not _LITTER.search(name):
+                with archive.open(member) as stream:
+                    yield self._copy(stream, f"{file.name}/{name}")
+
+    def _copy(self, stream: IO[bytes], name: str) -> File:
+        self.files += 1
+        if self.files > self.limits.archive_files:
+            raise over_limit(f"The number of files in {self.outer.name}", "archive_files", self.limits)
+        handle, path = tempfile.mkstemp(dir=self.scratch)
+        with os.fdopen(handle, "wb") as target:
+            while chunk := stream.read(1 << 20):
+                self.bytes += len(chunk)
+                check_unpacked_size(self.outer, self.packed, self.bytes, self.limits)
+                target.write(chunk)
+        return File(Path(path), name)
+
+
+def _inside(name: str) -> str:
+    return "/".join(step for step in re.split(r"[/\\]", _readable(name)) if step not in ("", ".", ".."))

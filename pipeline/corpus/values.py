@@ -1,0 +1,76 @@
+"""What cells and names mean, however they were typed."""
+
+import json
+import math
+import re
+import unicodedata
+from datetime import date, datetime, time
+from functools import lru_cache
+from typing import Any
+
+from pipeline.text.normalize import normalize
+
+PARTS = ("train", "validation", "test")
+
+_PART_NAMES = {
+    name: part
+    for part, names in {
+        "train": "train training trn tr trainset trainingset 학습 학습용 훈련 훈련용 학습데이터 훈련데이터",
+        "validation": "validation valid val dev development devset validate validationset 검증 검증용 개발",
+        "test": "test testing tst te testset holdout eval evaluation 테스트 테스트용 시험 평가 평가용",
+    }.items()
+    for name in names.split()
+}
+# As words of a file's name these are usually something else: 강의_평가.csv, reviews_tr.csv.
+_ONLY_IN_CELLS = {"tr", "te", "평가", "시험", "개발", "development", "evaluation"}
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?%?")
+_DATE = re.compile(r"\d{1,4} ?[-./년] ?\d{1,2} ?[-./월] ?\d{1,4}[\d\s:.,+TZAPM오전후일시분초-]*")
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """A name without case, spaces or punctuation: ` Review_Text` and `review text` are one."""
+    name = unicodedata.normalize("NFKC", normalize(name)).casefold()
+    return re.sub(r"[\W_]", "", name) or name.strip()
+
+
+def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, date | time):
+        return value.isoformat(" ") if isinstance(value, datetime) else value.isoformat()
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+@lru_cache(maxsize=4096)
+def as_name(text: str) -> str:
+    """A label or a group: trimmed, and `1.0` is `1`. `NA` and `007` stay as typed."""
+    name = " ".join(normalize(text).split())
+    whole = _WHOLE_NUMBER.fullmatch(name)
+    return whole[1] if whole else name
+
+
+def is_figure(text: str) -> bool:
+    """Whether a cell is a number or a date, and so neither a document nor a column's name."""
+    return bool(_NUMBER.fullmatch(text) or _DATE.fullmatch(text))
+
+
+def part_named(value: str) -> str | None:
+    """The part that a cell of a split column names."""
+    return _PART_NAMES.get(fold(value))
+
+
+def part_in_name(name: str) -> str | None:
+    """The part that a file or folder is named after, as in `ratings_train.txt` or `20news-bydate-test`."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[가-힣]+", normalize(name))
+    found = {part_named(word) for word in words if word.lower() not in _ONLY_IN_CELLS} - {None}
+    return found.pop() if len(found) == 1 else None
