@@ -1,0 +1,166 @@
+"""The data card: what a data set holds, and what is wrong with it."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.corpus.documents import Documents
+from pipeline.corpus.index import ABSENT
+from pipeline.corpus.plan import Plan
+from pipeline.corpus.split import TEST, TRAIN, VALIDATION
+from pipeline.corpus.values import PARTS, fold
+from pipeline.text.clean import MASKS
+from pipeline.text.normalize import guess_language
+
+FORMAT = 1
+_MOST_LABELS_COMPARED = 500
+_PLACEHOLDERS = {"nan", "null", "none", "na", "-", "?"}
+
+
+def make_card(
+    documents: Documents, plan: Plan, rejected: Counter[str], sample: list[str], conflicts: dict[str, Counter[str]]
+) -> dict[str, Any]:
+    """`sample` is texts from all over the set; `conflicts` is a few texts with the labels that they have."""
+    settings, kept = documents.settings, plan.kept
+    rows, sides = plan.rows[kept], plan.side[kept]
+    labelled = rows["label"] != ABSENT
+    table = np.zeros((len(plan.index.labels), len(PARTS)), np.int64)
+    np.add.at(table, (rows["label"][labelled], sides[labelled]), 1)
+    classes = {
+        label: dict(zip(PARTS, table[code].tolist(), strict=True))
+        for label, code in sorted(plan.index.labels.items())
+        if table[code].any()
+    }
+    card = {
+        "format": FORMAT,
+        "language": settings.language or guess_language(sample),
+        "clean": settings.clean.model_dump(),
+        "counts": {
+            "rows": len(rows) + rejected.total(),
+            "documents": len(rows),
+            "rejected": rejected.total(),
+            **{part: int((sides == side).sum()) for side, part in enumerate(PARTS)},
+            "unlabelled": int((~labelled).sum()),
+            "titled": int(np.count_nonzero(rows["title"])),
+        },
+        "classes": classes,
+        "has_titles": bool(rows["title"].any()),
+        "split": {"method": plan.method if plan.made else None, "made": plan.made},
+        "files": documents.files,
+        "rejected": dict(sorted(rejected.items())),
+        "lengths": {unit: _spread(rows[unit]) for unit in ("characters", "words")},
+        "duplicates": {
+            "dropped": rejected["duplicate"],
+            "copies": len(rows) - len(np.unique(plan.copy_of[kept])),
+            "near_copies": len(np.unique(plan.copy_of[kept])) - len(np.unique(plan.near[kept])),
+        },
+        "conflicts": {
+            "texts": len(np.unique(plan.rows["text"][plan.conflicted])),
+            "examples": [{"text": text[:200], "labels": dict(labels)} for text, labels in conflicts.items()],
+        },
+        "leakage": {PARTS[side]: _leakage(plan, side) for side in (VALIDATION, TEST)},
+        "similar_labels": similar_labels({label: sum(parts.values()) for label, parts in classes.items()}),
+    }
+    found = [*_row_warnings(card), *_class_warnings(card), *_text_warnings(card, sample)]
+    return {**card, "warnings": [*documents.warnings, *plan.warnings, *found]}
+
+
+def similar_labels(sizes: dict[str, int]) -> list[list[str]]:
+    """Pairs that differ only in case or spacing, or by a slip of the finger that is much the rarer."""
+    labels = sorted(sizes, key=lambda label: -sizes[label])[:_MOST_LABELS_COMPARED]
+    keys = {label: unicodedata.normalize("NFD", fold(label)) for label in labels}  # Hangul as keystrokes
+    pairs = []
+    for usual, rare in combinations(labels, 2):
+        a, b = keys[usual], keys[rare]
+        if re.findall(r"[\d+#]+|-(?=\d)", usual) != re.findall(r"[\d+#]+|-(?=\d)", rare):
+            continue
+        slip = 5 * sizes[rare] <= sizes[usual] and min(len(a), len(b)) >= 4 and abs(len(a) - len(b)) <= 1
+        if a == b or (slip and _matching(a, b) >= max(len(a), len(b)) - 1):
+            pairs.append([usual, rare])
+    return pairs
+
+
+def _matching(a: str, b: str) -> int:
+    return sum(block.size for block in difflib.SequenceMatcher(None, a, b).get_matching_blocks())
+
+
+def _spread(values: NDArray[Any]) -> dict[str, int]:
+    points = np.percentile(values, [0, 50, 95, 100]).round().astype(int).tolist()
+    return dict(zip(("min", "median", "p95", "max"), points, strict=True))
+
+
+def _leakage(plan: Plan, side: int) -> dict[str, int]:
+    """How many documents of a side have their text, or else a near-copy of it, in train."""
+    own, train = plan.kept & (plan.side == side), plan.kept & (plan.side == TRAIN)
+    exact, near = (int(np.isin(keys[own], keys[train]).sum()) for keys in (plan.rows["text"], plan.near))
+    return {"exact": exact, "near": near - exact}
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names[:10]) + (f" and {len(names) - 10:,} more" * (len(names) > 10))
+
+
+def _row_warnings(card: dict[str, Any]) -> list[str]:
+    counts, found = card["counts"], []
+    if faults := [f"{count:,} {reason}" for reason, count in card["rejected"].items() if reason != "duplicate"]:
+        found.append(f"Rows were rejected: {', '.join(faults)}.")
+    if card["classes"] and counts["unlabelled"]:
+        found.append(f"{counts['unlabelled']:,} documents have no label, and serve only for pretraining.")
+    for part in card["split"]["made"]:
+        if not counts[part]:
+            found.append(f"There are too few distinct documents or groups for a {part} part. Add data.")
+    for part, leaked in card["leakage"].items():
+        if any(leaked.values()):
+            found.append(
+                f"Of {counts[part]:,} {part} documents, {leaked['exact']:,} also occur in train and "
+                f"{leaked['near']:,} more have a near-copy there. The given split is kept as it is."
+            )
+    return found
+
+
+def _class_warnings(card: dict[str, Any]) -> list[str]:
+    classes = card["classes"]
+    sizes = {label: sum(parts.values()) for label, parts in classes.items()}
+    lists = {
+        "Classes with no example in train can't be learnt": [c for c in classes if not classes[c]["train"]],
+        "Classes with a single example": [label for label in sizes if sizes[label] == 1],
+        "Labels that may mean 'no label' are classes as typed": [
+            label for label in sizes if fold(label) in _PLACEHOLDERS
+        ],
+    }
+    found = [f"{what}: {_some(labels)}." for what, labels in lists.items() if labels]
+    found += [f"The label '{rare}' may be a typo of '{usual}'." for usual, rare in card["similar_labels"][:10]]
+    if len(sizes) == 1:
+        found.append(f"There is only one class, {_some(list(sizes))}. Check `label`.")
+    if len(sizes) > max(20, sum(sizes.values()) / 2):
+        found.append(f"Most of the {len(sizes):,} labels occur once. Check that `label` is the right column.")
+    if sizes and (largest := max(sizes.values())) > 50 * min(sizes.values()):
+        found.append(f"Classes range from {min(sizes.values()):,} to {largest:,} documents; judge by macro-F1.")
+    if card["conflicts"]["texts"]:
+        example = card["conflicts"]["examples"][0]
+        found.append(
+            f"{card['conflicts']['texts']:,} texts occur with conflicting labels, such as "
+            f"{example['text'][:40]!r} ({_some(list(example['labels']))})."
+        )
+    return found
+
+
+def _text_warnings(card: dict[str, Any], sample: list[str]) -> list[str]:
+    found = []
+    unmasked = [
+        f"`clean.{setting}`"
+        for setting, (pattern, _) in MASKS.items()
+        if not card["clean"][setting] and any(map(pattern.search, sample))
+    ]
+    if unmasked:
+        found.append(f"The text seems to hold personal details. To hide them, turn on {' and '.join(unmasked)}.")
+    garbled = re.compile(r"\ufffd|Ã[\xa0-\xbf]|â€|[ëìí][\xa0-\xbf‚-›Œ-ž]{2}|(?:\?{2,3} ){3}")
+    if sum(bool(garbled.search(text)) for text in sample) > len(sample) / 20:
+        found.append("Many texts look garbled, as if once saved in the wrong encoding. Export the data again.")
+    return found

@@ -1,0 +1,72 @@
+"""A few numbers for each document: all that deduplicating and splitting keep in memory."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from pipeline.corpus import duplicates
+from pipeline.corpus.documents import Document
+from pipeline.corpus.values import PARTS
+
+ABSENT = -1
+_PART_CODES = {None: ABSENT, **{part: code for code, part in enumerate(PARTS)}}
+_FIELDS = np.dtype(
+    [
+        ("id", np.uint64),  # hashes of the id, the text, its bare form, and the title (0 for none)
+        ("text", np.uint64),
+        ("bare", np.uint64),
+        ("title", np.uint64),
+        ("label", np.int32),  # positions in Index.labels and Index.keys, or ABSENT
+        ("key", np.int32),
+        ("part", np.int8),
+        ("characters", np.int32),
+        ("words", np.int32),
+        ("sketched", np.bool_),
+    ]
+)
+
+
+def text_hash(text: str) -> int:
+    return xxh3_64_intdigest(text.encode())
+
+
+class Index:
+    def __init__(self) -> None:
+        self.labels: dict[str, int] = defaultdict(lambda: len(self.labels))
+        self.keys: dict[str, int] = defaultdict(lambda: len(self.keys))
+        self._rows = bytearray()
+        self._sketches = bytearray()
+
+    def add(self, documents: list[Document], *, sketch: bool) -> None:
+        bare = [duplicates.bare(document.text) for document in documents]
+        rows = [
+            (
+                text_hash(document.id),
+                text_hash(document.text),
+                text_hash(letters),
+                text_hash(document.title) if document.title else 0,
+                self.labels[document.label] if document.label else ABSENT,
+                self.keys[document.key] if document.key else ABSENT,
+                _PART_CODES[document.part],
+                len(document.text),
+                len(document.text.split()),
+                sketch and len(letters) >= duplicates.SHORTEST,
+            )
+            for document, letters in zip(documents, bare, strict=True)
+        ]
+        self._rows += np.array(rows, _FIELDS).tobytes()
+        long = [letters for letters, row in zip(bare, rows, strict=True) if row[-1]]
+        self._sketches += duplicates.signatures(long).tobytes()
+
+    @property
+    def rows(self) -> NDArray[Any]:
+        """[documents] records with the fields above."""
+        return np.frombuffer(self._rows, _FIELDS)
+
+    @property
+    def sketches(self) -> NDArray[np.uint16]:
+        """[sketched documents, HASHES]"""
+        return np.frombuffer(self._sketches, np.uint16).reshape(-1, duplicates.HASHES)

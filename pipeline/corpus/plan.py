@@ -1,0 +1,136 @@
+"""Decide each document's fate: the side that it goes to, or why it is dropped."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.base.errors import MunseoError
+from pipeline.corpus.dates import parse_dates
+from pipeline.corpus.duplicates import Numbers, first_alike, join, near_groups
+from pipeline.corpus.index import ABSENT, Index, text_hash
+from pipeline.corpus.settings import DatasetSettings
+from pipeline.corpus.split import METHODS, TEST, TRAIN, VALIDATION, Units, draws
+from pipeline.corpus.values import PARTS
+
+REASONS = ("", "duplicate", "no readable date", "unlabelled copy of a held-out text")
+DUPLICATE, UNDATED, HELD_OUT_COPY = 1, 2, 3
+
+_LARGEST_CHAIN = 0.1
+
+
+class Plan:
+    """Every array has one value for each document of the index."""
+
+    def __init__(self, index: Index, settings: DatasetSettings) -> None:
+        self.index, self.settings = index, settings
+        self.rows = rows = index.rows
+        self.warnings: list[str] = []
+        self.method: str = settings.split.method or "hash"
+        # A target is what a model learns to give: the label, or the title in a set without labels.
+        self.has_target = rows["label"] != ABSENT if index.labels else rows["title"] != 0
+        self.given = np.where(self.has_target, np.maximum(rows["part"], TRAIN), TRAIN).astype(np.int8)
+        self.side = self.given.copy()
+        self.reason = np.zeros(len(rows), np.int8)
+        """A position in REASONS; 0 for a document that is kept."""
+        self.copy_of = first_alike(rows["bare"])
+        self.near = self._near_copies()
+        self.conflicted = self._conflicts()
+        self.made: list[str] = []
+        """The parts that were not given."""
+        self._check_given()
+        if settings.duplicates == "drop":
+            self._drop_duplicates()
+        if self.has_target.any():
+            self._split()
+
+    @property
+    def kept(self) -> NDArray[np.bool_]:
+        return self.reason == 0
+
+    def _near_copies(self) -> Numbers:
+        sketched = np.flatnonzero(self.rows["sketched"])
+        if not len(sketched) or not self.has_target.any():
+            return self.copy_of
+        firsts = near_groups(self.index.sketches, self.settings.split.near_duplicates)
+        near = join(self.copy_of, sketched, sketched[firsts])
+        # Texts from one template chain into a group too large to put on any one side.
+        texts = np.bincount(near[np.unique(self.copy_of)], minlength=len(near))
+        chained = texts[near] > max(_LARGEST_CHAIN * texts.sum(), 10)
+        if chained.any():
+            self.warnings.append(
+                f"{chained.sum():,} texts are so alike, as if from a template, that they can't all stay on one "
+                "side of the split. Only their exact copies do, so test scores may be too high."
+            )
+        return np.where(chained, self.copy_of, near)
+
+    def _conflicts(self) -> NDArray[np.bool_]:
+        """Whether a document's text has more than one label."""
+        labels, text = self.rows["label"], first_alike(self.rows["text"])
+        highest = np.full(len(labels), ABSENT, np.int32)
+        np.maximum.at(highest, text, labels)
+        mixed = np.zeros(len(labels), bool)
+        mixed[text[(labels != ABSENT) & (labels != highest[text])]] = True
+        return mixed[text]
+
+    def _check_given(self) -> None:
+        parts = self.rows["part"]
+        if self.method == "given":
+            if (parts == ABSENT).all():
+                raise MunseoError("The data has no split of its own.", "Name its column, or use `split: hash`.")
+            self.method = "hash"
+        if not self.has_target.any():
+            return
+        if not (self.has_target & (self.given == TRAIN)).any():
+            raise MunseoError(
+                "The given split has nothing to train on.", "Add the training part, or use `split: hash`."
+            )
+        if moved := np.count_nonzero((parts > TRAIN) & ~self.has_target):
+            target = "label" if self.index.labels else "title"
+            self.warnings.append(
+                f"{moved:,} validation or test rows have no {target}, so they are pretraining text in train."
+            )
+
+    def _drop_duplicates(self) -> None:
+        rows = self.rows
+        pool = np.flatnonzero(self.given == TRAIN)
+        whole = rows["text"] ^ (rows["title"] * np.uint64(3)) ^ (rows["label"].astype(np.uint64) << np.uint64(20))
+        repeated = first_alike(whole[pool]) != np.arange(len(pool))
+        # Where labels disagree the copies are votes: 200 to 2 must not become 1 to 1.
+        self.reason[pool[repeated & ~self.conflicted[pool]]] = DUPLICATE
+
+    def _split(self) -> None:
+        split = self.settings.split
+        wanted = {TEST: split.test, VALIDATION: split.validation}
+        shares = {side: share for side, share in wanted.items() if not (self.given == side).any()}
+        self.made = [PARTS[side] for side in sorted(shares)]
+        if not shares:
+            return
+        dates = self._dates() if self.method == "date" else np.zeros(len(self.rows))
+        free = self.has_target & (self.given == TRAIN)
+        pool = np.flatnonzero(free & self.kept)
+        groups, hashes = self._groups() if self.method == "group" else (self.near, self.rows["bare"])
+        firsts, unit_of = np.unique(groups[pool], return_inverse=True)
+        earliest = np.full(len(firsts), np.inf)
+        np.minimum.at(earliest, unit_of, dates[pool])
+        units = Units(draws(hashes[firsts], split.seed), earliest, unit_of, np.maximum(self.rows["label"][pool], 0))
+        self.side[pool] = METHODS[self.method](units, shares)[unit_of]
+        held_out = np.isin(self.near, self.near[pool[self.side[pool] != TRAIN]])
+        self.reason[held_out & ~self.has_target & self.kept] = HELD_OUT_COPY
+
+    def _dates(self) -> NDArray[Any]:
+        parsed = parse_dates(list(self.index.keys), self.settings.split.day_first)
+        dates = np.array([*parsed, None], float)[self.rows["key"]]
+        needed = self.has_target & (self.given == TRAIN) & self.kept
+        if np.isnan(dates[needed]).all():
+            example = next(iter(self.index.keys), "")
+            raise MunseoError(f"The date column holds no dates (first: '{example}').", "Use `split: date:COLUMN`.")
+        self.reason[needed & np.isnan(dates)] = UNDATED
+        return dates
+
+    def _groups(self) -> tuple[Numbers, NDArray[np.uint64]]:
+        keys = self.rows["key"]
+        grouped = np.flatnonzero((keys != ABSENT) & self.kept)
+        names = np.array([*map(text_hash, self.index.keys), 0], np.uint64)
+        groups = join(self.near, grouped, grouped[first_alike(keys[grouped])])
+        return groups, np.where(keys != ABSENT, names[keys], self.rows["bare"])

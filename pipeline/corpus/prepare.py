@@ -1,0 +1,177 @@
+"""Prepare a data set: read, clean, deduplicate and split it.
+
+Two passes keep the text out of memory. The first parks cleaned documents on disk and indexes them; the
+second, once every document's fate is known, writes them out.
+"""
+
+import csv
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.base.console import log, progress
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import write_json
+from pipeline.base.locate import Locator
+from pipeline.corpus.card import make_card
+from pipeline.corpus.documents import Document, Documents, Rejection
+from pipeline.corpus.duplicates import first_alike
+from pipeline.corpus.index import Index, text_hash
+from pipeline.corpus.plan import REASONS, UNDATED, Plan
+from pipeline.corpus.settings import DatasetSettings
+from pipeline.corpus.values import PARTS
+from pipeline.corpus.write import spreadsheet_text
+
+FORMAT = 1
+SCHEMA = pa.schema(
+    dict.fromkeys(("id", "text", "label", "title", "split"), pa.string()), metadata={"format": str(FORMAT)}
+)
+
+_PARKED = pa.schema({name: pa.int64() if name == "row" else pa.string() for name in Document._fields})
+_BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 1_000_000
+_SAMPLE_TEXTS, _CONFLICT_EXAMPLES = 1000, 5
+_LONGEST_CONTENT = 30_000  # fits an Excel cell
+
+Reject = Callable[[Rejection], None]
+
+
+def prepare(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[str, Any]:
+    """Fill `folder` with documents.parquet, rejects.csv and card.json, and return the card."""
+    card = build(settings, locate, folder)
+    counts = card["counts"]
+    log.info(
+        "%s rows: %s; %s rejected (see rejects.csv).",
+        f"{counts['rows']:,}",
+        ", ".join(f"{counts[part]:,} {part}" for part in PARTS),
+        f"{counts['rejected']:,}",
+    )
+    for warning in card["warnings"]:
+        log.warning("%s", warning)
+    return card
+
+
+def build(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[str, Any]:
+    """`prepare` without the log."""
+    documents = Documents(settings, locate)
+    rejected: Counter[str] = Counter()
+    with TemporaryFile(dir=folder) as parked, _rejects(folder / "rejects.csv", rejected) as reject:
+        index = _park(documents, parked, reject)
+        if not len(index.rows):
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejected.items()) or "no rows"
+            raise MunseoError(
+                f"There are no documents in {', '.join(settings.sources())} ({reasons}).",
+                "See how it is read with `munseo inspect`, and check `text`.",
+            )
+        plan = Plan(index, settings)
+        _write(parked, plan, folder / "documents.parquet", reject)
+        card = make_card(documents, plan, rejected, *_examples(parked, plan))
+    write_json(folder / "card.json", card)
+    return card
+
+
+@contextmanager
+def _rejects(path: Path, counts: Counter[str]) -> Iterator[Reject]:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(Rejection._fields)
+
+        def reject(rejection: Rejection) -> None:
+            counts[rejection.reason] += 1
+            writer.writerow([spreadsheet_text(value)[:_LONGEST_CONTENT] for value in rejection])
+
+        yield reject
+
+
+def _batches(documents: Documents, reject: Reject) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    characters = 0
+    for item in documents:
+        if isinstance(item, Rejection):
+            reject(item)
+            continue
+        batch.append(item)
+        characters += len(item.text)
+        if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch
+
+
+def _park(documents: Documents, parked: IO[bytes], reject: Reject) -> Index:
+    index, settings = Index(), documents.settings
+    sketch = settings.split.near_duplicates < 1 and not settings.label == settings.title == "none"
+    with pa.ipc.new_stream(parked, _PARKED) as writer, progress("Reading documents") as advance:
+        for batch in _batches(documents, reject):
+            index.add(batch, sketch=sketch)
+            writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema=_PARKED))
+            advance(len(batch))
+    return index
+
+
+def _parked_batches(parked: IO[bytes]) -> Iterator[tuple[slice, pa.RecordBatch]]:
+    parked.seek(0)
+    start = 0
+    for batch in pa.ipc.open_stream(parked):
+        yield slice(start, start + len(batch)), batch
+        start += len(batch)
+
+
+def _write(parked: IO[bytes], plan: Plan, path: Path, reject: Reject) -> None:
+    kept, rename = plan.kept, _renamer(plan)
+    with path.open("wb") as file, pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
+        for span, batch in _parked_batches(parked):
+            reasons = plan.reason[span]
+            for row, reason in zip(batch.filter(reasons != 0).to_pylist(), reasons[reasons != 0], strict=True):
+                shown = [row["key"] if reason == UNDATED else "", row["text"], row["label"]]
+                reject(Rejection(row["file"], row["row"], REASONS[reason], " | ".join(filter(None, shown))))
+            ids = [rename(name, at) for at, name in enumerate(batch["id"].to_pylist(), span.start)]
+            sides = pa.array(PARTS).take(plan.side[span])
+            columns = [ids, batch["text"], batch["label"], batch["title"], sides]
+            writer.write_batch(pa.record_batch(columns, schema=SCHEMA).filter(kept[span]))
+
+
+def _renamer(plan: Plan) -> Callable[[str, int], str]:
+    """An id that came before gets `#2`, `#3` and so on."""
+    kept = np.flatnonzero(plan.kept)
+    hashes = plan.rows["id"][kept]
+    repeated = np.zeros(len(plan.rows), bool)
+    repeated[kept] = first_alike(hashes) != np.arange(len(kept))
+    taken = np.sort(hashes)
+    last: dict[str, int] = {}
+
+    def is_taken(name: str) -> bool:
+        value = np.uint64(text_hash(name))
+        return bool(taken[min(int(taken.searchsorted(value)), len(taken) - 1)] == value)
+
+    def rename(name: str, position: int) -> str:
+        while repeated[position]:
+            last[name] = last.get(name, 1) + 1
+            if not is_taken(f"{name}#{last[name]}"):
+                return f"{name}#{last[name]}"
+        return name
+
+    return rename
+
+
+def _examples(parked: IO[bytes], plan: Plan) -> tuple[list[str], dict[str, Counter[str]]]:
+    """Texts from all over the set, and the first few that have conflicting labels."""
+    hashes = plan.rows["text"]
+    sampled = np.arange(len(hashes)) % (len(hashes) // _SAMPLE_TEXTS + 1) == 0
+    firsts = list(dict.fromkeys(hashes[plan.conflicted][:1000]))[:_CONFLICT_EXAMPLES]
+    shown = np.isin(hashes, np.array(firsts, np.uint64))
+    sample: list[str] = []
+    conflicts: dict[str, Counter[str]] = {}
+    for span, batch in _parked_batches(parked):
+        sample += [text[:2000] for text in batch["text"].filter(sampled[span]).to_pylist()]
+        for row in batch.filter(shown[span]).to_pylist():
+            if row["label"]:
+                conflicts.setdefault(row["text"], Counter())[row["label"]] += 1
+    return sample, conflicts
