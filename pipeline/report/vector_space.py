@@ -1,0 +1,49 @@
+"""A picture of word vectors: frequent words on a plane, near the words that they are near to."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from sklearn.manifold import TSNE
+
+from pipeline.report.canvas import canvas
+
+WORDS = 300
+_SKIPPED = 50  # the commonest words are grammar
+_LONGEST_LABEL = 14
+
+
+def words_to_draw(vocabulary: Sequence[str]) -> list[str]:
+    """Frequent words of a vocabulary that is ordered by frequency, without punctuation and numbers."""
+    words = list(islice((word for word in vocabulary if len(word) > 1 and word.isalpha()), WORDS + _SKIPPED))
+    return words[-WORDS:] if len(words) > 1 else list(vocabulary[:WORDS])
+
+
+def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.ndarray) -> None:
+    """Save a t-SNE map of `vectors` [words, width] as a PNG. A label that would cover another is left out."""
+    points = _project(vectors)
+    with canvas(path, title, (11, 8)) as axes:
+        axes.set_axis_off()
+        axes.scatter(*points.T, s=9, color="#3b76af", alpha=0.6, linewidths=0)
+        axes.figure.draw_without_rendering()  # settles the layout, so that labels can be measured
+        taken: list = []
+        for word, point in zip(words, points, strict=True):
+            label = axes.annotate(
+                word[:_LONGEST_LABEL], point, (2, 1), textcoords="offset points", fontsize=8
+            )
+            label.set_in_layout(False)
+            box = label.get_window_extent()
+            if box.count_overlaps(taken):
+                label.remove()
+            else:
+                taken.append(box)
+
+
+def _project(vectors: np.ndarray) -> np.ndarray:
+    centred = vectors - vectors.mean(axis=0)
+    if min(centred.shape) < 4 or not centred.any():  # too little for t-SNE: the two main axes show it all
+        left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+        return np.pad(left * sizes, [(0, 0), (0, 1)])[:, :2]
+    perplexity = min(15, (len(vectors) - 1) / 3)
+    return TSNE(perplexity=perplexity, metric="cosine", max_iter=500, random_state=0).fit_transform(centred)
