@@ -1,0 +1,85 @@
+"""An article's headline, without the name of its site."""
+
+import html
+import re
+from urllib.parse import urlsplit
+
+from lxml.html import HtmlElement
+
+from pipeline.crawl.markup import Metadata, letters, one_line, text_of
+
+# Korean sites also use the vowel ㅣ as a bar. Headlines have hyphens and colons too, but rarely spaced ones.
+_BAR = r"\s*[|ㅣ│｜]\s*"
+_SEPARATOR = rf"{_BAR}|\s+(?:[-–—:<>»·/]|::)\s+"
+_PUBLISHER = re.compile(
+    r"(\S+ )?\S*(일보|신문|뉴스|닷컴|타임스|타임즈|투데이|데일리|저널|방송|News|Times|Herald|\.com|\.kr)"
+)
+_LOGOS = (
+    "//h1[not(ancestor::article)]"
+    "[.//a[@href='/'] or ancestor-or-self::*[position() < 3][contains(concat(@class, @id), 'logo')]]"
+)
+_HEADINGS = "//article//h1 | //h1 | //h2 | //h3 | //body//*[contains(@class, 'tit')][count(*) < 3]"
+
+
+class Headlines:
+    """The places where a page states its headline, compared with each other."""
+
+    def __init__(self, tree: HtmlElement, meta: Metadata, url: str, section: str | None) -> None:
+        tab = one_line(tree.findtext(".//title") or "")
+        names = meta.all("og:site_name", "application-name", "twitter:site", "publisher")
+        names += [text_of(logo) for logo in tree.xpath(_LOGOS)]
+        host = (urlsplit(url).hostname or "").removeprefix("www.")
+        names += [host, *host.split(".")[:-1]]
+        self._sites = {letters(name) for name in names} - {""}
+        self._section = letters(section or "")
+        self._headings = [h for h in map(text_of, tree.xpath(_HEADINGS)) if not self._is_site(h)]
+        self._main = [h for h in map(text_of, tree.xpath("//article//h1") + tree.xpath("//h1")) if h]
+        # A short last part of the tab's title is the site, unless the page shows it in the headline.
+        *before, last = re.split(_SEPARATOR, tab)
+        shown = any(last in heading and last != heading for heading in self._headings)
+        if before and not shown and len(last.split()) <= 3 and len(last) < len("".join(before)):
+            self._sites.add(letters(last))
+        self._stated = [*meta.all("og:title", "twitter:title", "headline"), tab]
+
+    def find(self, from_feed: str | None) -> list[str]:
+        """Every form of the headline, the best first."""
+        stated = [self._trim(one_line(html.unescape(title))) for title in self._stated]
+        found = [title for title in [*stated, *self._main, from_feed or ""] if not self._is_site(title)]
+        # A word or two that the main heading does not repeat is an undeclared site name.
+        main = [title for title in self._main if title in found]
+        if main and len(found[0].split()) <= 2 < len(main[0].split()) and found[0] not in main[0]:
+            found.insert(0, main[0])
+        return list(dict.fromkeys(found))
+
+    def _is_site(self, text: str) -> bool:
+        return not letters(text) or letters(text) in self._sites or bool(_PUBLISHER.fullmatch(text))
+
+    def _trim(self, title: str) -> str:
+        for heading in sorted(self._headings, key=len, reverse=True):
+            before, found, after = title.partition(heading)
+            if (
+                found
+                and 2 * len(heading) > len(title)
+                and (not before or re.search(rf"(?:{_SEPARATOR})$", before))
+                and (not after or re.match(_SEPARATOR, after))
+            ):
+                title = heading
+                break
+        while (shorter := self._without_an_end(title)) != title:
+            title = shorter
+        return title
+
+    def _without_an_end(self, title: str) -> str:
+        parts = re.split(f"({_SEPARATOR})", title)
+        if len(parts) > 1:
+            rest, last = "".join(parts[:-2]), parts[-1]
+            barred = re.fullmatch(_BAR, parts[-2]) and len(last) < len(rest) and title not in self._headings
+            if barred or self._is_site(last) or letters(last) == self._section:
+                return rest
+            if self._is_site(parts[0]):
+                return "".join(parts[2:])
+        if tight := re.fullmatch(r"(.+)-([^-]+)|\[([^]]+)\]\s*(.+)", title):
+            rest, end = tight[1] or tight[4], letters(tight[2] or tight[3])
+            if end in self._sites or (tight[1] and end == self._section and title not in self._headings):
+                return rest.strip()
+        return title

@@ -1,0 +1,80 @@
+"""Sources on this machine: saved pages and files of addresses."""
+
+import os
+import time
+from pathlib import Path
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import digest
+from pipeline.crawl.addresses import resolve
+from pipeline.crawl.decode import GZIP_MAGIC, decode, inflate
+from pipeline.crawl.records import Failure, Link, Page, Retry, Tally
+from pipeline.crawl.settings import Source
+from pipeline.crawl.store import Entry, Store
+from pipeline.text.normalize import normalize
+
+_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
+
+
+def is_saved_page(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+
+
+def read_saved_pages(path: Path, source: Source, store: Store, max_bytes: int, tally: Tally) -> int:
+    """Copy the new and changed pages at `path` into the store, and return how many it holds in all."""
+    files = {path.name: path} if path.is_file() else _pages_under(path)
+    prefix, stamps = f"file:{digest(source.address)}/", store.file_stamps(source.address)
+    entries = {
+        file: Entry(prefix + name, source.address, Link(normalize(name))) for name, file in files.items()
+    }
+    store.add_links((entry for entry in entries.values() if entry.key not in stamps), time.time())
+    for file, entry in entries.items():
+        try:
+            status = file.stat()
+            stamp = f"{status.st_size} {status.st_mtime_ns}"
+            if stamps.get(entry.key) != stamp:
+                store.add_page(entry.key, Page(entry.link.url, _read(file, max_bytes)), stamp)
+        except OSError as error:
+            tally.fail(entry.link.url, Failure("unreadable file", Retry.LATER, error.strerror or ""))
+        except Failure as failure:
+            tally.fail(entry.link.url, Failure(failure.reason, detail=failure.detail))
+    return len(files)
+
+
+def _pages_under(folder: Path) -> dict[str, Path]:
+    found = {}
+    for file in folder.rglob("*"):
+        relative = file.relative_to(folder)
+        # Hidden files, and the frames and advertisements that a browser saves beside a page.
+        aside = any(part.startswith(".") or part.endswith("_files") for part in relative.parts)
+        if is_saved_page(file) and not aside and not file.is_dir():
+            # By way of bytes, so that a name is the same under any locale, and when an old zip left it CP949.
+            found[decode(os.fsencode(relative.as_posix()))] = file
+    return dict(sorted(found.items()))
+
+
+def _read(file: Path, max_bytes: int) -> bytes:
+    if file.stat().st_size > max_bytes:
+        raise Failure("too large")
+    body = file.read_bytes()
+    return inflate(body, max_bytes) if body.startswith(GZIP_MAGIC) else body
+
+
+def read_addresses(path: Path) -> list[Link]:
+    """A file with an article's address on each line. Blank lines and those starting with # are skipped."""
+    try:
+        lines = decode(path.read_bytes()).splitlines()
+    except OSError as error:
+        raise MunseoError(f"{path} cannot be read ({error.strerror}).", "Check its permissions.") from None
+    links = []
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line or line.startswith("#"):
+            continue
+        url = resolve(line)
+        if url is None:
+            raise MunseoError(
+                f"{path}, line {number}: {line[:80]!r} is not an http or https address.",
+                "A file to crawl is a saved .html page, or has one address on each line.",
+            )
+        links.append(Link(url))
+    return links
