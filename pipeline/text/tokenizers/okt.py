@@ -119,7 +119,7 @@ class OktTokenizer(Tokenizer):
             jpype.java.lang.Boolean(self.stem),
         )
         answers: list[list[str]] = [[]]
-        for token in jpype.JString.join("\n", tagged).split("\n"):
+        for token in jpype.java.lang.String.join("\n", tagged).split("\n"):
             morpheme = token.rpartition("/")[0].strip()
             if morpheme == _DIVIDER:
                 answers.append([])

@@ -1,0 +1,1 @@
+"""The commands behind docs/results.md. Run each as `python -m benchmarks.NAME`."""
