@@ -1,0 +1,155 @@
+"""`munseo inspect`: how a file is read, and what is in it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.cli import options
+
+if TYPE_CHECKING:
+    from pipeline.corpus.documents import Documents
+
+_MOST_SHOWN = 20
+
+
+def inspect(
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, archives or URLs.")],
+    rows: Annotated[bool, typer.Option("--rows", help="Print the records as JSON Lines.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the data card as JSON.")] = False,
+    text: options.Text = None,
+    label: options.Label = None,
+    title: options.Title = None,
+    id_: options.Id = None,
+    split: options.Split = None,
+    language: options.Language = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    format_: options.Format = None,
+) -> None:
+    """Say how a file is read and what is in it."""
+    from pipeline.base.locate import Locator
+    from pipeline.corpus.documents import Documents
+    from pipeline.corpus.guess import parts_by_name
+    from pipeline.corpus.settings import DatasetSettings
+
+    entry = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
+    entry |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
+    settings = DatasetSettings.parse({"source": parts_by_name(paths), **entry}, "inspect")
+    with TemporaryDirectory(prefix="munseo-") as scratch:
+        locate = Locator(Path(), Path(scratch))
+        if rows:
+            _print_rows(Documents(settings, locate))
+            return
+        from pipeline.corpus.prepare import build
+
+        card = build(settings, locate, Path(scratch))
+        if as_json:
+            print(json.dumps(card, ensure_ascii=False, indent=1))
+        else:
+            print("\n".join([*_describe(card), *_first_rejects(Path(scratch) / "rejects.csv")]))
+
+
+def _print_rows(documents: "Documents") -> None:
+    """Cleaned, but neither deduplicated nor split, so that the output streams."""
+    from pipeline.corpus.documents import Rejection
+
+    count: Counter[type] = Counter()
+    for item in documents:
+        count[type(item)] += 1
+        if not isinstance(item, Rejection):
+            record = {"id": item.id, "text": item.text, "label": item.label, "title": item.title}
+            print(json.dumps(record, ensure_ascii=False))
+        elif count[Rejection] <= _MOST_SHOWN:
+            log.warning("%s, row %d, is rejected: %s.", item.file, item.row, item.reason)
+    if count[Rejection] > _MOST_SHOWN:
+        log.warning("%s rows are rejected in all.", f"{count[Rejection]:,}")
+    for warning in documents.warnings:
+        log.warning("%s", warning)
+    if count.total() == count[Rejection]:
+        raise MunseoError(f"There are no documents in {', '.join(documents.settings.sources())}.", "Check the file.")
+
+
+def _describe(card: dict[str, Any]) -> Iterator[str]:
+    for file in card["files"][:_MOST_SHOWN]:
+        yield file["file"]
+        yield from _describe_file(file)
+    if len(card["files"]) > _MOST_SHOWN:
+        yield f"and {len(card['files']) - _MOST_SHOWN:,} more files"
+    counts, made = card["counts"], card["split"]["made"]
+    yield ""
+    yield _line("Language", card["language"])
+    yield _line("Rows", f"{counts['rows']:,}: {counts['documents']:,} documents, {counts['rejected']:,} rejected")
+    if card["rejected"]:
+        yield _line("Rejected", _counted(card["rejected"]))
+    how = f" ({' and '.join(made)} made by the {card['split']['method']} method)" if made else ""
+    yield _line("Split", _counted({part: counts[part] for part in ("train", "validation", "test")}) + how)
+    for unit, spread in card["lengths"].items():
+        yield _line(unit.capitalize(), ", ".join(f"{name} {value:,}" for name, value in spread.items()))
+    copies = "{dropped:,} dropped; {copies:,} copies and {near_copies:,} near-copies kept"
+    yield _line("Duplicates", copies.format(**card["duplicates"]))
+    yield _line("Conflicts", f"{card['conflicts']['texts']:,} texts with more than one label")
+    leaks = {part: sum(kinds.values()) for part, kinds in card["leakage"].items()}
+    yield _line("Leakage", f"{_counted(leaks)} documents with a copy or near-copy in train")
+    yield from _describe_classes(card["classes"])
+    if card["warnings"]:
+        yield "\nWarnings"
+        yield from (f"- {warning}" for warning in card["warnings"])
+
+
+def _describe_file(file: dict[str, Any]) -> Iterator[str]:
+    for key in ("format", "encoding", "sheet"):
+        if key in file:
+            yield _line(f"  {key}", file[key])
+    if "encodings" in file:
+        yield _line("  encoding", _counted(file["encodings"]))
+    if file.get("separator"):
+        yield _line("  separator", "tab" if file["separator"] == "\t" else repr(file["separator"]))
+    if "header" in file:
+        yield _line("  header", f"row {file['header']}" if file["header"] else "none")
+    for skipped in file.get("above_header", []):
+        yield _line("  above it", repr(skipped[:80]))
+    yield _line("  columns", ", ".join(file["columns"]))
+    for role, columns in file["roles"].items():
+        yield _line(f"  {role}", " + ".join(columns) if role == "text" else columns)
+
+
+def _describe_classes(classes: dict[str, dict[str, int]]) -> Iterator[str]:
+    sizes = Counter({label: sum(parts.values()) for label, parts in classes.items()})
+    if not sizes:
+        yield _line("Classes", "none")
+        return
+    yield f"\n{'share':>7}{'train':>11}{'validation':>12}{'test':>11}  class ({len(sizes):,})"
+    for label, size in sizes.most_common(3 * _MOST_SHOWN):
+        train, validation, test = classes[label].values()
+        yield f"{size / sizes.total():>7.1%}{train:>11,}{validation:>12,}{test:>11,}  {label}"
+    if len(sizes) > 3 * _MOST_SHOWN:
+        yield "--json lists the smaller classes too."
+
+
+def _first_rejects(path: Path) -> Iterator[str]:
+    import csv
+    from itertools import islice
+
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        faults = list(islice((row for row in csv.DictReader(file) if row["reason"] != "duplicate"), 5))
+    if faults:
+        yield "\nFirst rejected rows"
+    for row in faults:
+        yield f"- {row['file']}, row {row['row']}: {row['reason']}: {row['content'][:60]!r}"
+
+
+def _line(name: str, value: str) -> str:
+    return f"{name:<13}{value}"
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
