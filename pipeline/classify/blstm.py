@@ -1,0 +1,82 @@
+"""BLSTM and BLSTM-Att (Zhou et al. 2016), and the encoder that the two-dimensional models share."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+from torch import Tensor, nn
+
+from pipeline.classify.inputs import Batch
+from pipeline.classify.neural import SequenceClassifier, SequenceSettings
+from pipeline.training.lstm import BiLSTM
+from pipeline.training.segments import Attention, Max, Segments
+from pipeline.training.words import WordTable
+
+PAPER: dict[str, Any] = {
+    "width": 300,
+    "min_count": 1,
+    "standardize": False,
+    "hidden": 300,
+    "batch_size": 10,
+    "optimizer": "adadelta",
+    "learning_rate": 1.0,
+    "l2": 1e-5,
+    "embedding_dropout": 0.5,
+    "lstm_dropout": 0.2,
+    "dropout": 0.4,
+    "average": False,
+    "patience": 5,
+}
+
+
+class BLSTMSettings(SequenceSettings):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER}
+
+    hidden: int = Field(150, ge=1)
+    """LSTM units in each direction."""
+    embedding_dropout: float = Field(0.5, ge=0, lt=1)
+    """Dropout on word vectors."""
+    lstm_dropout: float = Field(0.2, ge=0, lt=1)
+    """Dropout on the LSTM's states."""
+    dropout: float = Field(0.4, ge=0, lt=1)
+    """Dropout before the output layer."""
+
+
+class BLSTMNetwork(nn.Module):
+    """The summed directions h_t = forward_t + backward_t, then a head from those states to the classes."""
+
+    def __init__(self, words: WordTable, head: nn.Module, settings: BLSTMSettings) -> None:
+        super().__init__()
+        self.words, self.lstm, self.head = words, BiLSTM(words.width, settings.hidden), head
+        self.embedding_dropout = nn.Dropout(settings.embedding_dropout)
+        self.lstm_dropout = nn.Dropout(settings.lstm_dropout)
+
+    def forward(self, batch: Batch) -> Tensor:
+        vectors = self.embedding_dropout(self.words(batch.rows, batch.extra))
+        documents = Segments(batch.sentence_lengths, vectors.device)
+        onward, reverse = self.lstm(vectors, documents)
+        return self.head(self.lstm_dropout(onward + reverse), documents)
+
+
+class OverTime(nn.Module):
+    def __init__(self, pooling: type[nn.Module], classes: int, settings: BLSTMSettings) -> None:
+        super().__init__()
+        self.pooling, self.dropout = pooling(settings.hidden), nn.Dropout(settings.dropout)
+        self.output = nn.Linear(settings.hidden, classes)
+
+    def forward(self, states: Tensor, documents: Segments) -> Tensor:
+        """[tokens, hidden] to [documents, classes]."""
+        return self.output(self.dropout(self.pooling(states, documents)))
+
+
+class BLSTM(SequenceClassifier[BLSTMSettings]):
+    settings_class = BLSTMSettings
+    pooling: ClassVar[type[nn.Module]] = Max
+
+    def build(self) -> nn.Module:
+        return BLSTMNetwork(
+            self.words, OverTime(self.pooling, len(self.labels), self.settings), self.settings
+        )
+
+
+class BLSTMAttention(BLSTM):
+    pooling = Attention

@@ -1,0 +1,127 @@
+"""Hierarchical attention networks (Yang et al. 2016): HN-ATT, HN-AVE and HN-MAX."""
+
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor, nn
+
+from pipeline.classify.explanation import Explanation
+from pipeline.classify.inputs import Batch, Inputs
+from pipeline.classify.neural import NeuralClassifier, NeuralSettings
+from pipeline.text.documents import Documents, offsets
+from pipeline.training.device import predicting
+from pipeline.training.gru import BiGRU
+from pipeline.training.segments import Attention, Max, Mean, Segments
+from pipeline.training.words import WordTable
+
+
+class HANSettings(NeuralSettings):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {
+            "width": 200,
+            "min_count": 6,
+            "standardize": False,
+            "hidden": 50,
+            "embedding_dropout": 0,
+            "dropout": 0,
+            "batch_size": 64,
+            "optimizer": "sgd",
+            "momentum": 0.9,
+            "learning_rate": 0.05,
+            "average": False,
+        }
+    }
+
+    hidden: int = Field(50, ge=1)
+    """GRU units in each direction, at both levels."""
+    embedding_dropout: float = Field(0.3, ge=0, lt=1)
+    """Dropout on word vectors. A word has one mask throughout a batch."""
+    dropout: float = Field(0.3, ge=0, lt=1)
+    """Dropout on sentence vectors and on the document vector."""
+    max_sentences: int = Field(100, ge=1)
+    """Sentences past this are not read."""
+    max_sentence_length: int = Field(80, ge=1)
+    """A longer sentence is read as several."""
+
+
+class HANNetwork(nn.Module):
+    def __init__(
+        self, words: WordTable, classes: int, pooling: type[nn.Module], settings: HANSettings
+    ) -> None:
+        super().__init__()
+        width = 2 * settings.hidden
+        self.words = words
+        self.word_encoder, self.word_pooling = BiGRU(words.width, settings.hidden), pooling(width)
+        self.sentence_encoder, self.sentence_pooling = BiGRU(width, settings.hidden), pooling(width)
+        self.embedding_dropout, self.dropout = (
+            nn.Dropout(settings.embedding_dropout),
+            nn.Dropout(settings.dropout),
+        )
+        self.output = nn.Linear(width, classes)
+
+    def states(self, batch: Batch) -> tuple[tuple[Tensor, Segments], tuple[Tensor, Segments]]:
+        """h_it [tokens, 2 × hidden] by sentence, and h_i [sentences, 2 × hidden] by document."""
+        vectors, index = self.words.distinct(batch.rows, batch.extra)
+        sentences = Segments(batch.sentence_lengths, vectors.device)
+        documents = Segments(batch.sentence_counts, vectors.device)
+        word_states = self.word_encoder(self.embedding_dropout(vectors), sentences, index)
+        sentence_vectors = self.dropout(self.word_pooling(word_states, sentences))
+        return (word_states, sentences), (self.sentence_encoder(sentence_vectors, documents), documents)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """W_c v + b_c of equation 11, [documents, classes]."""
+        return self.output(self.dropout(self.sentence_pooling(*self.states(batch)[1])))
+
+
+class HierarchicalNetwork(NeuralClassifier[HANSettings]):
+    settings_class = HANSettings
+    pooling: ClassVar[type[nn.Module]]
+    network: HANNetwork
+
+    def build(self) -> nn.Module:
+        return HANNetwork(self.words, len(self.labels), self.pooling, self.settings)
+
+    def choose_max_length(self, train: Documents) -> int:
+        return self.settings.max_sentence_length
+
+    def inputs(self, documents: Documents) -> Inputs:
+        return Inputs(documents.tokens, self.words, self.max_length, self.settings.max_sentences)
+
+
+class HANAverage(HierarchicalNetwork):
+    pooling = Mean
+
+
+class HANMax(HierarchicalNetwork):
+    pooling = Max
+
+
+class HAN(HierarchicalNetwork):
+    pooling = Attention
+
+    def explain(self, document: Documents) -> Explanation:
+        """The attention weights α_it and α_i. Text past the model's limits comes last, with no weight."""
+        batch, tokens, scores = (
+            self.inputs(document).batch(np.array([0])),
+            document.tokens.flat(0),
+            self.predict(document)[0],
+        )
+        with predicting(self.network):
+            word_level, sentence_level = self.network.states(batch)
+            of_words = self.network.word_pooling.weights(*word_level).tolist()  # type: ignore[operator]
+            of_sentences = self.network.sentence_pooling.weights(*sentence_level).tolist()  # type: ignore[operator]
+        cuts = offsets(batch.sentence_lengths).tolist() if tokens else [0]
+        sentences = [tokens[a:b] for a, b in pairwise(cuts)]
+        weights = [of_words[a:b] for a, b in pairwise(cuts)]
+        if unread := tokens[cuts[-1] :]:
+            sentences, weights, of_sentences = (
+                [*sentences, unread],
+                [*weights, [0.0] * len(unread)],
+                [*of_sentences, 0.0],
+            )
+        label, score = self.labels[scores.argmax()], float(scores.max())
+        return Explanation(
+            document.texts[0], label, score, "attention", sentences, weights, of_sentences[: len(sentences)]
+        )

@@ -1,0 +1,37 @@
+"""The models by name. A new model is one file and one line here."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from pipeline.base.lazy import pick
+
+if TYPE_CHECKING:
+    from pipeline.training.model import Model
+
+
+@dataclass(frozen=True)
+class Kind:
+    path: str
+    features: Literal["none", "vectors", "graph"] = "vectors"
+    """What the entry's `features` names. Vectors are optional; a graph is not."""
+    target: Literal["label", "title"] = "label"
+
+
+MODELS = {
+    "linear": Kind("pipeline.classify.linear:Linear", features="none"),
+    "han": Kind("pipeline.classify.han:HAN"),
+    "han-ave": Kind("pipeline.classify.han:HANAverage"),
+    "han-max": Kind("pipeline.classify.han:HANMax"),
+    "blstm": Kind("pipeline.classify.blstm:BLSTM"),
+    "blstm-att": Kind("pipeline.classify.blstm:BLSTMAttention"),
+    "blstm-2dpool": Kind("pipeline.classify.blstm_2d:BLSTM2DPooling"),
+    "blstm-2dcnn": Kind("pipeline.classify.blstm_2d:BLSTM2DCNN"),
+    "cnn": Kind("pipeline.classify.cnn:CNN"),
+    "bag-of-means": Kind("pipeline.classify.bag_of_means:BagOfMeans"),
+    "textgcn": Kind("pipeline.classify.textgcn:TextGCN", features="graph"),
+    "titles": Kind("pipeline.titles.model:TitleModel", target="title"),
+}
+
+
+def model_class(name: str) -> "type[Model]":
+    return pick({key: kind.path for key, kind in MODELS.items()}, name, "model")
