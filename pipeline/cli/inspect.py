@@ -1,8 +1,12 @@
 """`munseo inspect`: how a file is read, and what is in it."""
 
+import csv
+import io
 import json
+import sys
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -44,6 +48,8 @@ def inspect(
     entry = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     entry |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
     settings = DatasetSettings.parse({"source": parts_by_name(paths), **entry}, "inspect")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8" if rows or as_json else None, errors="backslashreplace")
     with TemporaryDirectory(prefix="munseo-") as scratch:
         locate = Locator(Path(), Path(scratch))
         if rows:
@@ -75,7 +81,9 @@ def _print_rows(documents: "Documents") -> None:
     for warning in documents.warnings:
         log.warning("%s", warning)
     if count.total() == count[Rejection]:
-        raise MunseoError(f"There are no documents in {', '.join(documents.settings.sources())}.", "Check the file.")
+        raise MunseoError(
+            f"There are no documents in {', '.join(documents.settings.sources())}.", "Check the file."
+        )
 
 
 def _describe(card: dict[str, Any]) -> Iterator[str]:
@@ -87,7 +95,9 @@ def _describe(card: dict[str, Any]) -> Iterator[str]:
     counts, made = card["counts"], card["split"]["made"]
     yield ""
     yield _line("Language", card["language"])
-    yield _line("Rows", f"{counts['rows']:,}: {counts['documents']:,} documents, {counts['rejected']:,} rejected")
+    yield _line(
+        "Rows", f"{counts['rows']:,}: {counts['documents']:,} documents, {counts['rejected']:,} rejected"
+    )
     if card["rejected"]:
         yield _line("Rejected", _counted(card["rejected"]))
     how = f" ({' and '.join(made)} made by the {card['split']['method']} method)" if made else ""
@@ -98,7 +108,7 @@ def _describe(card: dict[str, Any]) -> Iterator[str]:
     yield _line("Duplicates", copies.format(**card["duplicates"]))
     yield _line("Conflicts", f"{card['conflicts']['texts']:,} texts with more than one label")
     leaks = {part: sum(kinds.values()) for part, kinds in card["leakage"].items()}
-    yield _line("Leakage", f"{_counted(leaks)} documents with a copy or near-copy in train")
+    yield _line("Leakage", f"{_counted(leaks)} documents with a copy or near-copy in the training data")
     yield from _describe_classes(card["classes"])
     if card["warnings"]:
         yield "\nWarnings"
@@ -136,9 +146,6 @@ def _describe_classes(classes: dict[str, dict[str, int]]) -> Iterator[str]:
 
 
 def _first_rejects(path: Path) -> Iterator[str]:
-    import csv
-    from itertools import islice
-
     with path.open(encoding="utf-8-sig", newline="") as file:
         faults = list(islice((row for row in csv.DictReader(file) if row["reason"] != "duplicate"), 5))
     if faults:

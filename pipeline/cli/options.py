@@ -6,29 +6,37 @@ import typer
 
 
 def _option(name: str, metavar: str, explanation: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=explanation, rich_help_panel="Reading (guessed if absent)")
+    return typer.Option(
+        name, metavar=metavar, help=explanation, rich_help_panel="Reading (guessed if absent)"
+    )
 
 
 Text = Annotated[
-    list[str] | None, _option("--text", "COLUMN", "The text column, by name or number. Repeat to join several.")
+    list[str] | None,
+    _option("--text", "COLUMN", "The text column, by name or number. Repeat to join several."),
 ]
 Label = Annotated[str | None, _option("--label", "COLUMN", "The label column, or 'none'.")]
 Title = Annotated[str | None, _option("--title", "COLUMN", "The title column, or 'none'.")]
 Id = Annotated[str | None, _option("--id", "COLUMN", "The column of ids, or 'none'.")]
 Split = Annotated[
     str | None,
-    _option("--split", "HOW", "hash, stratified, date, date:COLUMN, group:COLUMN, or a column of part names."),
+    _option(
+        "--split", "HOW", "hash, stratified, date, date:COLUMN, group:COLUMN, or a column of part names."
+    ),
 ]
 Language = Annotated[str | None, _option("--language", "ko|en", "The language of the text.")]
 Sheet = Annotated[
-    list[str] | None, _option("--sheet", "SHEET", "A workbook's sheet, by name or number. Repeat for several.")
+    list[str] | None,
+    _option("--sheet", "SHEET", "A workbook's sheet, by name or number. Repeat for several."),
 ]
 Encoding = Annotated[str | None, _option("--encoding", "NAME", "Such as utf-8 or cp949.")]
 Separator = Annotated[str | None, _option("--separator", "CHARACTER", "What stands between cells, or 'tab'.")]
 Header = Annotated[str | None, _option("--header", "ROW", "The row that names the columns, or 'none'.")]
 Format = Annotated[
     str | None,
-    _option("--format", "NAME", "csv, tsv, excel, html, xml, json, jsonl, parquet, fasttext, lines or files."),
+    _option(
+        "--format", "NAME", "csv, tsv, excel, html, xml, json, jsonl, parquet, fasttext, lines or files."
+    ),
 ]
 
 

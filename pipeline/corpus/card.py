@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pipeline.corpus.documents import Documents
 from pipeline.corpus.index import ABSENT
 from pipeline.corpus.plan import Plan
-from pipeline.corpus.split import TEST, TRAIN, VALIDATION
+from pipeline.corpus.split import TEST, VALIDATION
 from pipeline.corpus.values import PARTS, fold
 from pipeline.text.clean import MASKS
 from pipeline.text.normalize import guess_language
@@ -24,7 +24,11 @@ _PLACEHOLDERS = {"nan", "null", "none", "na", "-", "?"}
 
 
 def make_card(
-    documents: Documents, plan: Plan, rejected: Counter[str], sample: list[str], conflicts: dict[str, Counter[str]]
+    documents: Documents,
+    plan: Plan,
+    rejected: Counter[str],
+    sample: list[str],
+    conflicts: dict[str, Counter[str]],
 ) -> dict[str, Any]:
     """`sample` is texts from all over the set; `conflicts` is a few texts with the labels that they have."""
     settings, kept = documents.settings, plan.kept
@@ -96,19 +100,23 @@ def _spread(values: NDArray[Any]) -> dict[str, int]:
 
 
 def _leakage(plan: Plan, side: int) -> dict[str, int]:
-    """How many documents of a side have their text, or else a near-copy of it, in train."""
-    own, train = plan.kept & (plan.side == side), plan.kept & (plan.side == TRAIN)
+    """How many documents of a side have their text, or else a near-copy of it, on an earlier side."""
+    own, train = plan.kept & (plan.side == side), plan.kept & (plan.side < side)
     exact, near = (int(np.isin(keys[own], keys[train]).sum()) for keys in (plan.rows["text"], plan.near))
     return {"exact": exact, "near": near - exact}
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names[:10]) + (f" and {len(names) - 10:,} more" * (len(names) > 10))
+    return ", ".join(f"'{name}'" for name in names[:10]) + (
+        f" and {len(names) - 10:,} more" * (len(names) > 10)
+    )
 
 
 def _row_warnings(card: dict[str, Any]) -> list[str]:
     counts, found = card["counts"], []
-    if faults := [f"{count:,} {reason}" for reason, count in card["rejected"].items() if reason != "duplicate"]:
+    if faults := [
+        f"{count:,} {reason}" for reason, count in card["rejected"].items() if reason != "duplicate"
+    ]:
         found.append(f"Rows were rejected: {', '.join(faults)}.")
     if card["classes"] and counts["unlabelled"]:
         found.append(f"{counts['unlabelled']:,} documents have no label, and serve only for pretraining.")
@@ -118,8 +126,8 @@ def _row_warnings(card: dict[str, Any]) -> list[str]:
     for part, leaked in card["leakage"].items():
         if any(leaked.values()):
             found.append(
-                f"Of {counts[part]:,} {part} documents, {leaked['exact']:,} also occur in train and "
-                f"{leaked['near']:,} more have a near-copy there. The given split is kept as it is."
+                f"Of {counts[part]:,} {part} documents, {leaked['exact']:,} also occur in the training data "
+                f"and {leaked['near']:,} more have a near-copy there. The given split is kept."
             )
     return found
 
@@ -135,13 +143,17 @@ def _class_warnings(card: dict[str, Any]) -> list[str]:
         ],
     }
     found = [f"{what}: {_some(labels)}." for what, labels in lists.items() if labels]
-    found += [f"The label '{rare}' may be a typo of '{usual}'." for usual, rare in card["similar_labels"][:10]]
+    found += [
+        f"The label '{rare}' may be a typo of '{usual}'." for usual, rare in card["similar_labels"][:10]
+    ]
     if len(sizes) == 1:
         found.append(f"There is only one class, {_some(list(sizes))}. Check `label`.")
     if len(sizes) > max(20, sum(sizes.values()) / 2):
         found.append(f"Most of the {len(sizes):,} labels occur once. Check that `label` is the right column.")
     if sizes and (largest := max(sizes.values())) > 50 * min(sizes.values()):
-        found.append(f"Classes range from {min(sizes.values()):,} to {largest:,} documents; judge by macro-F1.")
+        found.append(
+            f"Classes range from {min(sizes.values()):,} to {largest:,} documents; judge by macro-F1."
+        )
     if card["conflicts"]["texts"]:
         example = card["conflicts"]["examples"][0]
         found.append(
@@ -159,8 +171,12 @@ def _text_warnings(card: dict[str, Any], sample: list[str]) -> list[str]:
         if not card["clean"][setting] and any(map(pattern.search, sample))
     ]
     if unmasked:
-        found.append(f"The text seems to hold personal details. To hide them, turn on {' and '.join(unmasked)}.")
+        found.append(
+            f"The text seems to hold personal details. To hide them, turn on {' and '.join(unmasked)}."
+        )
     garbled = re.compile(r"\ufffd|Ã[\xa0-\xbf]|â€|[ëìí][\xa0-\xbf‚-›Œ-ž]{2}|(?:\?{2,3} ){3}")
     if sum(bool(garbled.search(text)) for text in sample) > len(sample) / 20:
-        found.append("Many texts look garbled, as if once saved in the wrong encoding. Export the data again.")
+        found.append(
+            "Many texts look garbled, as if once saved in the wrong encoding. Export the data again."
+        )
     return found

@@ -30,7 +30,9 @@ def cell(cells: dict[str, Any], column: str | None) -> Any:
     return cells[column] if column in cells else field(cells, column)
 
 
-def find_roles(table: Table, sample: list[Record], settings: ReadSettings, split: SplitSettings | None) -> Roles:
+def find_roles(
+    table: Table, sample: list[Record], settings: ReadSettings, split: SplitSettings | None
+) -> Roles:
     """Without `split`, only the text is wanted, as in prediction."""
     if table.fixed:
         has = set(table.columns)
@@ -41,7 +43,9 @@ def find_roles(table: Table, sample: list[Record], settings: ReadSettings, split
                     f"{table.name} was read as plain text, so it has no column '{asked}'.",
                     f"If it is a table, set `separator` (--separator); otherwise remove `{role}`.",
                 )
-        return Roles(["text"], label, "first-line" if "first-line" in has else None, "id" if "id" in has else None)
+        return Roles(
+            ["text"], label, "first-line" if "first-line" in has else None, "id" if "id" in has else None
+        )
     return _Guesser(table, sample).roles(settings, split)
 
 
@@ -85,7 +89,8 @@ class _Guesser:
         if not matches and name.isdecimal() and 1 <= int(name) <= len(columns):
             matches = [columns[int(name) - 1]]
         if not matches:
-            hint = suggest(name, columns) if self.table.named else "It has no header: give a number from 1."
+            choices = [*columns, "hash", "stratified"] if role == "split" else columns
+            hint = suggest(name, choices) if self.table.named else "It has no header: give a number from 1."
             raise MunseoError(f"{self.table.name} has no column '{name}' for `{role}`.", hint)
         self._claim(matches[:1])
         return matches[0]
@@ -101,7 +106,7 @@ class _Guesser:
         if ranked and self.values.get(f"{ranked[0]} (2)", self.values[ranked[0]]) != self.values[ranked[0]]:
             raise MunseoError(
                 f"{self.table.name} has two columns named '{ranked[0]}'.",
-                f"Set `{role}` (--{role}) to '{ranked[0]}' for the first or '{ranked[0]} (2)' for the second.",
+                f"Set `{role}` (--{role}) to '{ranked[0]}', or to '{ranked[0]} (2)' for the second.",
             )
         return ranked
 
@@ -115,17 +120,18 @@ class _Guesser:
         return self._repeats(column) and max(map(len, values)) <= 60 and not dates
 
     def _text(self) -> list[str]:
-        if not self.free:
-            raise MunseoError(f"{self.table.name} has no column left for the text.", "Set `text` (--text).")
-        longest = max(self.free, key=lambda c: (self.prose[c] > 0 and not self._is_category(c), self.prose[c]))
+        # The label must never stand in for a text column that is missing or empty.
+        prose = {c: 0 if self._is_label_like(c) else self.prose[c] for c in self.free}
+        longest = max(prose, key=lambda c: (prose[c] > 0 and not self._is_category(c), prose[c]), default="")
+        most = prose.get(longest, 0)
         named = [
             c
             for c in self._by_name("text")
-            if fold(c) == "text" or self.prose[c] >= self.prose[longest] / (10 if self._plain_name(c) else 4)
+            if fold(c) == "text" or self.prose[c] >= most / (10 if self._plain_name(c) else 4)
         ]
-        if not named and not self.prose[longest]:
+        if not named and not most:
             raise MunseoError(
-                f"No column of {self.table.name} looks like text (it has {', '.join(self.free[:20])}).",
+                f"No column of {self.table.name} looks like text: {', '.join(self.table.columns[:20])}.",
                 "Name it with `text` (--text).",
             )
         chosen = named[:1] or [longest]
@@ -134,6 +140,12 @@ class _Guesser:
         for column in chosen:
             self.free.remove(column)
         return chosen
+
+    def _is_label_like(self, column: str) -> bool:
+        return rank(column, "label") is not None and max(map(len, self.values[column]), default=0) <= 60
+
+    def _is_short(self, column: str) -> bool:
+        return sum(map(len, self.values[column])) <= 100 * len(self.values[column])
 
     def _plain_name(self, column: str) -> bool:
         return fold(column) in NAMES["text"] and not self._is_category(column)
@@ -162,7 +174,13 @@ class _Guesser:
         return column
 
     def _label(self) -> str | None:
-        if named := self._by_name("label"):
+        if named := [column for column in self._by_name("label") if self._is_short(column)]:
+            rivals = [column for column in named[1:] if self._is_category(column)]
+            if rivals and fold(named[0]) != "label":
+                self.table.warnings.append(
+                    f"In {self.table.name}, '{named[0]}' is taken as the label, and not {', '.join(rivals)}. "
+                    "Set `label` (--label) to choose."
+                )
             return named[0]
         others = [column for column in self.free if rank(column, "date") is None]
         repeating = [column for column in others if self._is_category(column)]

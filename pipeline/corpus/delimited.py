@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -61,7 +61,9 @@ def _shape(lines: list[str], separator: str) -> tuple[int, float, int]:
     width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
     headers = [row for row in rows[:30] if len(row) > 1 and all(len(cell) <= 60 for cell in row)]
     known = [(sum(map(is_known, row)), len(row), row is rows[0]) for row in headers]
-    named = max(((n, size) for n, size, first in known if n > 1 or (n and first and size == width)), default=None)
+    named = max(
+        ((n, size) for n, size, first in known if n > 1 or (n and first and size == width)), default=None
+    )
     return named[1] if named else width, count / len(rows), named[0] if named else 0
 
 
@@ -113,21 +115,28 @@ def _rows(source: Iterable[str], separator: str | None, width: int) -> Iterator[
         yield GridRow(number, cells, problem)
 
 
-def _quoted(lines: _Lines, readers: list[Iterator[list[str]]], separator: str, width: int) -> list[str] | None:
+def _quoted(
+    lines: _Lines, readers: Sequence[Iterator[list[str]]], separator: str, width: int
+) -> list[str] | None:
     """The row that starts at the line just taken, or None if its quotes are not CSV's."""
     for reader in readers:
         lines.give_back()
         try:
             cells = next(reader)
         except csv.Error:
-            continue
-        whole_rows = separator == "\t" and width > 1
-        if whole_rows and len(lines.taken) > 1 and all(t.count("\t") == width - 1 for t in lines.taken):
-            continue  # an unquoted TSV in which one text opens a quotation and a later one closes it
+            if '\\"' in lines.taken[-1]:
+                continue
+            break
+        if separator == "\t" and len(lines.taken) > 1 and all(_is_tsv_row(t, width) for t in lines.taken):
+            break  # an unquoted TSV in which one text opens a quotation and a later one closes it
         return cells
     lines.give_back()
     next(lines)
     return None
+
+
+def _is_tsv_row(line: str, width: int) -> bool:
+    return width > 1 and line.count("\t") == width - 1 and line[0] != "\t" and '""' not in line
 
 
 def _unescape(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pipeline.base.locate import Locator
@@ -9,7 +10,7 @@ from pipeline.corpus.columns import Roles, cell
 from pipeline.corpus.read import Reading, Row, read_source
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import as_name, as_text, part_named
-from pipeline.text.clean import clean
+from pipeline.text.clean import CleanSettings, clean
 from pipeline.text.normalize import normalize
 
 
@@ -42,6 +43,10 @@ class Documents:
     files: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     _count: int = 0
+
+    @cached_property
+    def _title_steps(self) -> CleanSettings:
+        return self.settings.clean.model_copy(update={"boilerplate": False})
 
     def __iter__(self) -> Iterator[Document | Rejection]:
         for given, source in self.settings.parts():
@@ -90,5 +95,9 @@ class Documents:
             return Rejection(row.file, row.number, problem if content.strip() else "empty row", content)
         self._count += 1
         name = normalize(as_text(cell(cells, roles.id))).strip() if roles.id else ""
-        title = " ".join(clean(as_text(cell(cells, roles.title)), steps).split()) if roles.title else ""
-        return Document(name or str(self._count), text, label or None, title or None, part, key, row.file, row.number)
+        name = as_name(name) if name.endswith(".0") else name
+        title = as_text(cell(cells, roles.title))
+        title = title and " ".join(clean(title, self._title_steps).split())
+        return Document(
+            name or str(self._count), text, label or None, title or None, part, key, row.file, row.number
+        )

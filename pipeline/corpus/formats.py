@@ -63,7 +63,9 @@ def _binary_format(file: File) -> str | None:
     kind = next((kind for magic, kind in _UNREADABLE.items() if start.startswith(magic)), None)
     if file.suffix == ".prn":
         kind = "space-aligned text, in which Excel cuts long cells short"
-    if kind and not (start.startswith(b"ID;P") and file.suffix != ".slk"):  # or a CSV that starts `ID;Product`
+    if kind and not (
+        start.startswith(b"ID;P") and file.suffix != ".slk"
+    ):  # or a CSV that starts `ID;Product`
         raise MunseoError(f"{file.name} is {kind}, which Munseo does not read.", "Save it as xlsx or CSV.")
     return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
 

@@ -64,7 +64,7 @@ def _find_header(filled: dict[int, _Filled], settings: ReadSettings) -> int:
         known = sum(2 * (fold(cell) in wanted) + is_known(cell) for cell in cells)
         # Further down, a row of data with a word such as `review` must not pass for the header.
         enough = number == wide[0] or known >= min(2, len(cells))
-        if known > most and enough and not _recurs(number, filled) and (known > 1 or _no_data(filled[number])):
+        if known > most and enough and (known > 1 or not _holds_data(number, filled)):
             best, most = number, known
     if best or not wide:
         return best
@@ -72,22 +72,18 @@ def _find_header(filled: dict[int, _Filled], settings: ReadSettings) -> int:
     return first if width > 1 and _reads_as_names(first, filled) else 0
 
 
-def _no_data(cells: _Filled) -> bool:
-    return not any(map(is_figure, cells.values()))
-
-
-def _recurs(number: int, filled: dict[int, _Filled]) -> bool:
-    """Whether a cell comes again in its column, as a label does and a column's name does not."""
+def _holds_data(number: int, filled: dict[int, _Filled]) -> bool:
+    """Whether a cell is a figure, or comes again in its column, as a label does and a name does not."""
     row = filled[number]
-    others = (cells for below, cells in filled.items() if below > number and len(row.items() & cells.items()))
-    return any(2 * len(row.items() & cells.items()) <= len(row) for cells in others)
+    shared = (len(row.items() & cells.items()) for below, cells in filled.items() if below > number)
+    return any(map(is_figure, row.values())) or any(0 < count < len(row) for count in shared)
 
 
 def _reads_as_names(number: int, filled: dict[int, _Filled]) -> bool:
     row = filled[number]
     if list(row.values()) == [str(place) for place in range(len(row))]:  # as pandas names them
         return True
-    if not _no_data(row) or _recurs(number, filled):
+    if _holds_data(number, filled):
         return False
     below = [cells for other, cells in filled.items() if other > number]
     for place in row:
@@ -113,7 +109,9 @@ def _name_columns(header: _Filled, body: list[_Filled], row: GridRow | None) -> 
     return columns
 
 
-def _records(rows: Iterator[GridRow], columns: dict[int, str], header: _Filled, table: Table) -> Iterator[Record]:
+def _records(
+    rows: Iterator[GridRow], columns: dict[int, str], header: _Filled, table: Table
+) -> Iterator[Record]:
     width = max(columns, default=-1) + 1
     first = min(header, default=0)
     blank: list[int] = []

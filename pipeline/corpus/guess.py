@@ -5,45 +5,40 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
+from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator, is_url
-from pipeline.corpus.columns import cell
 from pipeline.corpus.layout import parts_of
 from pipeline.corpus.read import read_source
 from pipeline.corpus.settings import NONE, DatasetSettings
 from pipeline.corpus.table import SAMPLE_ROWS
-from pipeline.corpus.values import PARTS, as_text
+from pipeline.corpus.values import PARTS
 from pipeline.text.normalize import guess_language
 
 
 def guess(settings: DatasetSettings, locate: Locator) -> dict[str, Any]:
     """`language`, and those of `text`, `label`, `title` and `split` on which all the tables agree."""
-    return look(settings, locate)[0]
-
-
-def look(settings: DatasetSettings, locate: Locator) -> tuple[dict[str, Any], set[str]]:
-    """The guesses, and which of `label` and `title` the data has, whether or not a column names them."""
     texts: list[str] = []
     tables: list[dict[str, Any]] = []
-    present = set()
     for source in settings.sources():
         for reading in read_source(locate(source), settings, settings.split):
             rows = list(islice(reading.rows, SAMPLE_ROWS))
             texts += [row.text for row in rows[:200] if row.text.strip()]
             roles = reading.roles
-            for role, column in (("label", roles.label), ("title", roles.title)):
-                if column and (not reading.table.fixed or any(as_text(cell(r.columns, column)) for r in rows)):
-                    present.add(role)
+            for warning in reading.table.warnings:
+                log.warning("%s", warning)
             text = roles.text if len(roles.text) > 1 else roles.text[0]
             found = {"text": text, "label": roles.label, "title": roles.title, "split": roles.split}
             tables.append({} if reading.table.fixed else found)
     if not tables:
         raise MunseoError(f"There are no rows in {', '.join(settings.sources())}.", "Name a file with data.")
-    agreed = {key: name for key, name in tables[0].items() if name and all(t.get(key) == name for t in tables)}
+    agreed = {
+        key: name for key, name in tables[0].items() if name and all(t.get(key) == name for t in tables)
+    }
     if settings.split.method not in (None, "given"):
         agreed.pop("split", None)  # a column of dates or groups is not a value for `split`
     agreed.update({role: NONE for role in ("label", "title") if getattr(settings, role) == NONE})
-    return {"language": settings.language or guess_language(texts), **agreed}, present
+    return {"language": settings.language or guess_language(texts), **agreed}
 
 
 def parts_by_name(paths: list[str]) -> str | list[str] | dict[str, str | list[str]]:

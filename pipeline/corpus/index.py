@@ -12,7 +12,7 @@ from pipeline.corpus.documents import Document
 from pipeline.corpus.values import PARTS
 
 ABSENT = -1
-_PART_CODES = {None: ABSENT, **{part: code for code, part in enumerate(PARTS)}}
+_PART_CODES = {part: code for code, part in enumerate((None, *PARTS), ABSENT)}
 _FIELDS = np.dtype(
     [
         ("id", np.uint64),  # hashes of the id, the text, its bare form, and the title (0 for none)

@@ -26,7 +26,9 @@ def source_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table, s
     """Each table of a source, with the part that its name or folder puts it in."""
     with TemporaryDirectory(prefix="munseo-", ignore_cleanup_errors=True) as scratch:
         files = unpack(path, Path(scratch), settings.limits)
-        tables = _tables_of_file(files[0], None, settings) if len(files) == 1 else _tables(files, path, settings)
+        tables = (
+            _tables_of_file(files[0], None, settings) if len(files) == 1 else _tables(files, path, settings)
+        )
         yield from tables
 
 
@@ -36,7 +38,9 @@ def parts_of(names: list[str]) -> list[str | None]:
     return parts if "train" in parts and None not in parts and len(set(parts)) > 1 else [None] * len(names)
 
 
-def _tables_of_file(file: File, part: str | None, settings: ReadSettings) -> Iterator[tuple[Table, str | None]]:
+def _tables_of_file(
+    file: File, part: str | None, settings: ReadSettings
+) -> Iterator[tuple[Table, str | None]]:
     tables = list(open_tables(file, settings))
     for table in tables:
         yield table, part or (part_named(table.facts["sheet"]) if len(tables) > 1 else None)
@@ -47,7 +51,9 @@ def _tables(files: list[File], path: Path, settings: ReadSettings) -> Iterator[t
     tables = [file for file in data if file.suffix in TABLE_SUFFIXES]
     texts = [file for file in data if _DOCUMENT_SUFFIX.fullmatch(file.suffix)]
     if not tables and not texts:
-        raise MunseoError(f"{path} holds no tables or text files.", "Name a file or folder that holds the data.")
+        raise MunseoError(
+            f"{path} holds no tables or text files.", "Name a file or folder that holds the data."
+        )
     one_each = bool(texts) and _a_document_each(texts, tables, settings)
     if one_each:
         parts, steps = _part_folders(texts)
@@ -70,10 +76,10 @@ def _tables(files: list[File], path: Path, settings: ReadSettings) -> Iterator[t
             others = ", ".join([_base(file) for file in used if not part_in_name(_base(file))][:5])
             raise MunseoError(
                 f"{path} holds train and test files, and also {others}.",
-                "Name the files to use, as in `source: {train: FILE, test: FILE}`, or with a --data for each.",
+                "Name the files, as in `source: {train: FILE, test: FILE}`, or with a --data for each.",
             )
         found = (pair for file in used for pair in _tables_of_file(file, parts[file], settings))
-    skipped = sorted({file.name for file in data} - {file.name for file in used})
+    skipped = sorted({file.name for file in files} - {file.name for file in used})
     for table, part in found:
         if skipped:
             table.warnings.append(f"{len(skipped):,} files were not read as data: {', '.join(skipped[:5])}.")
@@ -88,7 +94,8 @@ def _a_document_each(texts: list[File], tables: list[File], settings: ReadSettin
         return False
     if any(_part_folders(texts)[1].values()):
         return True
-    if {"train", "test"} <= {part_in_name(_base(file)) for file in texts}:
+    names = [_base(file) for file in texts]
+    if any(parts_of(names)) or {"train", "test"} <= set(map(part_in_name, names)):
         return False
     first = texts[0]
     return text_format(first, settings, find_encoding(first, settings.encoding)) in ("lines", "html")

@@ -75,7 +75,9 @@ def _number(attribute: str | None, default: int) -> int:
     return int(attribute) if attribute and attribute.isdecimal() and len(attribute) < 10 else default
 
 
-def _grid(rows: Iterator[tuple[int | None, list[_Cell]]], file: File, settings: ReadSettings) -> Iterator[GridRow]:
+def _grid(
+    rows: Iterator[tuple[int | None, list[_Cell]]], file: File, settings: ReadSettings
+) -> Iterator[GridRow]:
     merged: dict[int, tuple[int, str]] = {}  # column: the last row that a cell from above covers, its text
     number = 0
     for stated, cells in rows:

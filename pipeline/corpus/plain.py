@@ -24,7 +24,9 @@ def read_fasttext(file: File, settings: ReadSettings, encoding: str) -> Iterator
             text = FASTTEXT_LABEL.sub("", line).strip()
             yield Record(number, {"label": labels if len(labels) > 1 else "".join(labels), "text": text})
 
-    yield Table(file.name, ["label", "text"], records(), {"format": "fasttext", "encoding": encoding}, fixed=True)
+    yield Table(
+        file.name, ["label", "text"], records(), {"format": "fasttext", "encoding": encoding}, fixed=True
+    )
 
 
 def read_files(name: str, files: list[tuple[File, str]], settings: ReadSettings) -> Table:

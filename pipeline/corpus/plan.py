@@ -59,8 +59,8 @@ class Plan:
         chained = texts[near] > max(_LARGEST_CHAIN * texts.sum(), 10)
         if chained.any():
             self.warnings.append(
-                f"{chained.sum():,} texts are so alike, as if from a template, that they can't all stay on one "
-                "side of the split. Only their exact copies do, so test scores may be too high."
+                f"{chained.sum():,} texts are so alike, as if from a template, that they can't stay on "
+                "one side of the split. Only their exact copies do, so test scores may be too high."
             )
         return np.where(chained, self.copy_of, near)
 
@@ -77,7 +77,9 @@ class Plan:
         parts = self.rows["part"]
         if self.method == "given":
             if (parts == ABSENT).all():
-                raise MunseoError("The data has no split of its own.", "Name its column, or use `split: hash`.")
+                raise MunseoError(
+                    "The data has no split of its own.", "Name its column, or use `split: hash`."
+                )
             self.method = "hash"
         if not self.has_target.any():
             return
@@ -94,7 +96,9 @@ class Plan:
     def _drop_duplicates(self) -> None:
         rows = self.rows
         pool = np.flatnonzero(self.given == TRAIN)
-        whole = rows["text"] ^ (rows["title"] * np.uint64(3)) ^ (rows["label"].astype(np.uint64) << np.uint64(20))
+        whole = (
+            rows["text"] ^ (rows["title"] * np.uint64(3)) ^ (rows["label"].astype(np.uint64) << np.uint64(20))
+        )
         repeated = first_alike(whole[pool]) != np.arange(len(pool))
         # Where labels disagree the copies are votes: 200 to 2 must not become 1 to 1.
         self.reason[pool[repeated & ~self.conflicted[pool]]] = DUPLICATE
@@ -113,7 +117,9 @@ class Plan:
         firsts, unit_of = np.unique(groups[pool], return_inverse=True)
         earliest = np.full(len(firsts), np.inf)
         np.minimum.at(earliest, unit_of, dates[pool])
-        units = Units(draws(hashes[firsts], split.seed), earliest, unit_of, np.maximum(self.rows["label"][pool], 0))
+        units = Units(
+            draws(hashes[firsts], split.seed), earliest, unit_of, np.maximum(self.rows["label"][pool], 0)
+        )
         self.side[pool] = METHODS[self.method](units, shares)[unit_of]
         held_out = np.isin(self.near, self.near[pool[self.side[pool] != TRAIN]])
         self.reason[held_out & ~self.has_target & self.kept] = HELD_OUT_COPY
@@ -124,7 +130,9 @@ class Plan:
         needed = self.has_target & (self.given == TRAIN) & self.kept
         if np.isnan(dates[needed]).all():
             example = next(iter(self.index.keys), "")
-            raise MunseoError(f"The date column holds no dates (first: '{example}').", "Use `split: date:COLUMN`.")
+            raise MunseoError(
+                f"The date column holds no dates (first: '{example}').", "Use `split: date:COLUMN`."
+            )
         self.reason[needed & np.isnan(dates)] = UNDATED
         return dates
 

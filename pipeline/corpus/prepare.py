@@ -129,7 +129,9 @@ def _write(parked: IO[bytes], plan: Plan, path: Path, reject: Reject) -> None:
     with path.open("wb") as file, pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
         for span, batch in _parked_batches(parked):
             reasons = plan.reason[span]
-            for row, reason in zip(batch.filter(reasons != 0).to_pylist(), reasons[reasons != 0], strict=True):
+            for row, reason in zip(
+                batch.filter(reasons != 0).to_pylist(), reasons[reasons != 0], strict=True
+            ):
                 shown = [row["key"] if reason == UNDATED else "", row["text"], row["label"]]
                 reject(Rejection(row["file"], row["row"], REASONS[reason], " | ".join(filter(None, shown))))
             ids = [rename(name, at) for at, name in enumerate(batch["id"].to_pylist(), span.start)]

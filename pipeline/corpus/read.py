@@ -59,5 +59,7 @@ def _rows(records: Iterator[Record], table: Table, roles: Roles, settings: ReadS
     for number, cells, problem, file in records:
         text = "" if problem else "\n".join(filter(None, [as_text(cell(cells, name)) for name in roles.text]))
         if len(text) > settings.limits.cell_characters:
-            raise over_limit(f"The text in {file or table.name}, row {number},", "cell_characters", settings.limits)
+            raise over_limit(
+                f"The text in {file or table.name}, row {number},", "cell_characters", settings.limits
+            )
         yield Row(text, cells, file or table.name, number, problem)

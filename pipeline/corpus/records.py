@@ -1,13 +1,14 @@
 """Formats whose rows name their own fields: JSON, JSON Lines and Parquet."""
 
 import json
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, count, islice
 from typing import Any, TextIO
 
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.encoding import read_lines
-from pipeline.corpus.settings import ReadSettings
+from pipeline.corpus.names import rank
+from pipeline.corpus.settings import NONE, ReadSettings, as_list
 from pipeline.corpus.table import SAMPLE_ROWS, File, Record, Table, over_limit
 from pipeline.corpus.values import fold, part_named
 
@@ -21,7 +22,7 @@ def read_jsonl(file: File, settings: ReadSettings, encoding: str) -> Iterator[Ta
                 except (ValueError, RecursionError):
                     yield Record(number, {"text": line.rstrip("\r\n")}, "not valid JSON")
 
-    yield _table(file, records(), settings, {"format": "jsonl", "encoding": encoding})
+    yield _table(file, records, settings, {"format": "jsonl", "encoding": encoding})
 
 
 def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
@@ -33,13 +34,16 @@ def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Tab
             is_list = stream.read(4096).lstrip("\ufeff \t\r\n").startswith("[")
             stream.seek(0)
             try:
-                found = ijson.items(_Utf8(stream), "item" if is_list else "", use_float=True, multiple_values=True)
+                found = ijson.items(
+                    _Utf8(stream), "item" if is_list else "", use_float=True, multiple_values=True
+                )
                 yield from found if is_list else chain.from_iterable(_rows_in(v, file) for v in found)
             except (ijson.JSONError, UnicodeError, RecursionError):
                 raise _invalid(file, encoding) from None
 
-    records = (_record(number, value) for number, value in enumerate(values(), 1))
-    yield _table(file, records, settings, {"format": "json", "encoding": encoding})
+    yield _table(
+        file, lambda: map(_record, count(1), values()), settings, {"format": "json", "encoding": encoding}
+    )
 
 
 def read_parquet(file: File, settings: ReadSettings) -> Iterator[Table]:
@@ -54,8 +58,7 @@ def read_parquet(file: File, settings: ReadSettings) -> Iterator[Table]:
         except (pa.ArrowException, OSError) as error:
             raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or write it again.") from None
 
-    records = (Record(number, value) for number, value in enumerate(values(), 1))
-    yield _table(file, records, settings, {"format": "parquet"})
+    yield _table(file, lambda: map(Record, count(1), values()), settings, {"format": "parquet"})
 
 
 def field(cells: dict[str, Any], column: str) -> Any:
@@ -80,16 +83,33 @@ def _record(number: int, value: Any) -> Record:
     return Record(number, {"text": value}, "" if isinstance(value, str) else "not a JSON object")
 
 
-def _table(file: File, records: Iterator[Record], settings: ReadSettings, facts: dict[str, Any]) -> Table:
+def _table(
+    file: File, read: Callable[[], Iterator[Record]], settings: ReadSettings, facts: dict[str, Any]
+) -> Table:
+    def columns_of(records: Iterable[Record]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for record in records:
+            for key, _ in _flat({} if record.problem else record.cells):
+                found.setdefault(fold(key), key)
+            if len(found) > settings.limits.columns:
+                raise over_limit(f"The number of columns in {file.name}", "columns", settings.limits)
+        return found
+
+    records = read()
     top = list(islice(records, SAMPLE_ROWS))
-    columns: dict[str, str] = {}
-    for record in [record for record in top if not record.problem] or top:
-        for key, _ in _flat(record.cells):
-            columns.setdefault(fold(key), key)
-    if len(columns) > settings.limits.columns:
-        raise over_limit(f"The number of columns in {file.name}", "columns", settings.limits)
-    named = not all(map(str.isdigit, columns))
-    return Table(file.name, list(columns.values()), chain(top, records), facts, named=named)
+    columns = columns_of(top)
+    if len(top) == SAMPLE_ROWS and facts["format"] != "parquet" and _lacks_a_column(columns, settings):
+        columns = columns_of(read())  # JSON leaves out absent fields, and the labelled rows may come last
+    named = not columns or not all(map(str.isdigit, columns))
+    return Table(file.name, list(columns.values()) or ["text"], chain(top, records), facts, named=named)
+
+
+def _lacks_a_column(columns: dict[str, str], settings: ReadSettings) -> bool:
+    asked = {fold(name) for name in (*as_list(settings.text), settings.label, settings.title) if name} - {
+        NONE
+    }
+    unlabelled = not settings.label and all(rank(column, "label") is None for column in columns)
+    return unlabelled or not asked <= columns.keys()
 
 
 def _rows_in(value: Any, file: File) -> list[Any]:
@@ -102,7 +122,9 @@ def _rows_in(value: Any, file: File) -> list[Any]:
     if lists and all(map(part_named, lists)):
         return [{**row, "split": k} if isinstance(row, dict) else row for k, v in lists.items() for row in v]
     if len(lists) > 1:
-        raise MunseoError(f"{file.name} holds several lists: {', '.join(lists)}.", "Save the one with the rows.")
+        raise MunseoError(
+            f"{file.name} holds several lists: {', '.join(lists)}.", "Save the one with the rows."
+        )
     if lists:
         return next(iter(lists.values()))
     members = list(value.values())
@@ -113,7 +135,9 @@ def _rows_in(value: Any, file: File) -> list[Any]:
             return [{name: column.get(key) for name, column in value.items()} for key in members[0]]
         if members[0].keys() & members[1].keys():
             return [{"id": key, **row} for key, row in value.items()]
-    inner = [rows for member in members if isinstance(member, dict) and len(rows := _rows_in(member, file)) > 1]
+    inner = [
+        rows for member in members if isinstance(member, dict) and len(rows := _rows_in(member, file)) > 1
+    ]
     return inner[0] if len(inner) == 1 else [value]
 
 

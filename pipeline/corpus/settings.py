@@ -3,21 +3,33 @@
 import codecs
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from pipeline.base.settings import Settings
+from pipeline.corpus.values import readable
 from pipeline.text.clean import CleanSettings
 from pipeline.text.normalize import Language
 
 NONE = "none"
 """Written in place of a column's name: there is no such column, so don't guess one."""
 
-Format = Literal["csv", "tsv", "excel", "html", "xml", "json", "jsonl", "parquet", "fasttext", "lines", "files"]
+Format = Literal[
+    "csv", "tsv", "excel", "html", "xml", "json", "jsonl", "parquet", "fasttext", "lines", "files"
+]
 SplitMethod = Literal["hash", "stratified", "date", "group", "given"]
 
-# YAML reads `label: 2` and `sheet: 2024` as numbers.
-Name = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v), Field(min_length=1)]
-Names = Name | Annotated[list[Name], Field(min_length=1)]
+
+def _as_typed(given: Any) -> Any:
+    """YAML reads `label: 2` and `sheet: 2024` as numbers."""
+    if given in ("", []):
+        raise ValueError("it is empty. Give a value, or leave it out.")
+    return str(given) if type(given) is int else given
+
+
+Source = Annotated[str, BeforeValidator(_as_typed)]
+Sources = Source | Annotated[list[Source], BeforeValidator(_as_typed)]
+Name = Annotated[Source, AfterValidator(readable)]
+Names = Name | Annotated[list[Name], BeforeValidator(_as_typed)]
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
@@ -119,16 +131,16 @@ class SplitSettings(Settings):
 
 
 class Parts(Settings):
-    train: Names
+    train: Sources
     """The training part: a source or a list of them."""
-    validation: Names | None = None
+    validation: Sources | None = None
     """The validation part. Carved from train when absent."""
-    test: Names | None = None
+    test: Sources | None = None
     """The test part, which stays whole. Carved from train when absent."""
 
 
 class DatasetSettings(ReadSettings):
-    source: Names | Parts
+    source: Sources | Parts
     """A file, folder, archive, URL or `sample:NAME`; a list of them; or `train`, `validation` and `test`."""
     language: Language | None = None
     """The language of the text. Guessed when absent."""

@@ -21,7 +21,7 @@ from typing import IO, Any
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.settings import Limits
 from pipeline.corpus.table import File, over_limit
-from pipeline.text.normalize import normalize
+from pipeline.corpus.values import readable
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b\x08": gzip.open,
@@ -37,7 +37,7 @@ _DEEPEST = 4
 
 def unpack(path: Path, scratch: Path, limits: Limits) -> list[File]:
     """Every file of a source, sorted by name, each name starting with the source's own."""
-    name = _readable(Path(os.path.abspath(path)).name)  # noqa: PTH100 (resolve would follow a link)
+    name = readable(Path(os.path.abspath(path)).name)  # noqa: PTH100 (resolve would follow a link)
     found = _walk(path, name) if path.is_dir() else [File(path, name)]
     files: list[File] = []
     for file in found:
@@ -46,7 +46,9 @@ def unpack(path: Path, scratch: Path, limits: Limits) -> list[File]:
         except _DAMAGE as error:
             raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or download it again.") from None
         except (OSError, RuntimeError) as error:  # zipfile's error for a password or an unknown method
-            raise MunseoError(f"Could not read {file.name} ({error}).", "Give a plain, readable copy.") from None
+            raise MunseoError(
+                f"Could not read {file.name} ({error}).", "Give a plain, readable copy."
+            ) from None
     return sorted(files, key=lambda file: file.name)
 
 
@@ -64,18 +66,9 @@ def _walk(folder: Path, name: str, above: tuple[Path, ...] = ()) -> Iterator[Fil
         if _LITTER.search(path.name):
             continue
         if path.is_dir():
-            yield from _walk(path, f"{name}/{_readable(path.name)}", (*above, folder.resolve()))
+            yield from _walk(path, f"{name}/{readable(path.name)}", (*above, folder.resolve()))
         elif path.is_file():
-            yield File(path, f"{name}/{_readable(path.name)}")
-
-
-def _readable(name: str) -> str:
-    """Names come as UTF-8 or, from Korean Windows, as CP949, whatever the locale says."""
-    raw = name.encode("utf-8", "surrogateescape")
-    for encoding in ("utf-8", "cp949"):
-        with suppress(UnicodeDecodeError):
-            return normalize(raw.decode(encoding))
-    return raw.decode("latin-1")
+            yield File(path, f"{name}/{readable(path.name)}")
 
 
 class _Unpacker:
@@ -149,4 +142,4 @@ class _Unpacker:
 
 
 def _inside(name: str) -> str:
-    return "/".join(step for step in re.split(r"[/\\]", _readable(name)) if step not in ("", ".", ".."))
+    return "/".join(step for step in re.split(r"[/\\]", readable(name)) if step not in ("", ".", ".."))

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
@@ -33,6 +34,15 @@ def fold(name: str) -> str:
     """A name without case, spaces or punctuation: ` Review_Text` and `review text` are one."""
     name = unicodedata.normalize("NFKC", normalize(name)).casefold()
     return re.sub(r"[\W_]", "", name) or name.strip()
+
+
+def readable(name: str) -> str:
+    """Names come as UTF-8 or, from Korean Windows, as CP949, whatever the locale says."""
+    raw = name.encode("utf-8", "surrogateescape")
+    for encoding in ("utf-8", "cp949"):
+        with suppress(UnicodeDecodeError):
+            return normalize(raw.decode(encoding))
+    return raw.decode("latin-1")
 
 
 def as_text(value: Any) -> str:

@@ -37,7 +37,11 @@ def read_workbook(file: File, settings: ReadSettings) -> Iterator[Table]:
 
 
 def choose_sheets(
-    file: File, grids: dict[str, Iterator[GridRow]], hidden: set[str], settings: ReadSettings, facts: dict[str, Any]
+    file: File,
+    grids: dict[str, Iterator[GridRow]],
+    hidden: set[str],
+    settings: ReadSettings,
+    facts: dict[str, Any],
 ) -> list[Table]:
     """The sheets that were asked for, or else the one that holds the data."""
 
@@ -56,7 +60,9 @@ def choose_sheets(
         )
         if len(chosen) > 1 and not all(part_named(t.facts["sheet"]) for t in chosen):
             names = ", ".join(t.facts["sheet"] for t in chosen)
-            raise MunseoError(f"{file.name} has data in several sheets: {names}.", "Choose with `sheet` (--sheet).")
+            raise MunseoError(
+                f"{file.name} has data in several sheets: {names}.", "Choose with `sheet` (--sheet)."
+            )
         if others := [t.facts["sheet"] for t in filled if not any(t is c for c in chosen)]:
             chosen[0].warnings.append(
                 f"Of {file.name}, the sheet {chosen[0].facts['sheet']} was read and not {', '.join(others)}. "
@@ -86,7 +92,9 @@ def _rows(book: Any, name: str) -> Iterator[GridRow]:
                 if any(cell != "" for cell in row):
                     row[left] = rows[top][left]
     for number, row in enumerate(rows, 1):
-        yield GridRow(number, [int(c) if type(c) is float and c.is_integer() and c < 1e15 else c for c in row])
+        yield GridRow(
+            number, [int(c) if type(c) is float and c.is_integer() and c < 1e15 else c for c in row]
+        )
 
 
 def _check_size(file: File, limits: Limits) -> None:
@@ -108,4 +116,6 @@ def _check_size(file: File, limits: Limits) -> None:
             if width > limits.columns:
                 raise over_limit(f"The number of columns in {file.name}", "columns", limits)
             if width * height > limits.sheet_cells:
-                raise over_limit(f"A sheet of {height:,} × {width:,} cells in {file.name}", "sheet_cells", limits)
+                raise over_limit(
+                    f"A sheet of {height:,} × {width:,} cells in {file.name}", "sheet_cells", limits
+                )

@@ -144,7 +144,9 @@ def _xlsx(path: Path, rows: Rows) -> int:
         styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
         for count, row in enumerate(chain([{name: name for name in columns}], rows)):
             if count >= _EXCEL_ROWS or len(columns) > _EXCEL_COLUMNS:
-                raise MunseoError("There are more rows or columns than Excel holds.", "Write .csv or .parquet.")
+                raise MunseoError(
+                    "There are more rows or columns than Excel holds.", "Write .csv or .parquet."
+                )
             for place, name in enumerate(columns):
                 value = row.get(name, "")
                 if not isinstance(value, str) and value not in (math.inf, -math.inf):
@@ -154,7 +156,9 @@ def _xlsx(path: Path, rows: Rows) -> int:
                         f"'{name}' in row {count} is longer than an Excel cell ({_EXCEL_CELL:,} characters).",
                         "Write .csv, .jsonl or .parquet.",
                     )
-                elif text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own XML
+                elif text.startswith("<r>") and text.endswith(
+                    "</r>"
+                ):  # xlsxwriter would take it for its own XML
                     sheet.write_rich_string(count, place, text[:1], text[1:2], text[2:])
                 elif text:
                     sheet.write_string(count, place, text)
@@ -175,7 +179,9 @@ def _parquet(path: Path, rows: Rows) -> int:
         "time": pa.time64("us"),
     }
     columns, rows = _surveyed(rows)
-    schema = pa.schema({name: types.get(" ".join(sorted(kinds)), pa.string()) for name, kinds in columns.items()})
+    schema = pa.schema(
+        {name: types.get(" ".join(sorted(kinds)), pa.string()) for name, kinds in columns.items()}
+    )
     texts = [column.name for column in schema if column.type == pa.string()]
     count = 0
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:

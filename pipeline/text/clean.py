@@ -35,7 +35,9 @@ _INLINE = (
     "a|b|i|u|s|em|strong|span|font|img|sub|sup|small|big|code|mark|center|tbody|thead|html|head|body"
     "|title|meta|link|iframe|figcaption|o:p|script|style|button|input|label|form|nav|video|source"
 )
-_ATTRIBUTES = r"""(?:\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)|\s++(?:nowrap|async|controls))*+"""
+_ATTRIBUTES = (
+    r"""(?:\s++[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s<>]++)|\s++(?:nowrap|async|controls))*+"""
+)
 _TAG = re.compile(rf"</?(?:({_BLOCKS})|(t[dh])|{_INLINE}){_ATTRIBUTES}\s*+/?>|<!doctype[^<>]*+>", re.I)
 _HIDDEN = re.compile(r"<(script|style)\b[^<>]*+>(?:(?!<\1).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->", re.I | re.S)
 # The semicolon is required: html.unescape alone turns `?a=1&copy=2` into `?a=1©=2`.

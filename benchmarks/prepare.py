@@ -1,0 +1,91 @@
+"""Time and peak memory of prepare on a small and a ten times larger CSV of short Korean rows.
+
+    python -m benchmarks.prepare [--rows 200000]
+
+The rows are NSMC's words drawn at random, with 2% repeats and 2% near-copies, saved as CP949.
+"""
+
+import argparse
+import csv
+import json
+import lzma
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+
+def write_rows(path: Path, count: int, words: list[str]) -> None:
+    rng = random.Random(0)
+    text, label = "처음", "가"
+    with path.open("w", encoding="cp949", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["번호", "내용", "유형"])
+        for number in range(count):
+            kind = rng.random()
+            if kind > 0.04:
+                text, label = " ".join(rng.choices(words, k=rng.randint(4, 20))), rng.choice("가나다라마")
+            writer.writerow([number, text + " 끝" * (kind < 0.02), label])
+
+
+def peak_bytes() -> int:
+    """This process's own peak. On Linux, getrusage would count the parent's too."""
+    status = Path("/proc/self/status")
+    if status.exists():
+        return 1024 * int(status.read_text(encoding="utf-8").split("VmHWM:")[1].split()[0])
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def measure(path: Path) -> None:
+    """Runs in a process of its own. Imports are left out of the time, since they would flatter the ratio."""
+    import scipy.sparse.csgraph  # noqa: F401
+
+    from pipeline.base.locate import Locator
+    from pipeline.corpus.prepare import prepare
+    from pipeline.corpus.settings import DatasetSettings
+
+    with TemporaryDirectory() as folder:
+        wall, cpu = time.perf_counter(), time.process_time()
+        card = prepare(DatasetSettings(source=str(path)), Locator(path.parent, path.parent), Path(folder))
+        times = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+    print(json.dumps({**card["counts"], **times, "peak": peak_bytes()}))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--rows", type=int, default=200_000, help="rows in the smaller file")
+    parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.measure:
+        measure(options.measure)
+        return
+    with lzma.open(options.data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
+        words = [word for line in file for word in line.split("\t")[1].split()]
+    print("| Rows | Documents | Seconds | CPU seconds | Peak memory (MB) | Time against the first |")
+    print("|---:|---:|---:|---:|---:|---:|")
+    results = []
+    with TemporaryDirectory() as folder:
+        for count in (options.rows, 10 * options.rows):
+            write_rows(path := Path(folder) / "rows.csv", count, words)
+            command = [sys.executable, "-m", "benchmarks.prepare", "--measure", str(path)]
+            results.append(
+                run := json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+            )
+            print(
+                f"| {run['rows']:,} | {run['documents']:,} | {run['wall']:.1f} | {run['cpu']:.1f} "
+                f"| {run['peak'] / 1e6:,.0f} | {run['wall'] / results[0]['wall']:.1f}× |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
