@@ -21,9 +21,12 @@ from pipeline.base.console import log, show_logs
 from pipeline.base.locate import Locator
 from pipeline.embeddings.questions import read_pairs
 from pipeline.embeddings.skipgram import Ch4Jm
+from pipeline.embeddings.stream import Stream
 from pipeline.embeddings.vectors import Vectors
 from pipeline.text.documents import Tokens
 from pipeline.text.jamo import decompose
+
+MIN_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def fasttext(tokens: Tokens, settings: Ch4Jm, folder: Path, words: list[str]) ->
     with corpus.open("w", encoding="utf-8") as file:
         for start, end in pairwise(tokens.sentence_starts.tolist()):
             file.write(" ".join(jamo[tokens.ids[start:end]]) + "\n")
-    vocabulary = int(np.count_nonzero(tokens.counts() >= settings.min_count))
+    vocabulary = int(np.count_nonzero(tokens.counts() >= MIN_COUNT))
     model = FastText(
         corpus_file=str(corpus),
         sg=1,
@@ -88,7 +91,10 @@ def _timed(stage: Stage, job: Job) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         scores, _ = similarity(stage(tokens, job.settings, Path(folder), words), pairs)
         seconds, cpu = time.perf_counter() - began, time.process_time() - began_cpu
-    return {**scores, "tokens": len(tokens.ids), "seconds": seconds, "cpu": cpu}
+    counts = tokens.counts()
+    counts = counts[counts >= job.settings.min_count_for(len(tokens.ids))]
+    trained = counts @ Stream([], counts, tokens.ids).keep_chances(job.settings.subsample)
+    return {**scores, "tokens": len(tokens.ids), "trained": trained, "seconds": seconds, "cpu": cpu}
 
 
 def measure(stage: Stage, job: Job) -> dict[str, float]:
@@ -104,6 +110,7 @@ def compare(results: dict[str, dict[str, float]]) -> None:
         [
             name,
             f"{result['tokens']:,}",
+            f"{result['trained']:,.0f}",
             f"{result['seconds']:.1f}",
             f"{result['cpu']:.1f}",
             f"{result['seconds'] / first:.2f}",
@@ -111,7 +118,9 @@ def compare(results: dict[str, dict[str, float]]) -> None:
         ]
         for name, result in results.items()
     ]
-    print_table(["", "Tokens", "Seconds", "CPU seconds", "Times the first row", "Similarity"], rows)
+    print_table(
+        ["", "Tokens", "Kept an epoch", "Seconds", "CPU seconds", "Times the first row", "Similarity"], rows
+    )
 
 
 def main() -> None:
@@ -120,21 +129,24 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=WORK)
     parser.add_argument("--only", choices=["gensim", "scaling"])
     parser.add_argument("--share", type=float, default=0.1, help="of the corpus, to compare with gensim on")
-    parser.add_argument("--scaling-share", type=float, default=1.0, help="of the corpus, as the larger size")
+    parser.add_argument("--scaling-share", type=float, default=0.3, help="of the corpus, as the larger size")
     parser.add_argument("--articles", type=int, help="take the first articles as the whole corpus")
     parser.add_argument("--threads", type=int, default=cores())
     parser.add_argument("--epochs", type=int, default=5)
     options = parser.parse_args()
     show_logs()
-    settings = Ch4Jm(epochs=options.epochs, threads=options.threads, min_count=5)
+    settings = Ch4Jm(epochs=options.epochs, threads=options.threads, min_count=MIN_COUNT)
     job = Job(options.data_dir, options.work, options.articles, options.share, settings)
     measure(ours, replace(job, articles=20, share=1))  # numba compiles the kernel once per installation
     print(f"{settings.threads} threads, {settings.width} wide, {settings.epochs} epochs\n")
     if options.only != "scaling":
         compare({"Munseo ch4+jm": measure(ours, job), "gensim FastText": measure(fasttext, job)})
     if options.only != "gensim":
-        shares = {"1× corpus": options.scaling_share / 10, "10× corpus": options.scaling_share}
-        compare({name: measure(ours, replace(job, share=share)) for name, share in shares.items()})
+        small, large = (replace(job, share=options.scaling_share / n) for n in (10, 1))
+        # At one `min_count` a larger corpus also keeps more of its tokens; ten times it keeps the same share.
+        same_floor = replace(large, settings=settings.model_copy(update={"min_count": 10 * MIN_COUNT}))
+        jobs = {"1× corpus": small, "10× corpus": large, "10× corpus, 10× min_count": same_floor}
+        compare({name: measure(ours, each) for name, each in jobs.items()})
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
-from pipeline.base.errors import MunseoError
 from pipeline.base.settings import Settings
 
 if TYPE_CHECKING:
@@ -99,10 +97,3 @@ class Trained(Method):
 
     def min_count_for(self, tokens: int) -> int:
         return self.min_count or (5 if tokens >= 1e6 else 2 if tokens >= 1e5 else 1)
-
-
-def finite_loss(total: float, pairs: int) -> float:
-    """The loss of a context word with its negatives, on average."""
-    if not math.isfinite(total):
-        raise MunseoError("Training the vectors diverged.", "Lower `learning_rate`.")
-    return float(total) / max(pairs, 1)

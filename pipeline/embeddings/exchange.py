@@ -107,7 +107,7 @@ def _text_rows(lines: Iterator[bytes], width: int, path: Path, first_line: int) 
             vector = np.empty(0)
         if len(vector) != width or re.search(rb"\s-?\d+\.\d+$", word):  # too few, or too many
             raise MunseoError(
-                f"{path}, line {number}, ends in {_numbers_at_end(line)} numbers, where {width} are expected.",
+                f"{path}, line {number}, ends in {_numbers_at_end(line)} numbers, not {width}.",
                 "Correct or remove the line.",
             )
         yield word, vector

@@ -104,10 +104,9 @@ def aligned_zeros(rows: int, width: int) -> np.ndarray:
 
 
 @njit(inline="always")
-def _step(score: float, sign: float, rate: float) -> tuple[float, float]:
-    """The factor of one target's gradient step, and exp(its loss). `sign` is 1, -1 for noise, 0 for none."""
-    odds = math.exp(min(max(-sign * score, np.float32(-30)), np.float32(30)))
-    return sign * rate * odds / (np.float32(1) + odds), 1.0 + abs(sign) * odds
+def _step(score: float, sign: float, rate: float) -> float:
+    """The factor of one target's gradient step. `sign` is 1 for a context word, -1 for noise, 0 for none."""
+    return sign * rate / (np.float32(1) + math.exp(min(sign * score, np.float32(30))))
 
 
 @_compiled
@@ -121,13 +120,13 @@ def train_centre(
     rate: np.float32,
     work: np.ndarray,
     coming: np.ndarray,
-) -> float:
-    """Train one centre word on its whole window, and return the loss.
+) -> None:
+    """Train one centre word on its whole window.
 
     h = Σ shares[i] · inputs[rows[i]] is summed once, follows every step, and is written back once.
     `targets` and `signs` are a multiple of BLOCK long. `work` is [2, stride], for h now and at first.
-    `coming` holds offsets from `inputs` of rows that the next centre needs; fetching them meanwhile
-    hides the wait for memory.
+    `coming` [targets + rows] holds offsets from `inputs` of rows that the next centres need; fetching
+    them a cache line at a time, between the arithmetic, hides much of the wait for memory.
     """
     stride = inputs.shape[1]
     zero, one = _spread(0), _spread(1)
@@ -140,7 +139,6 @@ def train_centre(
     for j in range(0, stride, LANES):
         _store(work, stride + j, _load(work, j))
 
-    loss, product = 0.0, 1.0
     for t in range(0, len(targets), BLOCK):
         a, b = targets[t] * stride, targets[t + 1] * stride
         c, d = targets[t + 2] * stride, targets[t + 3] * stride
@@ -154,14 +152,10 @@ def train_centre(
             dot_d = _multiply_add(h, _load(outputs, d + j), dot_d)
             _prefetch(inputs, p + j)
             _prefetch(inputs, q + j)
-        step_a, cost_a = _step(_total(dot_a), signs[t], rate)
-        step_b, cost_b = _step(_total(dot_b), signs[t + 1], rate)
-        step_c, cost_c = _step(_total(dot_c), signs[t + 2], rate)
-        step_d, cost_d = _step(_total(dot_d), signs[t + 3], rate)
-        product *= cost_a * cost_b * cost_c * cost_d
-        if product > 1e200:  # one logarithm for many targets
-            loss, product = loss + math.log(product), 1.0
-        g_a, g_b, g_c, g_d = _spread(step_a), _spread(step_b), _spread(step_c), _spread(step_d)
+        g_a = _spread(_step(_total(dot_a), signs[t], rate))
+        g_b = _spread(_step(_total(dot_b), signs[t + 1], rate))
+        g_c = _spread(_step(_total(dot_c), signs[t + 2], rate))
+        g_d = _spread(_step(_total(dot_d), signs[t + 3], rate))
         for j in range(0, stride, LANES):
             h = _load(work, j)
             v = _load(outputs, a + j)
@@ -182,10 +176,10 @@ def train_centre(
     for j in range(0, stride, LANES):
         _store(work, j, _multiply_add(_spread(-1), _load(work, stride + j), _load(work, j)))
     for i in range(len(rows)):
-        row = rows[i] * stride
+        row, p = rows[i] * stride, coming[len(targets) + i]
         for j in range(0, stride, LANES):
+            _prefetch(inputs, p + j)
             _store(inputs, row + j, _multiply_add(one, _load(work, j), _load(inputs, row + j)))
-    return loss + math.log(product)
 
 
 @njit(inline="always")
@@ -213,19 +207,20 @@ def train_piece(
     fresh: int,
     rates: np.ndarray,
     work: np.ndarray,
-) -> tuple[float, int]:
-    """Train on a piece of the corpus. Returns the summed loss and the number of (centre, context) pairs.
+) -> None:
+    """Train on a piece of the corpus.
 
     `part_*` is the CSR matrix [words, rows] whose product with `inputs` gives each word's h. `ids`,
     `reaches` and `rates` are [tokens]; a negative id ends a sentence. The n-th centre reads its negatives
     from `noise[n * fresh:]`, so with a small `fresh` neighbours reuse rows that are still in the cache.
     """
     stride = inputs.shape[1]
-    most = 2 * reaches.max() * negatives
-    targets = np.zeros(most + most // negatives + BLOCK, np.int64)
+    window = reaches.max()
+    most = 2 * window * negatives
+    targets = np.zeros(most + 2 * window + BLOCK, np.int64)
     signs, coming = np.zeros(len(targets), np.float32), np.zeros(len(targets), np.int64)
     to_outputs = (np.int64(outputs.ctypes.data) - np.int64(inputs.ctypes.data)) // 4
-    loss, pairs, drawn = 0.0, 0, 0
+    drawn = 0
     for at in range(len(ids)):
         word = ids[at]
         if word < 0:
@@ -248,23 +243,21 @@ def train_piece(
             targets[count], signs[count] = targets[0], 0
             count += 1
 
-        wanted = 0
-        for i in range(drawn + most, drawn + most + min(fresh, negatives, count - 1)):
-            coming[wanted] = to_outputs + noise[i] * stride
-            wanted += 1
-        coming[wanted] = to_outputs + max(ids[min(at + most // negatives // 2 + 1, len(ids) - 1)], 0) * stride
-        wanted += 1
-        following = max(ids[min(at + 1, len(ids) - 1)], 0)
-        for i in range(part_starts[following], part_starts[following + 1]):
-            if wanted < count:
-                coming[wanted] = part_rows[i] * stride
-                wanted += 1
-        for i in range(wanted, count):
-            coming[i] = to_outputs + targets[0] * stride
-
         parts = slice(part_starts[word], part_starts[word + 1])
         rows, shares = part_rows[parts], part_shares[parts]
-        loss += train_centre(inputs, outputs, rows, shares, targets[:count], signs, rates[at], work, coming)
-        pairs += last - first
+        slots = count + len(rows)
+        if slots > len(coming):
+            coming = np.zeros(slots, np.int64)
+
+        # What is about to be needed: new negatives, the context word that enters, the next centre's parts.
+        for i in range(negatives):
+            coming[i] = to_outputs + noise[drawn + most + i] * stride
+        coming[negatives] = to_outputs + max(ids[min(at + window + 1, len(ids) - 1)], 0) * stride
+        following = max(ids[min(at + 1, len(ids) - 1)], 0)
+        part = part_starts[following]
+        for i in range(negatives + 1, slots):
+            coming[i] = part_rows[min(part, part_starts[following + 1] - 1)] * stride
+            part += 1
+
+        train_centre(inputs, outputs, rows, shares, targets[:count], signs, rates[at], work, coming)
         drawn += fresh
-    return loss, pairs

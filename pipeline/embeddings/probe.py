@@ -26,7 +26,7 @@ class _Classifier(nn.Module):
         self.output = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(settings.hidden, classes))
 
     def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """[batch, tokens, width] and [batch] to [batch, classes]. Padding comes after the state that is read."""
+        """[batch, tokens, width] and [batch] to [batch, classes]. Padding follows the state read."""
         states, _ = self.lstm(words)
         return self.output(states[torch.arange(len(words), device=words.device), lengths - 1])
 

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from pipeline.base.console import progress
-from pipeline.embeddings.base import Report, finite_loss
+from pipeline.embeddings.base import Report
 from pipeline.embeddings.kernel import aligned_zeros, train_piece
+from pipeline.embeddings.loss import LossSample, check_converged
 from pipeline.embeddings.stream import BREAK, Stream
 
 _PIECE = 10_000
@@ -37,6 +38,7 @@ def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: R
 
             def narrow(start: int) -> None:
                 rows = slice(start, start + _ROWS_AT_ONCE)
+                check_converged(inputs[rows], float(np.finfo(np.float16).max))
                 table[rows] = inputs[rows, : schedule.width]
 
             list(pool.map(narrow, range(0, len(inputs), _ROWS_AT_ONCE)))
@@ -52,6 +54,8 @@ def _train_inputs(
     inputs, outputs = aligned_zeros(parts.shape[1], width), aligned_zeros(len(stream.words), width)
     starts, rows = parts.indptr.astype(np.int64), parts.indices.astype(np.int32)
     shares = (parts.data / np.repeat(parts.sum(axis=1), np.diff(starts))).astype(np.float32)
+    sample = LossSample.draw(stream, window, negatives, schedule.subsample)
+    sample_parts = sparse.csr_array((shares, rows, starts), shape=parts.shape)[sample.centres]
     keep, noise_table = stream.keep_chances(schedule.subsample), stream.noise_table()
     most = 2 * window * negatives
     fresh = negatives if schedule.share_negatives else most
@@ -62,20 +66,18 @@ def _train_inputs(
         uniform = np.random.default_rng([schedule.seed, 0, start]).random(block.shape, np.float32)
         block[:] = (uniform - 0.5) * (2 / width)
 
-    def run(step: int, piece: int) -> tuple[float, int]:
+    def run(step: int, piece: int) -> None:
         random = np.random.default_rng([schedule.seed, 1, step])
         ids = stream.ids[len(stream.ids) * piece // pieces : len(stream.ids) * (piece + 1) // pieces]
         ids = ids[(ids == BREAK) | (random.random(len(ids), np.float32) < keep[ids])]
         if not len(ids):
-            return 0.0, 0
+            return
         reaches = random.integers(1, window + 1, len(ids))
         noise = noise_table[random.integers(len(noise_table), size=len(ids) * fresh + most + negatives)]
         done = (step + np.arange(len(ids)) / len(ids)) / (schedule.epochs * pieces)
         rates = (schedule.learning_rate * (1 - done)).astype(np.float32)
         work = aligned_zeros(2, width)
-        return train_piece(
-            inputs, outputs, starts, rows, shares, ids, reaches, noise, negatives, fresh, rates, work
-        )
+        train_piece(inputs, outputs, starts, rows, shares, ids, reaches, noise, negatives, fresh, rates, work)
 
     list(pool.map(initialize, range(0, len(inputs), _ROWS_AT_ONCE)))
     shuffler = np.random.default_rng([schedule.seed, 2])
@@ -83,9 +85,7 @@ def _train_inputs(
         for epoch in range(schedule.epochs):
             # Files are often sorted by label or date, which must not decide what is learned last.
             steps, order = range(epoch * pieces, (epoch + 1) * pieces), shuffler.permutation(pieces).tolist()
-            loss, pairs = 0.0, 0
-            for piece_loss, piece_pairs in pool.map(run, steps, order):
-                loss, pairs = loss + piece_loss, pairs + piece_pairs
+            for _ in pool.map(run, steps, order):
                 advance(1)
-            report({"train_loss": finite_loss(loss, pairs)})
+            report(sample.row(sample_parts @ inputs, outputs))
     return inputs

@@ -50,7 +50,7 @@ class Stream:
     def keep_chances(self, subsample: float) -> np.ndarray:
         """[words] float32: word2vec's chance of keeping a token, sqrt(t / f) + t / f at frequency f."""
         if not subsample:
-            return np.ones(len(self.words), np.float32)
+            return np.ones(len(self.counts), np.float32)
         ratio = subsample * self.counts.sum() / self.counts
         return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
 

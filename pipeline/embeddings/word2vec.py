@@ -12,7 +12,8 @@ from pydantic import Field
 
 from pipeline.base.compute import cores
 from pipeline.base.console import progress
-from pipeline.embeddings.base import Report, Trained, finite_loss
+from pipeline.embeddings.base import Report, Trained
+from pipeline.embeddings.loss import LossSample
 from pipeline.embeddings.stream import BREAK, Stream
 from pipeline.embeddings.vectors import Vectors
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from pipeline.text.documents import Tokens
 
 _PIECE = 10_000  # gensim ignores the rest of a longer sentence
-_LOSS_PAIRS = 4096
 
 
 class Word2Vec(Trained):
@@ -52,35 +52,17 @@ class Word2Vec(Trained):
             seed=self.seed,
         )
         model.build_vocab_from_freq(dict(zip(stream.words, stream.counts.tolist(), strict=True)))
-        centres, targets = self._loss_sample(stream)
+        sample = LossSample.draw(stream, self.window, self.negatives, self.subsample)
 
         class EachEpoch(CallbackAny2Vec):
-            # gensim's own loss is a float32 sum that stops growing, and that its threads overwrite.
             def on_epoch_end(self, model: models.Word2Vec) -> None:
-                scores = np.einsum("pw,ptw->pt", model.wv.vectors[centres], model.syn1neg[targets])
-                scores[:, 0] *= -1
-                report({"train_loss": finite_loss(np.logaddexp(0, scores).sum(), len(scores))})
+                report(sample.row(model.wv.vectors[sample.centres], model.syn1neg))
                 advance(1)
 
         with progress("Training word2vec", epochs) as advance:
             total = int(stream.counts.sum())
             model.train(_Sentences(stream), total_words=total, epochs=epochs, callbacks=[EachEpoch()])
         return Vectors(list(model.wv.index_to_key), model.wv.vectors)
-
-    def _loss_sample(self, stream: Stream) -> tuple[np.ndarray, np.ndarray]:
-        """Fixed centres [pairs], and for each a context word and its negatives [pairs, 1 + negatives]."""
-        random = np.random.default_rng(self.seed)
-        places = random.integers(len(stream.ids), size=8 * _LOSS_PAIRS)
-        steps = np.arange(self.window + 1)
-        spans = stream.ids[np.minimum(places[:, None] + steps, len(stream.ids) - 1)]
-        reach = random.integers(1, random.integers(1, self.window + 1, len(places)) + 1)
-        centres, contexts = spans[:, 0], spans[np.arange(len(places)), reach]
-        keep = stream.keep_chances(self.subsample)
-        crosses = ((spans == BREAK) & (steps <= reach[:, None])).any(axis=1)
-        pairs = np.flatnonzero(~crosses & (random.random(len(places)) < keep[centres] * keep[contexts]))
-        pairs = pairs[:_LOSS_PAIRS]
-        negatives = random.choice(stream.noise_table(), (len(pairs), self.negatives))
-        return centres[pairs], np.column_stack([contexts[pairs], negatives])
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.embeddings.kernel import BLOCK, aligned_zeros, train_centre, train_piece
+from pipeline.embeddings.loss import LossSample
 from pipeline.embeddings.stream import BREAK, Stream
 from pipeline.text.documents import Tokens
 
@@ -27,10 +28,9 @@ def test_steps_follow_the_gradient_that_autograd_finds(width):
     expected = -torch.nn.functional.logsigmoid(torch.tensor(signs[:3]) * (v[targets[:3]] @ h)).sum()
     expected.backward()
 
-    work, coming = aligned_zeros(2, width), np.zeros(4, np.int64)
-    loss = train_centre(inputs, outputs, rows, shares, targets, signs, np.float32(0.1), work, coming)
+    work, coming = aligned_zeros(2, width), np.zeros(7, np.int64)
+    train_centre(inputs, outputs, rows, shares, targets, signs, np.float32(0.1), work, coming)
 
-    assert loss == pytest.approx(expected.item(), rel=1e-5)
     np.testing.assert_allclose(outputs, (v - 0.1 * v.grad).detach(), atol=1e-6)
     moved = z.detach().numpy().copy()
     moved[rows] -= 0.1 * h.grad.numpy()
@@ -39,7 +39,7 @@ def test_steps_follow_the_gradient_that_autograd_finds(width):
 
 
 def plain_piece(inputs, outputs, parts, ids, reaches, noise, negatives, fresh, rates):
-    sentence, loss, pairs, drawn = np.cumsum(ids == BREAK), 0.0, 0, 0
+    sentence, drawn = np.cumsum(ids == BREAK), 0
     for at in np.flatnonzero(ids != BREAK):
         near = (abs(np.arange(len(ids)) - at) <= reaches[at]) & (sentence == sentence[at]) & (ids != BREAK)
         near[at] = False
@@ -52,13 +52,11 @@ def plain_piece(inputs, outputs, parts, ids, reaches, noise, negatives, fresh, r
             block = [(word, sign, outputs[word] @ h) for word, sign in targets[start : start + BLOCK]]
             scored = h
             for word, sign, score in block:
-                loss += np.log1p(np.exp(-sign * score))
                 step = rates[at] * sign / (1 + np.exp(sign * score))
                 h = h + step * outputs[word]
                 outputs[word] += step * scored
         inputs[parts[ids[at]]] += h - first
-        pairs, drawn = pairs + near.sum(), drawn + fresh * near.any()
-    return loss, pairs
+        drawn += fresh * near.any()
 
 
 @given(st.lists(st.integers(BREAK, 5), min_size=1, max_size=30), st.integers(1, 5), st.booleans())
@@ -72,11 +70,9 @@ def test_a_piece_trains_as_a_plain_loop_does(ids, negatives, share):
     piece = np.array(ids, np.int32), random.integers(1, 4, len(ids)), noise, negatives, fresh, rates
     plain_inputs, plain_outputs = inputs.astype(np.float64), outputs.astype(np.float64)
 
-    expected = plain_piece(plain_inputs, plain_outputs, parts, *piece)
+    plain_piece(plain_inputs, plain_outputs, parts, *piece)
     csr = np.arange(0, 13, 2), parts.ravel(), np.full(12, 0.5, np.float32)
-    assert train_piece(inputs, outputs, *csr, *piece, aligned_zeros(2, 20)) == pytest.approx(
-        expected, rel=1e-4
-    )
+    train_piece(inputs, outputs, *csr, *piece, aligned_zeros(2, 20))
     np.testing.assert_allclose(inputs, plain_inputs, atol=1e-4)
     np.testing.assert_allclose(outputs, plain_outputs, atol=1e-4)
 
@@ -85,6 +81,14 @@ def test_the_stream_drops_rare_words_and_marks_sentences(tmp_path):
     stream = Stream.write(Tokens.from_lists([[["b", "a", "x"], ["a"]], [], [["a", "b"]]]), 2, tmp_path)
     assert stream.words == ["a", "b"]
     assert stream.ids.tolist() == [1, 0, BREAK, 0, BREAK, 0, 1, BREAK]
+
+
+def test_the_loss_is_of_pairs_within_sentences(tmp_path):
+    stream = Stream.write(Tokens.from_lists([[["a", "b"], ["c", "d"]]]), 1, tmp_path)
+    sample = LossSample.draw(stream, window=5, negatives=2, subsample=0)
+    assert set(zip(sample.centres, sample.targets[:, 0], strict=True)) == {(0, 1), (2, 3)}
+    row = sample.row(np.ones((len(sample.centres), 1)), np.full((4, 1), np.log(3)))
+    assert row["train_loss"] == pytest.approx(-np.log(3 / 4) - 2 * np.log(1 / 4))
 
 
 def test_sampling_follows_word2vec():
