@@ -1,13 +1,21 @@
 """An article's body, without its headline, captions, bylines and the page around it."""
 
 import re
-from functools import cache
-from typing import Any
+import warnings
 
 from lxml.html import HtmlElement
 
 from pipeline.crawl.markup import letters, lines_of, one_line, text_of
 from pipeline.crawl.records import Failure
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # for its own downloader, which is not used
+    import trafilatura
+    from trafilatura.settings import Extractor
+
+_OPTIONS = Extractor(comments=False)
+# The default of 250 characters suits English. A shorter result is swapped for all the text on the page.
+_OPTIONS.min_extracted_size = 50
 
 _NEVER_TEXT = "//script | //style | //template | //noscript | //figcaption | //button | //select | //iframe"
 _AROUND = "//nav | //footer | //aside"
@@ -18,26 +26,35 @@ _CLUTTER = re.compile(
     re.I,
 )
 _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
-_TIMESTAMP = re.compile(r"\W*(기사\s?)?(입력|등록|승인|수정|송고|Published|Updated)\W*\d{4}\W.{0,60}")
+# Lines with no markup to tell them by: timestamps, photo credits and captions, and signatures.
+_NOT_PROSE = re.compile(
+    r"\W*(기사\s?)?(입력|등록|승인|수정|송고|Published|Updated)\W*\d{4}\W.{0,60}"
+    r"|(.{0,100}[\[(/] ?)?(사진|그래픽|이미지|영상) ?(제공|출처)? ?[=:|][^.]{1,40}"
+    r"|[^.]{2,20} [\w.+-]{1,64}@[\w-]+(\.[\w-]+)+"
+)
 _LONGEST_CLUTTER = 400  # letters; a wrapper of the whole article may be called "has-caption"
 
 
 def find_body(tree: HtmlElement, headlines: list[str], body: str | None, remove: str | None) -> list[str]:
     """The paragraphs under the selector `body`, or else those that trafilatura finds. Changes `tree`."""
-    _drop(tree.xpath(_NEVER_TEXT) + (tree.cssselect(remove) if remove else []))
+    for element in tree.iter():  # line breaks in the source are not paragraphs
+        element.text = element.text and _unwrapped(element.text)
+        element.tail = element.tail and _unwrapped(element.tail)
+    _drop(tree.xpath(_NEVER_TEXT))
     chosen = tree.cssselect(body) if body else []
     if body and not chosen:
         raise Failure("no body", detail=f"nothing matches {body}")
     wanted = {letters(headline) for headline in headlines}
     kept = {above for element in chosen for above in (element, *element.iterancestors())}
-    _drop([element for element in tree.xpath(_AROUND) + _clutter(tree) if element not in kept])
+    unwanted = tree.xpath(_AROUND) + _clutter(tree) + (tree.cssselect(remove) if remove else [])
+    _drop([element for element in unwanted if element not in kept])
     _set_apart(tree, wanted)
     if body:
         outermost = [element for element in chosen if not set(element.iterancestors()) & set(chosen)]
         lines = [line for element in outermost for line in lines_of(element)]
     else:
         lines = _main_text(tree)
-    return [line for line in _below_headline(lines, wanted) if not _TIMESTAMP.fullmatch(line)]
+    return [line for line in _below_headline(lines, wanted) if not _NOT_PROSE.fullmatch(line)]
 
 
 def _drop(elements: list[HtmlElement]) -> None:
@@ -59,36 +76,27 @@ def _clutter(tree: HtmlElement) -> list[HtmlElement]:
         or _HIDDEN.search(element.get("style", ""))
     ]
     # Older sites set a photo and its caption in a small table.
-    found += tree.xpath("//figure[.//img] | //table[.//img][count(.//td) <= 4][not(.//h1 | .//br/../p)]")
-    most = min(_LONGEST_CLUTTER, len(letters(tree.text_content())) // 2)
-    return [element for element in found if len(letters(element.text_content())) < most]
+    found += tree.xpath("//figure[.//img] | //table[.//img][count(.//td) <= 4][not(.//h1)]")
+    page = len(letters(tree.text_content()))
+    return [element for element in found if not _may_hold_article(element, page)]
+
+
+def _may_hold_article(element: HtmlElement, letters_on_page: int) -> bool:
+    size = len(letters(element.text_content()))
+    has_paragraphs = element.xpath("count(.//p | .//br | .//h1) > 1")
+    return size >= _LONGEST_CLUTTER or (has_paragraphs and 2 * size >= letters_on_page)
 
 
 def _set_apart(tree: HtmlElement, headlines: set[str]) -> None:
     """Give a headline in bold its own line, where it would run into the first sentence."""
-    for element in list(tree.iter("b", "strong", "span", "font")):
+    for element in list(tree.iter("b", "strong", "span")):
         if len(element) < 3 and letters(element.text_content()) in headlines:
             element.append(element.makeelement("br"))
 
 
-@cache
-def _trafilatura_options() -> Any:
-    from trafilatura.settings import Extractor
-
-    options = Extractor(comments=False)
-    # Its default of 250 characters suits English. A shorter result is swapped for all the text on the page.
-    options.min_extracted_size = 50
-    return options
-
-
 def _main_text(tree: HtmlElement) -> list[str]:
-    import trafilatura
-
     linked = {letters(text_of(anchor)) for anchor in tree.iter("a")}
-    for element in tree.iter():  # line breaks in the source are not paragraphs
-        element.text = element.text and _unwrapped(element.text)
-        element.tail = element.tail and _unwrapped(element.tail)
-    text = trafilatura.extract(tree, options=_trafilatura_options()) or ""
+    text = trafilatura.extract(tree, options=_OPTIONS) or ""
     lines = [line for line in map(one_line, text.splitlines()) if letters(line)]
     prose = [line for line in lines if letters(line) not in linked]
     if 2 * sum(map(len, prose)) < sum(map(len, lines)):

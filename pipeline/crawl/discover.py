@@ -58,12 +58,20 @@ class Discoverer:
         # An unchanged page is read again from its copy, since `links` or `allow_hosts` may have changed.
         page = await self.fetcher.get(url, earlier=self.store.index(url))
         self.store.keep_index(url, page, lastmod)
-        return page, read_index(page, source)
+        try:
+            return page, read_index(page, source)
+        except Failure:
+            raise
+        except Exception as error:  # what one site does to a parser must not stop the other sites
+            raise Failure("unreadable source", detail=repr(error)) from error
 
     def _is_article(self, source: Source, page: Page, index: Index) -> bool:
         if index.kind != "listing" or (index.links and not presents_as_article(parse(page), page.url)):
             return False
-        return isinstance(self.harvester.extract(Entry("", source.address, Link(page.url)), page), Article)
+        result = self.harvester.extract(Entry("", source.address, Link(page.url)), page)
+        if isinstance(result, Failure) and not index.links:
+            self.tally.fail(page.url, result)
+        return isinstance(result, Article)
 
     async def _walk_pages(self, source: Source, index: Index) -> list[Link]:
         links, seen = list(index.links), {canonical(link.url) for link in index.links}

@@ -51,9 +51,9 @@ def extract(page: Page, link: Link, source: Source, settings: CrawlSettings) -> 
 def _selectors(tree: HtmlElement, url: str, own: Selectors, sites: Mapping[str, Selectors]) -> Selectors:
     """For each part: the source's selector, or else the site's, or else the built-in one."""
     merged: dict[str, str] = {}
-    if naver.is_naver(url) or not url:
-        present = {part: css for part, css in naver.SELECTORS.items() if tree.cssselect(css)}
-        merged = present if "body" in present else {}
+    if tree.cssselect(naver.SELECTORS["body"]):  # told by its markup, since a saved page may have no address
+        merged = {part: css for part, css in naver.SELECTORS.items() if part == "remove" or _pick(tree, css)}
+        merged["body"] = naver.SELECTORS["body"]
     for_host = [given for host, given in sites.items() if url and host_matches(host_of(url), host)]
     for selectors in (*for_host, own):
         given = selectors.model_dump(exclude_none=True)

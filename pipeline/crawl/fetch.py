@@ -27,6 +27,7 @@ _NETWORK_FAULTS: dict[type[Exception], tuple[str, Retry]] = {
     httpx.ConnectError: ("no connection", Retry.SOON),
     httpx.ProxyError: ("no connection", Retry.SOON),
     httpx.HTTPError: ("cut off", Retry.SOON),
+    OSError: ("cut off", Retry.SOON),  # a TLS error in mid-reply comes through unwrapped
     httpx.InvalidURL: ("bad address", Retry.NEVER),
     UnicodeError: ("bad address", Retry.NEVER),
 }
@@ -110,7 +111,9 @@ class Fetcher:
                 raise Failure(failure.reason, Retry.UNTRIED, f"for robots.txt: {failure}") from None
         rules = Protego.parse(text)
         rate = rules.request_rate(ROBOT_NAME)
-        delay = max(rules.crawl_delay(ROBOT_NAME) or 0, rate.seconds / max(rate.requests, 1) if rate else 0)
+        delay = max(
+            0, rules.crawl_delay(ROBOT_NAME) or 0, rate.seconds / max(rate.requests, 1) if rate else 0
+        )
         self._hosts[host].crawl_delay = delay
         if delay > max(self._settings.max_wait, self._settings.delay):
             self._close(host, f"its robots.txt asks for {delay:g} s between requests, more than max_wait")
@@ -198,7 +201,7 @@ class Fetcher:
                 raise Failure("too large")
         body, packing = bytes(received), reply.headers.get("content-encoding", "").lower()
         if packing in ("br", "zstd"):
-            raise Failure("bad compression", detail=f"{packing}, which was not asked for")
+            raise Failure("bad compression", Retry.LATER, f"{packing}, which was not asked for")
         if packing in ("gzip", "x-gzip", "deflate"):
             body = inflate(body, most)
         return inflate(body, most) if body.startswith(GZIP_MAGIC) else body  # as sitemap.xml.gz is

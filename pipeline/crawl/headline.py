@@ -59,7 +59,7 @@ class Headlines:
             before, found, after = title.partition(heading)
             if (
                 found
-                and 2 * len(heading) > len(title)
+                and all(len(part) < len(heading) for part in re.split(_SEPARATOR, before + after))
                 and (not before or re.search(rf"(?:{_SEPARATOR})$", before))
                 and (not after or re.match(_SEPARATOR, after))
             ):
@@ -71,15 +71,17 @@ class Headlines:
 
     def _without_an_end(self, title: str) -> str:
         parts = re.split(f"({_SEPARATOR})", title)
+        shown = title in self._headings  # then only a declared site name is cut, not a guessed one
         if len(parts) > 1:
-            rest, last = "".join(parts[:-2]), parts[-1]
-            barred = re.fullmatch(_BAR, parts[-2]) and len(last) < len(rest) and title not in self._headings
-            if barred or self._is_site(last) or letters(last) == self._section:
+            first, rest, last = parts[0], "".join(parts[:-2]), parts[-1]
+            barred = re.fullmatch(_BAR, parts[-2]) and len(last) < len(rest)
+            guessed = barred or self._is_site(last) or letters(last) == self._section
+            if letters(last) in self._sites or (guessed and not shown):
                 return rest
-            if self._is_site(parts[0]):
+            if letters(first) in self._sites or (self._is_site(first) and not shown):
                 return "".join(parts[2:])
         if tight := re.fullmatch(r"(.+)-([^-]+)|\[([^]]+)\]\s*(.+)", title):
             rest, end = tight[1] or tight[4], letters(tight[2] or tight[3])
-            if end in self._sites or (tight[1] and end == self._section and title not in self._headings):
+            if end in self._sites or (tight[1] and end == self._section and not shown):
                 return rest.strip()
         return title

@@ -3,6 +3,7 @@
 import html
 import io
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -18,7 +19,10 @@ from pipeline.crawl.settings import Source
 from pipeline.text.normalize import normalize
 
 _ROOT = re.compile(r"<(?:\w+:)?(rss|feed|RDF|urlset|sitemapindex|(?i:html|head|body))[\s>]")
-_LOOSE_AMPERSAND = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x\w+);)", re.S)
+_LOOSE_AMPERSAND = re.compile(
+    r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});)", re.S
+)
+_CHARACTER = re.compile(r"&#(?:([0-9]{1,7})|x([0-9a-fA-F]{1,6}));")
 
 
 @dataclass
@@ -37,7 +41,7 @@ def read_index(page: Page, source: Source) -> Index:
         # Starting at the root leaves the DTD behind, so there is no entity to expand. What looks like one
         # becomes plain text, which also mends the bare ampersands of many feeds.
         xml = _LOOSE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text[root.start() :])
-        index = _XML_READERS[root[1]](xml.encode("utf-8"), page.url)
+        index = _XML_READERS[root[1]](_CHARACTER.sub(_if_legal, xml).encode("utf-8"), page.url)
     elif text.lstrip().startswith(("http://", "https://")):
         index = Index("list of addresses", [Link(url) for url in map(resolve, text.split()) if url])
     else:
@@ -46,6 +50,12 @@ def read_index(page: Page, source: Source) -> Index:
         return Index("listing", links, next=next_page(tree, page.url, source.next))
     index.links = [link for link in index.links if re.search(source.links or "", link.url)]
     return index
+
+
+def _if_legal(reference: re.Match[str]) -> str:
+    """Drop a reference to what is no character. Some feeds write an emoji as its two UTF-16 halves."""
+    code = int(reference[1]) if reference[1] else int(reference[2], 16)
+    return reference[0] if code <= sys.maxunicode and normalize(chr(code)) else ""
 
 
 def _read_feed(xml: bytes, url: str) -> Index:

@@ -11,7 +11,9 @@ from pipeline.crawl.addresses import canonical, resolve
 from pipeline.crawl.markup import Metadata, text_of
 from pipeline.crawl.records import Link
 
-_FILE = re.compile(r"\.(jpe?g|png|gif|webp|svg|pdf|hwpx?|docx?|xlsx?|zip|mp[34]|css|js|xml|rss)$", re.I)
+_FILE = re.compile(
+    r"\.(jpe?g|png|gif|webp|svg|pdf|hwpx?|docx?|xlsx?|zip|exe|dmg|apk|mp[34]|css|js|xml|rss)$", re.I
+)
 _NOT_AN_ARTICLE = re.compile(
     r"(?i:(?<![a-z])(list|section|categor(y|ies)|tags?|topics?|search|login|author|reporter|page)(?![a-z]))"
     r"|[a-z]List"

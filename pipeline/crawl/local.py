@@ -23,22 +23,30 @@ def is_saved_page(path: Path) -> bool:
 def read_saved_pages(path: Path, source: Source, store: Store, max_bytes: int, tally: Tally) -> int:
     """Copy the new and changed pages at `path` into the store, and return how many it holds in all."""
     files = {path.name: path} if path.is_file() else _pages_under(path)
-    prefix, stamps = f"file:{digest(source.address)}/", store.file_stamps(source.address)
-    entries = {
-        file: Entry(prefix + name, source.address, Link(normalize(name))) for name, file in files.items()
-    }
+    prefix, stamps = _key_prefix(source.address), store.file_stamps(source.address)
+    others = [_key_prefix(address) for address in store.sources() if address != source.address]
+    entries = {name: Entry(prefix + name, source.address, Link(normalize(name))) for name in files}
     store.add_links((entry for entry in entries.values() if entry.key not in stamps), time.time())
-    for file, entry in entries.items():
+    for name, entry in entries.items():
         try:
-            status = file.stat()
+            status = files[name].stat()
             stamp = f"{status.st_size} {status.st_mtime_ns}"
-            if stamps.get(entry.key) != stamp:
-                store.add_page(entry.key, Page(entry.link.url, _read(file, max_bytes)), stamp)
+            if stamps.get(entry.key) == stamp:
+                continue
+            page = Page(entry.link.url, _read(files[name], max_bytes))
+            # If the folder was renamed, its earlier articles keep their ids and follow the new options.
+            copies = [other + name for other in others if store.holds(other + name, page)]
+            store.adopt(Entry(key, source.address, entry.link) for key in copies)
+            store.add_page(entry.key, page, stamp)
         except OSError as error:
             tally.fail(entry.link.url, Failure("unreadable file", Retry.LATER, error.strerror or ""))
         except Failure as failure:
             tally.fail(entry.link.url, Failure(failure.reason, detail=failure.detail))
     return len(files)
+
+
+def _key_prefix(source: str) -> str:
+    return f"file:{digest(source)}/"
 
 
 def _pages_under(folder: Path) -> dict[str, Path]:

@@ -23,7 +23,9 @@ _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:\s*[-./년]\s*(\d\d?)\s*[-./월]\s*
 
 def parse(page: Page) -> HtmlElement:
     markup = normalize(decode(page.body, page.content_type))
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    # Old pages open a <font> on every line and close none, and parsers silently stop at depth 256.
+    markup = re.sub(r"(?i)</?font\b[^<>]*>", "", markup)
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     try:
         return lxml.html.document_fromstring(markup.encode("utf-8"), parser=parser)
     except lxml.etree.LxmlError:
@@ -60,7 +62,7 @@ def iso_date(text: str | None) -> str | None:
     text = text or ""
     found = _DAY.search(text)
     try:
-        if mailed := parsedate(text):
+        if mailed := parsedate(text.replace("Sept ", "Sep ")):
             return date(*mailed[:3]).isoformat()
         return date(*(int(part) for part in found.groups() if part)).isoformat() if found else None
     except (ValueError, OverflowError):

@@ -22,7 +22,10 @@ MOST_TRIES = 5  # runs in which an address may fail before it is given up
 
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE sources (address TEXT PRIMARY KEY, options TEXT NOT NULL, kind TEXT, links INTEGER DEFAULT 0);
+CREATE TABLE sources (
+    address TEXT PRIMARY KEY, options TEXT NOT NULL, current INTEGER NOT NULL, kind TEXT,
+    links INTEGER NOT NULL DEFAULT 0
+);
 CREATE TABLE links (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, url TEXT NOT NULL, title TEXT, date TEXT, section TEXT,
     found REAL NOT NULL, tries INTEGER NOT NULL DEFAULT 0, limits TEXT, failure TEXT, file_stamp TEXT
@@ -98,9 +101,10 @@ class Store:
 
     def remember_sources(self, sources: Iterable[Source]) -> None:
         with self._db:
+            self._db.execute("UPDATE sources SET current = 0")
             self._db.executemany(
-                "INSERT INTO sources (address, options) VALUES (?, ?) "
-                "ON CONFLICT (address) DO UPDATE SET options = excluded.options",
+                "INSERT INTO sources (address, options, current) VALUES (?, ?, 1) "
+                "ON CONFLICT (address) DO UPDATE SET options = excluded.options, current = 1",
                 [(source.address, source.model_dump_json(exclude_defaults=True)) for source in sources],
             )
 
@@ -130,13 +134,13 @@ class Store:
                 ),
             )
 
-    def adopt(self, entries: Iterable[Entry], current: list[str]) -> None:
+    def adopt(self, entries: Iterable[Entry]) -> None:
         """Hand links whose source is gone, as when its address changed, to the one that lists them now."""
-        marks = ",".join("?" * len(current))
         with self._db:
             changed = self._db.executemany(
-                f"UPDATE links SET source = ? WHERE key = ? AND source NOT IN ({marks})",
-                ((entry.source, entry.key, *current) for entry in entries),
+                "UPDATE links SET source = ? "
+                "WHERE key = ? AND source IN (SELECT address FROM sources WHERE NOT current)",
+                ((entry.source, entry.key) for entry in entries),
             )
             if changed.rowcount > 0:
                 self._db.execute(_NEW_REVISION)
@@ -192,6 +196,10 @@ class Store:
             )
             if changed.rowcount:
                 self._db.execute("DELETE FROM extractions WHERE key = ?", [key])
+
+    def holds(self, key: str, page: Page) -> bool:
+        row = self._db.execute("SELECT body FROM pages WHERE key = ?", [key]).fetchone()
+        return row is not None and zlib.decompress(row[0]) == page.body
 
     def page(self, key: str) -> Page:
         query = "SELECT url, body, content_type FROM pages WHERE key = ?"

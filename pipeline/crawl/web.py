@@ -87,7 +87,7 @@ class _Run:
                 elsewhere[host_of(link.url)] += 1
                 self._tally.fail(link.url, Failure("other host"))
         self._store.add_links(entries, began)
-        self._store.adopt(entries, list(self._sources))
+        self._store.adopt(entries)
         if found.page and not self._store.has_article(entries[0].key):
             self._store.add_page(entries[0].key, found.page)
         if entries:

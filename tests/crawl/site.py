@@ -201,7 +201,8 @@ class NewsSite:
         paging = " ".join(f'<a href="/list?{section}page={page}">{page}</a>' for page in pages)
         return (
             f"<html><head><title>전체 기사 - {SITE_NAME}</title></head><body>"
-            f'<nav><a href="/">첫 화면</a></nav><ul>{items}</ul>{paging} <a href="/about">소개</a></body></html>'
+            f'<nav><a href="/">첫 화면</a></nav><ul>{items}</ul>{paging}'
+            ' <a href="/about">소개</a></body></html>'
         )
 
 
