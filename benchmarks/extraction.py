@@ -79,8 +79,13 @@ def listing_row(entry: dict[str, Any], page: Page, markup: str, show: bool) -> l
     if show:
         print(*(link.url for link in index.links), "\n", sep="\n")
     kind = "article" if presents_as_article(parse(page), page.url) else index.kind
+    try:
+        as_article = f"stored: {extract(page, Link(page.url), SOURCE, SETTINGS).title}"
+    except Failure:
+        as_article = "refused"
     return [
         kind,
+        as_article,
         str(len(expected)),
         str(len(expected & set(keys))),
         str(sum(k not in expected for k in keys)),
@@ -90,7 +95,10 @@ def listing_row(entry: dict[str, Any], page: Page, markup: str, show: bool) -> l
 TABLES = {
     "article": (article_row, ["Title", "Clean body", "Word F1", "Date, section", "Result"]),
     "feed": (feed_row, ["Read as", "Items", "Links found", "With a title", "With a date"]),
-    "listing": (listing_row, ["Read as", "Naver articles linked", "Found", "Other links taken"]),
+    "listing": (
+        listing_row,
+        ["Read as", "As an article", "Naver articles linked", "Found", "Other links taken"],
+    ),
 }
 
 

@@ -15,6 +15,8 @@ from pipeline.crawl.settings import CrawlSettings, Selectors, Source
 from pipeline.text.boilerplate import strip_news_boilerplate
 
 _ENTERED = re.compile(r"(?:입력|등록|승인|송고)\W{0,6}(\d{4}\W.{3,10})")
+_SENTENCES = re.compile(r".*[^.\d][.!?。][\"'”’)]?(?=\s|$)")
+_LISTING_LINKS = 20
 
 
 def extract(page: Page, link: Link, source: Source, settings: CrawlSettings) -> Article:
@@ -41,11 +43,23 @@ def extract(page: Page, link: Link, source: Source, settings: CrawlSettings) -> 
     if not headlines:
         raise Failure("no title")
 
+    may_be_listing = (
+        not selectors.body and not meta.published() and tree.xpath("count(//a)") >= _LISTING_LINKS
+    )
     lines = find_body(tree, headlines, selectors.body, selectors.remove)
     text = strip_news_boilerplate("\n".join(lines)).strip()
     if len(letters(text)) < settings.min_letters:
         raise Failure("no body")
+    # Some sites call every page a website, but their articles show a date.
+    if may_be_listing and ((meta.first("og:type") == "website" and not date) or not _is_prose(text)):
+        raise Failure("no body", detail="it reads like a listing")
     return Article(headlines[0], text, date, section, declared_url)
+
+
+def _is_prose(text: str) -> bool:
+    """Whether whole sentences make up most of it, as menus, headlines and clipped teasers do not."""
+    finished = (_SENTENCES.match(line) for line in text.splitlines())
+    return 2 * sum(found.end() for found in finished if found) > len(text)
 
 
 def _selectors(tree: HtmlElement, url: str, own: Selectors, sites: Mapping[str, Selectors]) -> Selectors:

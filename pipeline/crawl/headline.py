@@ -39,6 +39,8 @@ class Headlines:
         shown = any(last in heading and last != heading for heading in self._headings)
         if before and not shown and len(last.split()) <= 3 and len(last) < len("".join(before)):
             self._sites.add(letters(last))
+        if " " not in tab and tab not in self._headings:  # so is a lone word that no heading repeats
+            self._sites |= {letters(tab)} - {""}
         self._stated = [*meta.all("og:title", "twitter:title", "headline"), tab]
 
     def find(self, from_feed: str | None) -> list[str]:

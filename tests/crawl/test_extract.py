@@ -97,8 +97,9 @@ def test_a_headline_keeps_its_own_dashes_and_bars(title, suffix):
     assert read(page(f"<title>{title}{suffix}</title>", f"<h1>{title}</h1>{PARAGRAPHS}")).title == title
 
 
-def test_the_name_of_the_site_is_no_title_but_the_feed_may_give_one():
-    markup = page("<title>한빛일보</title>")
+@pytest.mark.parametrize("name", ["한빛", "한빛 경제신문"])
+def test_the_name_of_the_site_is_no_title_but_the_feed_may_give_one(name):
+    markup = page(f"<title>{name}</title>")
     with pytest.raises(Failure, match="no title"):
         read(markup)
     article = read(markup, link=Link(URL, TITLE, "2024-03-01", "문화"))
@@ -131,6 +132,14 @@ def test_a_bold_headline_does_not_run_into_the_first_sentence(selectors):
     assert read(markup, source={"selectors": selectors}).text == BODY
 
 
+def test_a_front_page_with_a_lead_story_is_no_article_but_a_dated_page_is():
+    head = f"<title>{TITLE}</title>{meta('og:type', 'website')}"
+    menu = "<nav>" + "<a href='/more'>더 보기</a>" * 30 + "</nav>"
+    with pytest.raises(Failure, match="listing"):
+        read(page(head, f"{menu}<div>{PARAGRAPHS}</div>"))
+    assert read(page(head, f"{menu}<p>입력 2024.03.01 09:00</p><div>{PARAGRAPHS}</div>")).text == BODY
+
+
 def test_unclosed_tags_do_not_cut_the_body_short():
     lines = [f"{number}번째 문장이 여기에 있다." for number in range(300)]
     assert read(page(body="<div><font>" + "<br><font size=2>".join(lines))).text.splitlines() == lines
@@ -148,8 +157,11 @@ def test_a_wrapper_with_an_unlucky_class_and_wrapped_source_lines_change_nothing
         f"<h1>{TITLE}</h1><div id='app'></div><script>show('{BODY}')</script>",
         f"<nav>{BODY}</nav><article><h1>{TITLE}</h1></article><footer>{BODY}</footer>",
         "".join(f"<p><a href='/news/{n}'>{story(n).title}</a></p>" for n in range(20)),
+        "".join(
+            f"<a href='/news/{n}'><img></a><p>{story(n).body[:20]} {story(n).title}…</p>" for n in range(20)
+        ),
     ],
-    ids=["empty", "script", "frame", "links"],
+    ids=["empty", "script", "frame", "links", "teasers"],
 )
 def test_a_title_without_a_body_is_a_failure(body):
     with pytest.raises(Failure, match="no body"):
