@@ -186,9 +186,10 @@ class _Guesser:
         repeating = [column for column in others if self._is_category(column)]
         varied = [column for column in repeating if len(set(self.values[column])) > 1]
         found = varied or repeating  # a file sorted by label shows only one at its top
-        if not found and not self.table.named and len(others) == 1:
-            values = self.values[others[0]]
-            found = others if len(values) < 20 or len(set(values)) < len(values) else []
+        if not found and len(others) == 1 and (not self.table.named or len(self.table.columns) == 2):
+            values = self.values[others[0]]  # a small file, or one with very many classes
+            likely = len(set(values)) < 0.9 * len(values) or (len(values) < 20 and not self.table.named)
+            found = others if likely and self._is_short(others[0]) else []
         if len(found) > 1:
             raise MunseoError(
                 f"Several columns of {self.table.name} could be the label: {', '.join(found)}.",

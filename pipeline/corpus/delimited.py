@@ -5,17 +5,19 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pipeline.corpus.encoding import read_lines
 from pipeline.corpus.grid import GridRow, grid_table
-from pipeline.corpus.names import is_known
+from pipeline.corpus.names import is_known, is_listed
 from pipeline.corpus.settings import ReadSettings
 from pipeline.corpus.table import File, Table, over_limit
+from pipeline.corpus.values import is_figure
 
 _SEPARATORS = "\t,;|"
 _SAMPLE_LINES = 300
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_QUOTED = re.compile(r'\s*"[^"]*"\s*')
 _ZHANG_ROW = re.compile(r'"\d{1,2}",".*"\s*')
 
 
@@ -26,8 +28,8 @@ def read_delimited(file: File, settings: ReadSettings, encoding: str) -> Iterato
     if top and (declared := _DECLARATION.fullmatch(top[0])):
         separator, top[0] = separator or declared[1], "\n"
     if not separator:
-        separator = "\t" if settings.format == "tsv" else find_separator(top, _SEPARATORS)
-    width = _shape(top, separator)[0] if separator else 1
+        separator = "\t" if settings.format == "tsv" else find_separator(top)
+    width = _shape(top, separator).width if separator else 1
     rows = _rows(chain(top, lines), separator, width)
     if top and all(map(_ZHANG_ROW.fullmatch, top)):
         rows = (row._replace(cells=[_unescape(cell) for cell in row.cells]) for row in rows)
@@ -35,36 +37,63 @@ def read_delimited(file: File, settings: ReadSettings, encoding: str) -> Iterato
     yield grid_table(file.name, _within_limit(rows, file, settings), settings, facts)
 
 
-def find_separator(lines: list[str], choices: str, *, strict: bool = False) -> str | None:
+def find_separator(lines: list[str], *, strict: bool = False) -> str | None:
     """The separator that gives a header of known names, or else rows of one width. None for one column.
 
-    `strict` is for files that may be prose, whose commas can be regular by chance.
+    `strict` is for files that are more likely prose: there, regular commas are not proof enough.
     """
     scores = {}
-    for separator in choices:
-        width, share, named = _shape(lines, separator)
-        if width > 1 and (named or share >= 0.6) and (not strict or named or separator == "\t"):
-            scores[separator] = (named, round(share, 1), separator == "\t", width)
+    for separator in _SEPARATORS:
+        shape = _shape(lines, separator)
+        if shape.names or (shape.surely if strict else shape.likely):
+            scores[separator] = (shape.names, round(shape.share, 1), separator == "\t", shape.width)
     best = max(scores, key=scores.__getitem__, default=None)
     first = next((line.strip().strip('"') for line in lines if line.strip()), "")
-    lone_name = is_known(first) and not any(separator in first for separator in choices)
+    lone_name = is_known(first) and not any(separator in first for separator in _SEPARATORS)
     if best and lone_name and not scores[best][0] and best != "\t":
         return None
     return best
 
 
-def _shape(lines: list[str], separator: str) -> tuple[int, float, int]:
-    """The usual number of cells, the share of rows that have it, and the most known names in a top row."""
+class _Shape(NamedTuple):
+    width: int
+    """The header's number of cells, or else the usual one."""
+    share: float
+    """Of rows with the usual number of cells."""
+    names: int
+    """The most known column names in one of the top rows."""
+    likely: bool
+    surely: bool
+    """Whether the rows themselves look divided into cells, and whether they can't be prose."""
+
+
+def _shape(lines: list[str], separator: str) -> _Shape:
     rows = [row.cells for row in _rows(lines, separator, 0) if any(cell.strip() for cell in row.cells)]
     if not rows:
-        return 1, 0, 0
+        return _Shape(1, 0, 0, False, False)
     width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
-    headers = [row for row in rows[:30] if len(row) > 1 and all(len(cell) <= 60 for cell in row)]
-    known = [(sum(map(is_known, row)), len(row), row is rows[0]) for row in headers]
-    named = max(
-        ((n, size) for n, size, first in known if n > 1 or (n and first and size == width)), default=None
-    )
-    return named[1] if named else width, count / len(rows), named[0] if named else 0
+    names, header = 0, width
+    for place, row in enumerate(rows[:30]):
+        known = sum(map(is_known, row)) if len(row) > 1 and max(map(len, row)) <= 60 else 0
+        if known <= names or (known == 1 and (place or len(row) != width)):
+            continue
+        # A line of prose can read as names (`배송 문의, 환불 문의`), but the lines below it are not divided.
+        below = [len(cells) > 1 for cells in rows[place + 1 :]]
+        if 2 * sum(below) >= len(below) or (not place and any(map(is_listed, row))):
+            names, header = known, len(row)
+    divided = [row for row in rows if sum(bool(cell.strip()) for cell in row) > 1]
+    regular = width > 1 and bool(divided) and (count >= 0.6 * len(rows) or len(divided) >= 0.9 * len(rows))
+    if not regular or separator == "\t":
+        return _Shape(header, count / len(rows), names, regular, regular)
+    # Punctuation has a space after it, and no column of labels or numbers at either end.
+    spaced = sum(line.partition(separator)[2].startswith(" ") for line in lines) > len(divided) / 2
+    keyed = any(_is_key([row[end].strip() for row in divided]) for end in (0, -1))
+    surely = keyed and not spaced and len(divided) >= max(4, 0.9 * len(rows))
+    return _Shape(header, count / len(rows), names, keyed or not spaced, surely)
+
+
+def _is_key(cells: list[str]) -> bool:
+    return len(set(cells)) <= len(cells) / 2 or all(map(is_figure, cells[1:] or cells))
 
 
 class _Lines:
@@ -109,7 +138,7 @@ def _rows(source: Iterable[str], separator: str | None, width: int) -> Iterator[
                 cells = next(csv.reader([line.rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True))
                 if line.count('"') % 2:
                     cells, problem = plain, "a quote is never closed"
-                elif len(plain) == width and not plain[0].endswith('"'):
+                elif len(plain) == width and not any(_QUOTED.fullmatch(cell) for cell in plain):
                     cells = plain
         lines.taken.clear()
         yield GridRow(number, cells, problem)

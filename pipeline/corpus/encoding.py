@@ -21,8 +21,9 @@ _MARKS = {
 }
 _WESTERN = ("cp1252", "mac-roman", "cp850")  # Excel's CSV, CSV (Macintosh) and CSV (MS-DOS)
 _USUAL_WESTERN = re.compile(
-    r"(?<![^\x00-\x7f]{2})(?:[ß-öø-ýœš](?:(?<=[A-Za-z].)|(?=[a-z]))|\b[àé]\b|(?<![a-z])[À-ÖØ-Ý](?=[A-Za-z])"
-    r"|(?<=[A-Z])[À-ÖØ-Ý]|[‘’“”–—…•£€¥¢©®™°±×·«»§½¼¾²³µ¿¡´\xa0\xad])"
+    r"(?<![^\x00-\x7f]{2})(?:[ß-ïñ-öø-üœš](?:(?<=[A-Za-z].)|(?=[a-z]))|\b[àé]\b|(?<![a-z])[À-ÖØ-Ý](?=[A-Za-z])"
+    r"|(?<=[A-Z])[À-ÖØ-Ý]|[‘’“”–—…•·«»´\xa0\xad]"
+    r"|[£€¥¢©®™°±×§½¼¾²³µ¿¡](?!(?<=[a-z].)[a-z]))"
 )
 _CHUNK = 1 << 20
 
@@ -43,7 +44,9 @@ def find_encoding(file: File, given: str | None) -> str:
         return _checked(file, "utf-8")
     if _is_cp949(sample, 0.7):
         return _checked(file, "cp949")
-    western = max(_WESTERN, key=lambda name: _western_share(sample, name))
+    # One odd byte is more likely damage than the only sign of a rare encoding.
+    candidates = _WESTERN if len(re.findall(rb"[\x80-\xfc]", sample)) > 1 else _WESTERN[:1]
+    western = max(candidates, key=lambda name: _western_share(sample, name))
     if _western_share(sample, western) >= 0.8:
         return _checked(file, western)
     raise _unknown(file, sample)
@@ -118,7 +121,10 @@ def _is_cp949(sample: bytes, share: float) -> bool:
     letters = re.findall(r"[^\x00-\x7f]", sample.decode("cp949", "replace"))
     codes = [letter.encode("cp949", "replace") for letter in letters]
     usual = sum(code[-1] > 0xA0 and (0xB0 <= code[0] <= 0xC8 or 0xA1 <= code[0] <= 0xA4) for code in codes)
-    return usual >= share * len(codes)
+    # Chinese and Japanese encodings give a mix of Hanja and Hangul too, but without Korean's particles.
+    hanja = sum(code[0] >= 0xCA for code in codes)
+    particles = sum(letter in "이다는의에을를은가고요" for letter in letters)
+    return usual >= share * len(codes) and hanja <= max(len(codes) / 20, 3 * particles)
 
 
 def _western_share(sample: bytes, encoding: str) -> float:

@@ -95,7 +95,7 @@ def text_format(file: File, settings: ReadSettings, encoding: str) -> str:
     ):
         return "fasttext"
     asked = {*as_list(settings.text), settings.label} - {None, NONE, "text"}
-    if by_suffix or settings.header or find_separator(lines, "\t,;|", strict=not asked):
+    if by_suffix or settings.header or find_separator(lines, strict=not asked):
         return "csv"
     return "lines"
 

@@ -6,12 +6,13 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.names import is_known
+from pipeline.corpus.names import is_known, is_listed
 from pipeline.corpus.settings import NONE, ReadSettings, as_list
 from pipeline.corpus.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.values import as_name, as_text, fold, is_figure
 
 _DEEPEST_HEADER = 30
+_USUAL_TITLES = 4
 _LONGEST_NAME = 60
 
 
@@ -34,11 +35,21 @@ def grid_table(name: str, rows: Iterator[GridRow], settings: ReadSettings, facts
     if header and header not in filled:
         raise MunseoError(f"Row {header} of {name} is empty, so it is not the header.", "Correct `header`.")
     body = [cells for number, cells in filled.items() if number > header]
-    columns = _name_columns(filled.get(header, {}), body, next((r for r in top if r.number == header), None))
+    # Cells past the header's end, or past the usual end without one, are overflow and not a column.
+    widths = Counter(
+        len(row.cells) for row in top if row.number == header or (not header and row.number in filled)
+    )
+    end = min(widths, key=lambda width: (-widths[width], width), default=0)
+    columns = _name_columns(filled.get(header, {}), body, end)
     facts["header"] = header or None
     if above := [" ".join(cells.values()) for number, cells in filled.items() if number < header]:
         facts["above_header"] = above
     table = Table(name, list(columns.values()), iter(()), facts, named=bool(header))
+    if settings.header is None and len(above) > _USUAL_TITLES:
+        table.warnings.append(
+            f"Row {header} of {name} is taken as the header, and the {len(above)} rows above it as titles. "
+            "If they are data, set `header` (--header)."
+        )
     start = header + 1 if header else min(filled, default=0)
     below = (row for row in chain(top, rows) if row.number >= start)
     table.records = _records(below, columns, filled.get(header, {}), table)
@@ -61,10 +72,12 @@ def _find_header(filled: dict[int, _Filled], settings: ReadSettings) -> int:
         cells = filled[number].values()
         if any(len(cell) > _LONGEST_NAME for cell in cells):
             continue
-        known = sum(2 * (fold(cell) in wanted) + is_known(cell) for cell in cells)
+        sure = sum(2 * (fold(cell) in wanted) + is_listed(cell) for cell in cells)
+        known = sure + sum(map(is_known, cells))
         # Further down, a row of data with a word such as `review` must not pass for the header.
-        enough = number == wide[0] or known >= min(2, len(cells))
-        if known > most and enough and (known > 1 or not _holds_data(number, filled)):
+        enough = number == wide[0] or known > 2 or (known == 2 and not sure)
+        under_title = width == 1 and sure > 0 and wide[1:2] == [number] and number > wide[0] + 1
+        if known > most and (enough or under_title) and (sure > 1 or not _holds_data(number, filled)):
             best, most = number, known
     if best or not wide:
         return best
@@ -93,11 +106,8 @@ def _reads_as_names(number: int, filled: dict[int, _Filled]) -> bool:
     return all(len(cell) <= 30 and len(cell.split()) <= 3 and cell[-1] not in ".!" for cell in row.values())
 
 
-def _name_columns(header: _Filled, body: list[_Filled], row: GridRow | None) -> dict[int, str]:
-    used = Counter(place for cells in body for place in cells)
-    # Past the header's end, a few filled cells are rows that overflowed, and not a column.
-    end = len(row.cells) if row else 0
-    places = {place for place, count in used.items() if place < end or (not row and count > len(body) / 10)}
+def _name_columns(header: _Filled, body: list[_Filled], end: int) -> dict[int, str]:
+    places = {place for cells in body for place in cells if place < end}
     columns: dict[int, str] = {}
     for order, place in enumerate(sorted(places | set(header)), 1):
         name = stem = as_name(header.get(place, "")) or str(order)

@@ -13,6 +13,7 @@ from pipeline.corpus.read import read_source
 from pipeline.corpus.settings import NONE, DatasetSettings
 from pipeline.corpus.table import SAMPLE_ROWS
 from pipeline.corpus.values import PARTS
+from pipeline.text.clean import clean
 from pipeline.text.normalize import guess_language
 
 
@@ -23,7 +24,7 @@ def guess(settings: DatasetSettings, locate: Locator) -> dict[str, Any]:
     for source in settings.sources():
         for reading in read_source(locate(source), settings, settings.split):
             rows = list(islice(reading.rows, SAMPLE_ROWS))
-            texts += [row.text for row in rows[:200] if row.text.strip()]
+            texts += [clean(row.text, settings.clean) for row in rows[:200] if row.text.strip()]
             roles = reading.roles
             for warning in reading.table.warnings:
                 log.warning("%s", warning)

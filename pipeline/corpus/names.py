@@ -5,7 +5,7 @@ from pipeline.corpus.values import fold
 _NAMES = {
     "text": "text 텍스트 document body 본문 content contents 내용 review 리뷰 sentence 문장 "
     "article 기사 message 메시지 inquiry 문의 question 질문 comment 댓글 후기 tweet "
-    "utterance 발화 문서 description abstract 원문",
+    "utterance 발화 문서 description abstract 원문 의견",
     "label": "label labels 라벨 레이블 class target 정답 category 카테고리 분류 유형 범주 sentiment "
     "감정 감성 polarity topic 주제 intent 의도 section 섹션 분야 genre 장르 종류 구분 type "
     "tag 태그 rating stars 평점 별점",
@@ -30,7 +30,10 @@ def rank(column: str, role: str) -> int | None:
     return next((len(names) + place for place, known in enumerate(names) if stem.endswith(known)), None)
 
 
+def is_listed(column: str) -> bool:
+    return fold(column) in _ALL
+
+
 def is_known(column: str) -> bool:
-    if fold(column) in _ALL:
-        return True
-    return len(column.split()) <= 2 and any(rank(column, role) is not None for role in NAMES)
+    """Whether it is a listed name, or a short one that ends in a listed name."""
+    return is_listed(column) or (len(column.split()) <= 2 and any(rank(column, r) is not None for r in NAMES))

@@ -18,7 +18,7 @@ def read_jsonl(file: File, settings: ReadSettings, encoding: str) -> Iterator[Ta
         for number, line in enumerate(read_lines(file, encoding, settings.limits), 1):
             if line.strip():
                 try:
-                    yield _record(number, json.loads(line, strict=False))
+                    yield _record(number, json.loads(line.rstrip().removesuffix(","), strict=False))
                 except (ValueError, RecursionError):
                     yield Record(number, {"text": line.rstrip("\r\n")}, "not valid JSON")
 
@@ -29,17 +29,23 @@ def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Tab
     """A list of objects, which is streamed; or an object that holds the rows, which is read whole."""
     import ijson
 
-    def values() -> Iterator[Any]:
+    def streamed() -> Iterator[Any]:
         with file.path.open(encoding=encoding) as stream:
-            is_list = stream.read(4096).lstrip("\ufeff \t\r\n").startswith("[")
+            prefix = "item" if stream.read(4096).lstrip("\ufeff \t\r\n").startswith("[") else ""
             stream.seek(0)
-            try:
-                found = ijson.items(
-                    _Utf8(stream), "item" if is_list else "", use_float=True, multiple_values=True
-                )
-                yield from found if is_list else chain.from_iterable(_rows_in(v, file) for v in found)
-            except (ijson.JSONError, UnicodeError, RecursionError):
-                raise _invalid(file, encoding) from None
+            for value in ijson.items(_Utf8(stream), prefix, use_float=True, multiple_values=True):
+                yield from [value] if prefix else _rows_in(value, file)
+
+    def values() -> Iterator[Any]:
+        done = 0
+        try:
+            for value in streamed():
+                yield value
+                done += 1
+        except (ijson.JSONError, UnicodeError, RecursionError):
+            # The standard parser takes the NaN that Python writes, and says where a real fault is.
+            whole = _load(file, encoding)
+            yield from (whole if isinstance(whole, list) else _rows_in(whole, file))[done:]
 
     yield _table(
         file, lambda: map(_record, count(1), values()), settings, {"format": "json", "encoding": encoding}
@@ -151,13 +157,10 @@ class _Utf8:
         return self.stream.read(size).lstrip("\ufeff").encode("utf-8")
 
 
-def _invalid(file: File, encoding: str) -> MunseoError:
-    """ijson does not say where it stopped, so the standard parser is asked."""
-    where = ""
+def _load(file: File, encoding: str) -> Any:
     try:
-        json.loads(file.path.read_text(encoding=encoding).lstrip("\ufeff"))
-    except json.JSONDecodeError as error:
-        where = f" at line {error.lineno}, column {error.colno} ({error.msg})"
-    except (RecursionError, ValueError):
-        where = " (it is nested too deeply, or a number is too long)"
-    return MunseoError(f"{file.name} is not valid JSON{where}.", "Mend it, or export it as JSON Lines.")
+        return json.loads(file.path.read_text(encoding=encoding).lstrip("\ufeff"), strict=False)
+    except (RecursionError, ValueError) as error:
+        raise MunseoError(
+            f"{file.name} is not valid JSON ({error}).", "Mend it, or export it again."
+        ) from None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pipeline.base.errors import MunseoError
 
 TRAIN, VALIDATION, TEST = range(3)
+_MOST_TRIES = 1000
 
 Sides = NDArray[np.int8]
 Shares = dict[int, float]
@@ -104,9 +105,12 @@ def _mend(sides: Sides, units: Units, shares: Shares) -> Sides:
             continue
         spare = in_train()
         donors = [other for other in shares if np.count_nonzero(sides == other) > 1]
-        for unit in np.lexsort((units.draw, sides != TRAIN)):
+        needed = np.zeros(len(sides), bool)
+        needed[units.of[spare[units.labels] == 1]] = True
+        movable = np.flatnonzero(np.where(sides == TRAIN, ~needed, np.isin(sides, donors)))
+        for unit in movable[np.lexsort((units.draw[movable], sides[movable] != TRAIN))][:_MOST_TRIES]:
             taken = np.bincount(units.labels[units.of == unit], minlength=classes)
-            if sides[unit] in donors or (sides[unit] == TRAIN and (taken < spare)[taken > 0].all()):
+            if sides[unit] != TRAIN or (taken < spare)[taken > 0].all():
                 sides[unit] = side
                 break
     return sides

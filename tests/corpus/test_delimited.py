@@ -43,7 +43,12 @@ def test_western_encodings(tmp_path, encoding, text):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "text"), [("shift_jis", "配送はいつですか"), ("cp1251", "Где мой заказ")]
+    ("encoding", "text"),
+    [
+        ("shift_jis", "配送はいつですか"),
+        ("gbk", "我的订单什么时候发货，请尽快处理"),
+        ("cp1251", "Где мой заказ"),
+    ],
 )
 def test_other_encodings_must_be_named(tmp_path, encoding, text):
     path = save(tmp_path / "a.csv", [["text"], [text]], encoding)
@@ -57,6 +62,18 @@ def test_a_corrupt_byte_is_named_by_file_and_line(tmp_path, encoding):
     data = as_csv(TABLE).encode(encoding).replace("원합".encode(encoding), b"\xff")
     with pytest.raises(MunseoError, match=r"bad\.csv, line 3"):
         pairs(save(tmp_path / "bad.csv", data))
+
+
+@pytest.mark.parametrize("byte", [b"\xff", b"\xfe", b"\x80", b"\x81", b"\x8e"])
+def test_a_corrupt_byte_in_ascii_is_not_taken_for_an_encoding(tmp_path, byte):
+    with pytest.raises(MunseoError, match="line 3"):
+        pairs(save(tmp_path / "a.csv", b"text\nfine\nbro" + byte + b"ken"))
+
+
+def test_unquoted_commas_without_a_header_lose_no_words(tmp_path):
+    path = save(tmp_path / "a.csv", "a,one thing\nb,two, then three\na,four of them\nb,five more\n")
+    assert rejections(path) == [(2, "more cells than columns")]
+    assert len(pairs(path)) == 3
 
 
 def test_hangul_after_a_long_ascii_start(tmp_path):
@@ -121,10 +138,22 @@ def test_short_rows_are_reported(tmp_path):
     assert any("fewer cells" in warning and "row 6" in warning for warning in card["warnings"])
 
 
-@pytest.mark.parametrize(("name", "top"), [("a.txt", ""), ("a.csv", "text\n")])
+@pytest.mark.parametrize(("name", "top"), [("a.txt", ""), ("a.csv", ""), ("a.csv", "text\n")])
 def test_commas_in_prose_are_not_separators(tmp_path, name, top):
     lines = ["Well, it works", "No, it does not", "Yes, sometimes"]
     assert [text for text, _ in pairs(save(tmp_path / name, top + "\n".join(lines)))] == lines
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("line", ["배송 문의, 환불 문의", "환불 문의", "문의"])
+def test_a_short_text_is_not_taken_for_the_header(tmp_path, name, line):
+    lines = ["언제 도착하나요", line, "아직 안 왔어요", "취소해 주세요", "색이 달라요"]
+    assert [text for text, _ in pairs(save(tmp_path / name, "\n".join(lines)))] == lines
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_text_file_without_a_header(tmp_path, separator):
+    assert pairs(save(tmp_path / "a.txt", as_csv([row[::-1] for row in ROWS], delimiter=separator))) == ROWS
 
 
 def test_columns_by_number_and_joined(tmp_path):

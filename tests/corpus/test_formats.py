@@ -104,6 +104,7 @@ def test_web_page_and_xml_named_xls(tmp_path):
     "value",
     [
         RECORDS,
+        [*RECORDS[:3], RECORDS[3] | {"score": float("nan")}],
         {"version": 1, "data": RECORDS},
         {"result": {"items": RECORDS}},
         {"train": RECORDS[:2], "test": RECORDS[2:]},

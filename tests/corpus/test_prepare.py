@@ -45,6 +45,11 @@ def test_small_sets_get_every_part_and_every_class_in_train(tmp_path_factory, si
     assert warned(card, "single example: 'rare'")
 
 
+def test_a_column_of_unique_labels_is_reported(tmp_path):
+    card, _, _ = run(tmp_path, labelled(300, 300))
+    assert card["counts"]["train"] == 300 and warned(card, "right column") and warned(card, "too few")
+
+
 def test_stratified_is_exact(tmp_path):
     rows = [[text, "big" if n < 200 else "small"] for n, text in enumerate(sentences(230))]
     assert run(tmp_path, rows, split="stratified")[0]["classes"] == {
