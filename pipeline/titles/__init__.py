@@ -1,0 +1,1 @@
+"""Title generation: Cho and Kim (2020), with copying, beam search and readable output."""

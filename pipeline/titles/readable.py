@@ -1,0 +1,69 @@
+"""From tokens to a title that people can read: the body's own spelling, case and spacing."""
+
+import re
+from collections import defaultdict
+
+from pipeline.titles.lexicon import RESERVED, Lexicon, spelled
+from pipeline.titles.source import Source
+
+_TIGHT_AFTER = tuple("([{「『〈《【‘“")
+_TIGHT_BEFORE = tuple(")]}」』〉》】”,!?%")
+
+
+class Speller:
+    """Writes out the titles of one body."""
+
+    def __init__(self, source: Source, lexicon: Lexicon) -> None:
+        self.source, self.lexicon = source, lexicon
+        self.spans = source.spans.tolist()
+        self.places: defaultdict[str, list[int]] = defaultdict(list)
+        self.gaps: dict[tuple[str, str], bool] = {}
+        self.forms: dict[str, str] = {}
+        for place, word in enumerate(source.words):
+            self.places[word].append(place)
+            gap = source.text[self.spans[place - 1][1] : self.spans[place][0]]
+            if place and not gap.strip():
+                self.gaps.setdefault((source.words[place - 1], word), bool(gap))
+
+    def __call__(self, tokens: list[str], spaced: list[bool]) -> str:
+        """Neighbours in the body keep its spacing; `spaced`, the network's guess, decides the rest."""
+        parts: list[str] = []
+        for place, token in enumerate(tokens):
+            if token not in self.forms:
+                self.forms[token] = self._form(token)
+            if place and self._parted(tokens[place - 1], token, spaced[place]):
+                parts.append(" ")
+            parts.append(self.forms[token])
+        return "".join(parts)
+
+    def _parted(self, left: str, right: str, guess: bool) -> bool:
+        if left.endswith(_TIGHT_AFTER) or right.startswith(_TIGHT_BEFORE):
+            return False
+        # A straight quote opens or closes, so its spacing elsewhere says nothing of its spacing here.
+        if (left, right) in self.gaps and not {left, right} & {"'", '"'}:
+            return self.gaps[left, right]
+        # Joined, these would make a number or a word that the body lacks.
+        edges = left[-1] + right[0]
+        return guess or (edges.isascii() and edges.isalnum() and right != "n't") or left == ","
+
+    def _form(self, token: str) -> str:
+        if places := self.places.get(token):
+            # A capital that only opens a sentence is not the word's own.
+            place = next((p for p in places if not self.source.opens_sentence[p]), places[0])
+            start, end = self.spans[place]
+            form = spelled(token, self.source.text[start:end])
+            known = self.lexicon.index.get(token)
+            if known and self.source.opens_sentence[place] and form.istitle():
+                return self.lexicon.spellings[known - RESERVED]
+            return form
+        if token.upper() != token.lower():
+            inside = re.search(rf"(?<=[\w,] ){re.escape(token)}\b", self.source.text, re.IGNORECASE)
+            if inside:
+                return inside[0]
+        return self.lexicon.spellings[self.lexicon.index[token] - RESERVED]
+
+
+def capitalized(title: str) -> str:
+    """With a capital first letter, unless the first word has a case of its own, as iPod does."""
+    first = re.match(r"\W*[^\W\d]+", title)
+    return first[0].title() + title[first.end() :] if first and first[0].islower() else title

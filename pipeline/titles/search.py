@@ -1,0 +1,108 @@
+"""Decoding a batch: beam search for answers, and free runs of the policy for REINFORCE."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pipeline.titles.examples import PADDING
+from pipeline.titles.lexicon import END, UNKNOWN
+from pipeline.titles.network import NEVER, Memory, TitleNetwork, Trail
+
+_LEAST_END = 0.03  # a title that the network thinks less likely than this to stop here is a fragment
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Rules:
+    beam: int
+    shortest: int
+    longest: int
+    banned: Tensor
+    """[B, ids] bool."""
+    once: Tensor | None
+    """[B, ids] bool, what may be said only once. None also lets pairs of tokens repeat."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    ids: list[int]
+    spaced: list[bool]
+    log_probability: float
+
+
+def beam_search(network: TitleNetwork, memory: Memory, rules: Rules) -> list[list[Found]]:
+    """Each document's complete titles, shortest first. A beam of 1 gives the greedy title alone.
+
+    The beam holds only unfinished titles, all of one length, and each is also noted as a complete title
+    wherever it could end. So a length bonus can't change the search, and is applied to its results.
+    """
+    count, beam = len(memory.ids), rules.beam
+    trail, state = Trail.blank(memory, beam), network.start(memory, beam)
+    totals = memory.start.new_full((count, beam), NEVER)
+    totals[:, 0] = 0
+    said = memory.ids.new_empty(count, beam, 0)
+    spaced = torch.empty_like(said, dtype=torch.bool)
+    documents = torch.arange(count, device=said.device)[:, None]
+    steps = []
+    for length in range(rules.longest + 1):
+        decoded = network.decode(memory, trail, state)
+        chances = network.probabilities(decoded.scores, memory)
+        ending = chances[..., END].clone()
+        chances.masked_fill_(rules.banned[:, None], 0)[..., [END, UNKNOWN]] = 0
+        if length:
+            spaced = torch.cat([spaced, decoded.space[..., None] > 0], 2)
+            if rules.once is not None:
+                chances.scatter_(2, _repeats(said, rules.once), 0)
+        best, tokens = chances.topk(min(beam, chances.shape[2]), 2)
+        if length:
+            likely = ending >= (best[..., 0] if beam == 1 else _LEAST_END)
+            ends = (likely & (length >= rules.shortest)) | (best[..., 0] == 0)
+            steps.append((said, spaced, totals + ending.clamp(min=_TINY).log(), ends))
+        grown = torch.where(best > 0, totals[..., None] + best.clamp(min=_TINY).log(), NEVER)
+        totals, picks = grown.flatten(1).topk(beam, 1)
+        tokens, parents = tokens.flatten(1).gather(1, picks), picks // best.shape[2]
+        said = torch.cat([said[documents, parents], tokens[..., None]], 2)
+        spaced = spaced[documents, parents]
+        trail = Trail(trail.recent[documents, parents], trail.used[documents, parents]).after(tokens, memory)
+        rows = (documents * beam + parents).flatten()
+        state = decoded.state[0][:, rows], decoded.state[1][:, rows]
+    return _collect(steps, count, beam)
+
+
+def _repeats(said: Tensor, once: Tensor) -> Tensor:
+    """[B, beam, length + 1]: the ids that would repeat a word, a pair or the last token; else END."""
+    again = once.gather(1, said.flatten(1)).view_as(said)
+    again[..., 1:] |= said[..., :-1] == said[..., -1:]
+    return torch.cat([said.masked_fill(~again, END), said[..., -1:]], 2)
+
+
+def _collect(steps: list[tuple[Tensor, Tensor, Tensor, Tensor]], count: int, beam: int) -> list[list[Found]]:
+    found: list[list[Found]] = [[] for _ in range(count)]
+    for number, step in enumerate(steps, 1):
+        said, spaced, scores, ends = (tensor.cpu().numpy() for tensor in step)
+        if number == len(steps):  # a document with too few titles takes those that the limit cut short
+            ends = ends | np.array([len(titles) < beam for titles in found])[:, None]
+        for i, k in np.argwhere(ends & (scores > NEVER / 2)).tolist():
+            if beam > 1 or not found[i]:
+                found[i].append(Found(said[i, k].tolist(), spaced[i, k].tolist(), float(scores[i, k])))
+    return found
+
+
+@torch.no_grad()
+def roll_out(network: TitleNetwork, memory: Memory, longest: int) -> tuple[Tensor, Tensor]:
+    """A sampled and a greedy title for each document, each [B, steps] with PADDING after its END."""
+    trail, state = Trail.blank(memory, 2), network.start(memory, 2)
+    steps = []
+    for _ in range(longest + 1):
+        decoded = network.decode(memory, trail, state, noisy=False)
+        chances = network.probabilities(decoded.scores, memory)
+        # The largest p / Exp(1) is a draw from p; unlike `multinomial`, this never waits for the device.
+        chances[:, 0] /= torch.empty_like(chances[:, 0]).exponential_().clamp_(min=_TINY)
+        steps.append(chances.argmax(2))
+        trail, state = trail.after(steps[-1], memory), decoded.state
+    said = torch.stack(steps, 2)
+    ends = (said == END).long()
+    said = said.masked_fill(ends.cumsum(2) > ends, PADDING)
+    return said[:, 0], said[:, 1]

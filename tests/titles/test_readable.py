@@ -1,0 +1,76 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.titles.grounding import Body, find_names, unsupported
+from pipeline.titles.lexicon import Lexicon, Title
+from pipeline.titles.marks import tidy, trimmed, unmatched
+from pipeline.titles.readable import Speller, capitalized
+from pipeline.titles.settings import TitleSettings
+from pipeline.titles.source import read_source
+from tests.titles.news import tokenize
+
+
+def speller(text, sentences, words=()):
+    return Speller(read_source(text, sentences, TitleSettings()), Lexicon(list(words), list(words), [], 10))
+
+
+def test_the_bodys_spacing_overrules_the_guess():
+    sentences = [["산림청", "은", "사유", "림", "742", "ha", "를", "매수", "한다", "."]]
+    spell = speller("산림청은 사유림 742ha를 매수한다.", sentences, [","])
+    assert (
+        spell(["산림청", ",", "사유", "림", "742", "ha", "매수"], [True] * 7) == "산림청, 사유림 742ha 매수"
+    )
+
+
+def test_english_gets_its_case_back_and_numbers_never_merge():
+    text = "Sales of the iPod rose 12 points in 2004, the BBC said. It's true."
+    spell = speller(text, tokenize([text])[0], ["sales"])
+    title = spell(["bbc", "ipod", "sales", "2004", "12"], [False] * 5)
+    assert title == "BBC iPod sales 2004 12"
+    assert [capitalized(t) for t in ("iPod sales", "'big' day", "10m fine")] == [
+        "iPod sales",
+        "'Big' day",
+        "10m fine",
+    ]
+
+
+def test_a_title_without_its_punctuation_keeps_its_gaps():
+    title = Title.read("한·미 회담을", ["한", "·", "미", "회담", "을"], punctuation=False)
+    assert (title.tokens, title.spaced) == (["한", "미", "회담", "을"], [False, True, True, False])
+
+
+@pytest.mark.parametrize(
+    ("raw", "mended"),
+    [
+        ("「고용보험법 입법예고(10.2.)", "고용보험법 입법예고(10.2.)"),
+        ("환경부(장관, 누리집 개설,", "환경부 장관, 누리집 개설"),
+        ("별별상회'를 운영 ()", "별별상회를 운영"),
+        ("'25년 '별별상회' 운영", "'25년 '별별상회' 운영"),
+        ("Players' union says it's 'over'", "Players' union says it's 'over'"),
+    ],
+)
+def test_marks_are_balanced(raw, mended):
+    assert tidy(raw) == mended
+
+
+@given(st.text("()「」'\" ,가s2", max_size=14))
+def test_mending_leaves_no_mark_alone_and_keeps_every_letter(raw):
+    assert not unmatched(tidy(raw))
+    assert list(filter(str.isalnum, tidy(raw))) == list(filter(str.isalnum, raw))
+
+
+def test_nothing_dangles():
+    tokens = [",", "를", "예산", "의", "편성", "을", "위한", "·"]
+    assert tokens[trimmed(tokens)] == ["예산", "의", "편성"]
+
+
+def test_support_takes_whole_numbers_whole_words_and_abbreviations():
+    body = Body("해양수산부는 2025.10.25. 1,742ha를 3.5% 늘렸다. Thailand")
+    assert unsupported("해수부, 1742ha 3.5% 확대(10.25.)", ["해수부"], body) == []
+    assert unsupported("산업부 742ha 5%", ["산업부", "AI"], body) == ["742", "5", "산업부", "AI"]
+
+
+def test_names_are_the_words_that_titles_take_from_bodies():
+    titles, texts = [["산림청", "개최", "1위"]] * 2, ["산림청이 연다", "산림청이 개최한다"]
+    assert find_names(titles[0], titles, texts) == {"산림청", "1위"}
