@@ -1,0 +1,157 @@
+"""TextGCN (Yao et al. 2019), which also classifies documents that were not in its graph."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import atomic_file, read_versioned, write_json
+from pipeline.classify.base import Classifier
+from pipeline.classify.textgcn_network import Network, Readout
+from pipeline.classify.textgcn_settings import TextGCNSettings
+from pipeline.classify.textgcn_training import FullBatchTrainer, Task
+from pipeline.graph.graph import Graph, Lexicon, document_keys, find_keys
+from pipeline.text.documents import Documents, Tokens
+from pipeline.training.device import choose_device
+from pipeline.training.model import FitContext
+
+FORMAT = 1
+_WEIGHTS = ("first", "second", "votes")
+
+
+class TextGCN(Classifier[TextGCNSettings]):
+    settings_class = TextGCNSettings
+
+    lexicon: Lexicon
+    weights: dict[str, Tensor]
+    """`first` [words, hidden], the words' rows of W0; `second`, W1; `votes` [words, classes]."""
+    word_states: np.ndarray
+    """[words, hidden] float16, the words' embeddings. Only exported."""
+    node_keys: np.ndarray
+    """[documents] of a transductive graph; empty for an inductive one."""
+    node_logits: np.ndarray
+    """[documents, classes], likewise."""
+
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> None:
+        graph = _graph_for(train, validation, context)
+        trainer = self.trainer(graph, train, validation, context)
+        trainer.fit()
+        network = trainer.network
+        del trainer  # frees the optimizer's moments
+        self._freeze(graph, network)
+
+    def trainer(
+        self, graph: Graph, train: Documents, validation: Documents, context: FitContext
+    ) -> FullBatchTrainer:
+        """A new network on a graph that has these documents, ready for its first epoch."""
+        settings, device, words = self.settings, _sparse_device(self.settings.device), len(graph.words)
+        self.lexicon, adjacency = graph.lexicon(), graph.adjacency()
+
+        def nodes(documents: Documents) -> np.ndarray:
+            return words + find_keys(graph.keys, document_keys(documents.tokens))
+
+        if graph.settings.transductive:
+            rows, loops = (part[nodes(validation) - words] for part in graph.document_rows())
+        else:
+            rows, loops = self.lexicon.fold_in(validation.tokens)
+        targets, wanted = self.targets(train), self.targets(validation)
+        task = Task(
+            targets,
+            self.class_weights(targets),
+            Readout.of(rows, loops, words, device),
+            lambda logits: self.validation_metrics(logits, wanted),
+        )
+        sizes = settings.hidden, len(self.labels)
+        network = Network(adjacency, words, nodes(train), sizes, settings.seed, device)
+        return FullBatchTrainer(network, task, settings, context)
+
+    @torch.no_grad()
+    def _freeze(self, graph: Graph, network: Network) -> None:
+        """Keep what prediction and export need, so that neither needs the graph."""
+        words, first, second = network.words, network.first.detach(), network.second.detach()
+        states = network.states()
+        self.weights = {"first": first[:words].clone(), "second": second, "votes": network.votes(states)}
+        self.word_states = states[:words].half().cpu().numpy()
+        self.node_keys = graph.keys if graph.settings.transductive else graph.keys[:0]
+        self.node_logits = np.empty((0, len(self.labels)), np.float32)
+        if graph.settings.transductive:
+            nodes = Readout.of(*graph.document_rows(), words, first.device)
+            self.node_logits = nodes.logits(**{**self.weights, "first": first}).cpu().numpy()
+
+    def logits(self, documents: Documents) -> np.ndarray:
+        logits = self._fold_in(documents.tokens, lambda rows: rows.logits(**self.weights))
+        if len(self.node_keys):
+            nodes = find_keys(self.node_keys, document_keys(documents.tokens))
+            logits[nodes >= 0] = self.node_logits[nodes[nodes >= 0]]
+        return logits
+
+    def embed(self, documents: Documents) -> np.ndarray:
+        """[documents, hidden], the first layer's states, in the same space as `word_states`."""
+        return self._fold_in(documents.tokens, lambda rows: rows.states(self.weights["first"]))
+
+    def _fold_in(self, tokens: Tokens, compute: Callable[[Readout], Tensor]) -> np.ndarray:
+        first = self.weights["first"]
+        return compute(Readout.of(*self.lexicon.fold_in(tokens), len(first), first.device)).cpu().numpy()
+
+    def use_device(self, name: str) -> None:
+        device = _sparse_device(name)
+        self.weights = {key: tensor.to(device) for key, tensor in self.weights.items()}
+
+    def caveat(self) -> str | None:
+        return "transductive" if len(self.node_keys) else None
+
+    def write(self, folder: Path) -> None:
+        write_json(
+            folder / "textgcn.json", {"format": FORMAT, "words": list(self.lexicon.index)}, indent=None
+        )
+        arrays = {name: getattr(self, name) for name in ("word_states", "node_keys", "node_logits")}
+        arrays |= {name: tensor.cpu().numpy() for name, tensor in self.weights.items()}
+        with atomic_file(folder / "textgcn.npz") as draft:
+            np.savez(draft, idf=self.lexicon.idf, degrees=self.lexicon.degrees, **arrays)
+
+    def read(self, folder: Path) -> None:
+        words = read_versioned(folder / "textgcn.json", FORMAT)["words"]
+        with np.load(folder / "textgcn.npz") as arrays:
+            self.lexicon = Lexicon(
+                {word: i for i, word in enumerate(words)}, arrays["idf"], arrays["degrees"]
+            )
+            self.weights = {name: torch.from_numpy(arrays[name]) for name in _WEIGHTS}
+            self.word_states = arrays["word_states"]
+            self.node_keys, self.node_logits = arrays["node_keys"], arrays["node_logits"]
+
+
+def _sparse_device(name: str) -> torch.device:
+    if name == "mps":
+        raise MunseoError("TextGCN needs sparse products, which MPS lacks.", "Set `device: auto` or `cpu`.")
+    device = choose_device(name)
+    if device.type == "mps":
+        log.info("MPS has no sparse products, so TextGCN runs on the CPU.")
+        return torch.device("cpu")
+    return device
+
+
+def _graph_for(train: Documents, validation: Documents, context: FitContext) -> Graph:
+    """The stored graph if it is of these documents. Otherwise, as in cross-validation, one that is."""
+    if context.features is None or not (context.features / "graph.json").exists():
+        raise MunseoError(
+            "TextGCN learns on a graph, and its `features` is not one.",
+            "Add an entry under `graphs:` and put its name in the model's `features`.",
+        )
+    graph, keys = Graph.load(context.features), document_keys(train.tokens)
+    if graph.settings.transductive:
+        if np.isin(np.concatenate([keys, document_keys(validation.tokens)]), graph.keys).all():
+            return graph
+        tokens = Tokens.from_lists([*train.tokens, *validation.tokens])
+    else:
+        # A labelled node that is not trained on may be held out for scoring, and must not be seen.
+        if np.array_equal(np.sort(keys), np.sort(graph.keys[graph.labelled])):
+            return graph
+        tokens = train.tokens
+    from pipeline.graph.build import make_graph  # imports numba, which prediction does not need
+
+    log.info("The stored graph is of other documents, so one is built from these %s.", f"{len(tokens):,}")
+    return make_graph(tokens, np.ones(len(tokens), bool), graph.settings, context.language)

@@ -1,0 +1,115 @@
+"""TextGCN's two layers, Z = Â ReLU(Â W0) W1 (Yao et al. 2019, equation 7), on the rows that are needed.
+
+A document is joined only to words and to itself. So its output takes the first layer's states of the
+words and its own, and of no other document; and W1 goes before the second Â, which is then as narrow
+as the number of classes.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+
+def to_torch(matrix: sparse.csr_array, device: torch.device) -> Tensor:
+    """A CSR tensor with 32-bit indices, which MKL and cuSPARSE take without a copy."""
+    matrix.sort_indices()
+    rows, columns = (
+        torch.from_numpy(i.astype(np.int32, copy=False)) for i in (matrix.indptr, matrix.indices)
+    )
+    parts = [part.to(device) for part in (rows, columns, torch.from_numpy(matrix.data))]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+        return torch.sparse_csr_tensor(*parts, size=matrix.shape, device=device, check_invariants=False)
+
+
+class _Product(torch.autograd.Function):
+    """matrix @ dense. torch's own backward pass would transpose the matrix at every step."""
+
+    @staticmethod
+    def forward(ctx: Any, dense: Tensor, matrix: Tensor, transposed: Tensor) -> Tensor:
+        ctx.transposed = transposed
+        return matrix @ dense
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.transposed @ gradient.contiguous(), None, None
+
+
+class Rows:
+    """Some rows of Â, with their transpose for the backward pass. The whole of Â is its own transpose."""
+
+    def __init__(self, matrix: sparse.csr_array, device: torch.device, symmetric: bool = False) -> None:
+        self.matrix = to_torch(matrix, device)
+        self.transposed = self.matrix if symmetric else to_torch(matrix.T.tocsr(), device)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        return _Product.apply(dense, self.matrix, self.transposed)
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Documents outside the loss: nodes of the graph, or new ones that are folded in."""
+
+    inputs: Tensor
+    """[documents, rows of W0], their rows of Â."""
+    words: Tensor
+    """[documents, words], the first columns of the same."""
+    loops: Tensor
+    """[documents, 1], the weights of their self-loops."""
+
+    @classmethod
+    def of(cls, rows: sparse.csr_array, loops: np.ndarray, words: int, device: torch.device) -> "Readout":
+        inputs = to_torch(rows, device)
+        to_words = inputs if rows.shape[1] == words else to_torch(rows[:, :words], device)
+        return cls(inputs, to_words, torch.from_numpy(loops[:, None]).to(device))
+
+    def states(self, first: Tensor) -> Tensor:
+        """[documents, hidden]"""
+        return (self.inputs @ first[: self.inputs.shape[1]]).relu_()
+
+    def logits(self, first: Tensor, second: Tensor, votes: Tensor) -> Tensor:
+        """[documents, classes]. `votes` [words, classes] is the words' states times W1."""
+        return self.words @ votes + self.loops * (self.states(first) @ second)
+
+
+class Network(torch.nn.Module):
+    """`nodes` [examples] are the nodes in the loss; one may occur twice. Words are the first nodes."""
+
+    def __init__(
+        self,
+        adjacency: sparse.csr_array,
+        words: int,
+        nodes: np.ndarray,
+        sizes: tuple[int, int],
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        super().__init__()
+        (hidden, classes), total = sizes, adjacency.shape[0]
+        needed = np.union1d(np.arange(words), nodes)
+        whole = len(needed) == total
+        self.words = words
+        self.gather = Rows(adjacency if whole else adjacency[needed], device, symmetric=whole)
+        self.spread = Rows(adjacency[nodes][:, needed], device)
+        random = torch.Generator().manual_seed(seed)
+        self.first, self.second = (
+            torch.nn.Parameter(torch.nn.init.xavier_uniform_(torch.empty(shape), generator=random).to(device))
+            for shape in ((total, hidden), (hidden, classes))
+        )
+
+    def states(self, kept_features: Tensor | None = None) -> Tensor:
+        """ReLU(Â X W0) [words + documents in the loss, hidden]. X is I, or `kept_features` [nodes, 1] × I."""
+        return (self.gather @ (self.first if kept_features is None else self.first * kept_features)).relu_()
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[examples, classes]"""
+        return self.spread @ (states @ self.second)
+
+    def votes(self, states: Tensor) -> Tensor:
+        """[words, classes], what each word passes to its documents."""
+        return states[: self.words] @ self.second

@@ -1,0 +1,41 @@
+"""TextGCN's settings. It trains on one full batch, so most of the shared trainer's do not apply."""
+
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from pipeline.classify.base import ClassifierSettings
+from pipeline.training.device import DeviceName
+
+
+class TextGCNSettings(ClassifierSettings):
+    PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {
+            "hidden": 200,
+            "learning_rate": 0.02,
+            "dropout": 0.5,
+            "feature_dropout": 0.5,
+            "epsilon": 1e-8,
+            "epochs": 200,
+            "patience": 10,
+        }
+    }
+
+    device: DeviceName = "auto"
+    """`auto` takes CUDA when present. MPS has no sparse products, so it can't be used."""
+    hidden: int = Field(200, ge=1)
+    """The width of the first layer, and so of the exported embeddings."""
+    dropout: float = Field(0.5, ge=0, lt=1)
+    """Dropout on the first layer's output."""
+    feature_dropout: float = Field(0.0, ge=0, lt=1)
+    """Dropout on the one-hot input, which drops whole nodes. It makes an epoch about half as long again."""
+    learning_rate: float = Field(0.02, gt=0)
+    """Adam's rate."""
+    epsilon: float = Field(1e-8, gt=0)
+    """Adam's epsilon."""
+    epochs: int = Field(200, ge=1)
+    """The most epochs. Each is one step on all training documents."""
+    patience: int = Field(10, ge=1)
+    """Stop after this many epochs with no better validation score or loss. The best epoch is kept."""
+    checkpoint_seconds: float = Field(30, ge=0)
+    """The most training time that a crash can lose, beside the epoch under way."""
