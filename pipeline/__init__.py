@@ -1,0 +1,23 @@
+"""Munseo's public Python API.
+
+>>> import pipeline
+>>> model = pipeline.load("models/inquiries-han")  # doctest: +SKIP
+>>> model.predict(["배송이 늦어요"])  # doctest: +SKIP
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.base.errors import MunseoError
+
+if TYPE_CHECKING:
+    from pipeline.bundle import TrainedModel
+
+__all__ = ["MunseoError", "load"]
+
+
+def load(folder: str | Path, device: str = "cpu") -> "TrainedModel":
+    """Open a trained model's folder. The result has `predict(texts)` and `explain(text)`."""
+    from pipeline.bundle import TrainedModel
+
+    return TrainedModel.load(folder, device)

@@ -31,6 +31,7 @@ MODELS = {
     "textgcn": Kind("pipeline.classify.textgcn:TextGCN", features="graph"),
     "titles": Kind("pipeline.titles.model:TitleModel", target="title"),
 }
+EVALUATORS = {"label": "pipeline.classify.evaluate:evaluate", "title": "pipeline.titles.evaluate:evaluate"}
 
 
 def model_class(name: str) -> "type[Model]":

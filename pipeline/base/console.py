@@ -26,8 +26,13 @@ def show_logs() -> None:
 
 
 @contextmanager
-def progress(what: str, total: float | None = None, done: float = 0) -> Iterator[Callable[[float], None]]:
+def progress(
+    what: str, total: float | None = None, done: float = 0, shown: bool = True
+) -> Iterator[Callable[[float], None]]:
     """Yield `advance(amount)`. A terminal gets a bar with the time left; a log gets a line now and then."""
+    if not shown:
+        yield lambda amount: None
+        return
     if not sys.stderr.isatty():
         yield _line_reporter(what, total, done)
         return

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -84,3 +85,15 @@ def file_sha256(path: Path) -> str:
 def digest(value: Any) -> str:
     """A short, stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def remove_dead_drafts(folder: Path, depth: int = 4) -> None:
+    """Delete what killed processes left half-written under `folder`."""
+    import psutil
+
+    for path in folder.iterdir() if folder.is_dir() and depth else ():
+        draft = re.match(r"\.(?:partial|old)-(\d+)-", path.name)
+        if draft is None:
+            remove_dead_drafts(path, depth - 1)
+        elif not psutil.pid_exists(int(draft[1])):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

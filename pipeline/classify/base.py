@@ -12,9 +12,10 @@ from scipy.special import log_softmax, softmax
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
-from pipeline.classify.explanation import Explanation, occlusion
-from pipeline.metrics.classification import accuracy, macro_f1
+from pipeline.classify.occlusion import occlusion
+from pipeline.metrics.classification import MONITORS
 from pipeline.text.documents import Documents
+from pipeline.text.explanation import Explanation
 from pipeline.training.model import FitContext, Model, ModelSettings
 
 
@@ -32,6 +33,8 @@ class Classifier(Model[S]):
     """A new classifier writes `learn`, `logits`, `write` and `read`."""
 
     target: ClassVar[Literal["label", "title"]] = "label"
+    attends: ClassVar[bool] = False
+    """Whether `explain` gives attention weights."""
     labels: list[str]
     temperature: float = 1.0
 
@@ -89,7 +92,7 @@ class Classifier(Model[S]):
         }
 
     def _monitored(self, targets: np.ndarray, predicted: np.ndarray) -> float:
-        return {"accuracy": accuracy, "macro_f1": macro_f1}[self.settings.monitor](targets, predicted)
+        return MONITORS[self.settings.monitor](targets, predicted)
 
     def predict(self, documents: Documents) -> np.ndarray:
         """[documents, labels], calibrated probabilities."""

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.classify.explanation import Explanation
 from pipeline.classify.inputs import Batch, Inputs
 from pipeline.classify.neural import NeuralClassifier, NeuralSettings
 from pipeline.text.documents import Documents, offsets
+from pipeline.text.explanation import Explanation
 from pipeline.training.device import predicting
 from pipeline.training.gru import BiGRU
 from pipeline.training.segments import Attention, Max, Mean, Segments
@@ -100,6 +100,7 @@ class HANMax(HierarchicalNetwork):
 
 class HAN(HierarchicalNetwork):
     pooling = Attention
+    attends = True
 
     def explain(self, document: Documents) -> Explanation:
         """The attention weights α_it and α_i. Text past the model's limits comes last, with no weight."""

@@ -36,6 +36,9 @@ def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean([scores["f1"] for scores in per_class(truth, predicted).values()]))
 
 
+MONITORS = {"accuracy": accuracy, "macro_f1": macro_f1}
+
+
 def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
     """Wilson's 95% interval."""
     interval = binomtest(int(correct.sum()), len(correct)).proportion_ci(method="wilson")

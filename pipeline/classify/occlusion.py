@@ -1,29 +1,15 @@
-"""Which words and sentences drove a label."""
+"""Word importance for any classifier, by leaving words out."""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from pipeline.text.align import align
 from pipeline.text.documents import Documents
+from pipeline.text.explanation import Explanation
 
 _MOST_WORDS = 600  # each costs one prediction; a longer document's earliest words are the ones tried
-
-
-@dataclass(frozen=True)
-class Explanation:
-    text: str
-    label: str
-    score: float
-    method: Literal["attention", "occlusion"]
-    sentences: list[list[str]]
-    word_weights: list[list[float]]
-    """Attention within the sentence; or how far the label's log-odds fall without the word (may be negative)."""
-    sentence_weights: list[float]
-    """They sum to 1, or are all 0."""
 
 
 def occlusion(

@@ -1,0 +1,66 @@
+"""The `munseo` command. It parses and prints; heavy imports wait until a command needs them."""
+
+import errno
+import os
+import sqlite3
+import sys
+
+import typer
+
+from pipeline.base.console import log, show_logs
+from pipeline.base.errors import PASSING_FAULT_EXIT, USER_ERROR_EXIT, MunseoError
+from pipeline.cli import explain, flow, history, init, inspect, predict, ratings, serve, stage, vectors
+
+app = typer.Typer(
+    help="From Korean or English text to a trained, compared and served model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(init.init, inspect.inspect, predict.predict, explain.explain, serve.serve, flow.flow, flow.schedule),
+    *(history.results, history.ui, history.versions, history.rollback, vectors.neighbours, vectors.export),
+):
+    app.command()(command)
+app.add_typer(ratings.app, name="ratings")
+app.command(hidden=True)(stage.stage)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # JSON is UTF-8 whatever the locale. A console on Windows takes Unicode either way.
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    os.environ.setdefault("DO_NOT_TRACK", "1")
+    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    show_logs()
+    try:
+        app()
+    except MunseoError as error:
+        log.error("Error: %s", error)
+        sys.exit(error.exit_code)
+    except Exception as error:
+        if _is_full_disk(error):
+            log.error("Error: The disk is full. Free some space and run again; finished work is kept.")
+            sys.exit(PASSING_FAULT_EXIT)
+        if not isinstance(error, PermissionError | IsADirectoryError | NotADirectoryError):
+            raise
+        log.error(
+            "Error: %s: %s. Check the path, and close the file if it is open.", error.filename, error.strerror
+        )
+        sys.exit(USER_ERROR_EXIT)
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    """Each library words it differently, and some wrap it."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return True
+        if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorname", "") in (
+            "SQLITE_FULL",
+            "SQLITE_IOERR_SHMSIZE",
+        ):
+            return True
+        if any(words in str(error) for words in ("No space left on device", "database or disk is full")):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

@@ -1,0 +1,151 @@
+"""`munseo init`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.cli import options
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace to make.")],
+    data: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATH",
+            help="A file, folder, archive or URL. Repeat for several; train and test files are told by name.",
+        ),
+    ] = None,
+    crawl: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="A feed, sitemap or listing page. May be repeated."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="The data set's name. By default the file's or the site's.")
+    ] = None,
+    models: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Such as linear,han,blstm-2dcnn,textgcn,titles,jamo.")
+    ] = None,
+    tokenizer: Annotated[str | None, typer.Option(help="okt, simple, corenlp or whitespace.")] = None,
+    jar: Annotated[str | None, typer.Option(metavar="FILE", help="The jar for --tokenizer corenlp.")] = None,
+    dictionary: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Words that okt must keep whole.")
+    ] = None,
+    vectors: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Pretrained GloVe, word2vec or fastText vectors.")
+    ] = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    title: options.Title = None,
+    id_: options.Id = None,
+    split: options.Split = None,
+    language: options.Language = None,
+    sheet: options.Sheet = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    header: options.Header = None,
+    format_: options.Format = None,
+) -> None:
+    """Make a workspace in which `dvc repro` works at once. With no source, it uses the Korean sample."""
+    from pipeline.base.locate import is_url
+    from pipeline.config import check_name, parse_config
+    from pipeline.corpus.guess import look, parts_by_name
+    from pipeline.corpus.settings import DatasetSettings
+    from pipeline.workspace.create import create_workspace, refuse_existing
+    from pipeline.workspace.layout import Workspace
+    from pipeline.workspace.plan import default_models, params_text, plan
+
+    if data and crawl:
+        raise MunseoError(
+            "Both --data and --crawl are given.", "Give one; params.yaml can take the other later."
+        )
+    refuse_existing(folder)
+    workspace = Workspace(folder.resolve(), folder.resolve())
+
+    def refer(source: str) -> str:
+        """A path inside the workspace moves with it; one outside stays where it is."""
+        if is_url(source) or source.startswith("sample:"):
+            return source
+        path = workspace.locate(str(Path(source).expanduser().absolute())).resolve()
+        return (path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path).as_posix()
+
+    sources = [refer(source) for source in data or crawl or ["sample:korean"]]
+    name = name or _name_from(sources, by_host=not data)
+    check_name(name, "--name")
+    dataset = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
+    dataset |= options.given(
+        sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_
+    )
+    if data:
+        dataset = {"source": parts_by_name(sources), **dataset}
+        guesses, has = look(DatasetSettings.parse(dataset, "init"), workspace.locate)
+        _tell({key: value for key, value in guesses.items() if key not in dataset})
+        dataset = {"source": dataset["source"], **guesses, **dataset}
+        usual = default_models(has, dataset["language"])
+    else:
+        dataset = {"source": workspace.snapshot(name).relative_to(workspace.root).as_posix(), **dataset}
+        # Every article has a title, but only the first crawl can tell whether the site has sections.
+        usual = ["titles"] if crawl else ["linear", "han", "titles"]
+    files = {key: refer(file) for key, file in (("jar", jar), ("dictionary", dictionary)) if file}
+    if files:
+        dataset["tokenizer"] = {"name": tokenizer or ("corenlp" if jar else "okt"), **files}
+    elif tokenizer == "corenlp":
+        raise MunseoError("--tokenizer corenlp needs CoreNLP's jar.", "Name it with --jar.")
+    elif tokenizer:
+        dataset["tokenizer"] = tokenizer
+
+    wanted = [model.strip() for model in (models or "").split(",") if model.strip()] or usual
+    params = plan(name, dataset, wanted, vectors and refer(vectors))
+    if data:
+        _refuse_unlearnable(params["models"], has)
+    else:
+        params["crawls"][name] = {"source": sources if len(sources) > 1 else sources[0]}
+    parse_config(params)
+    create_workspace(folder, params_text(params))
+    log.info("Entries: %s.", ", ".join([*params["embeddings"], *params["graphs"], *params["models"]]))
+    log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
+
+
+def _name_from(sources: list[str], by_host: bool) -> str:
+    from os.path import commonprefix
+    from urllib.parse import unquote, urlsplit
+
+    from pipeline.base.locate import is_url
+    from pipeline.text.normalize import normalize
+
+    if by_host and is_url(sources[0]):
+        return "news"
+    paths = [unquote(urlsplit(s).path) if is_url(s) else s.removeprefix("sample:") for s in sources]
+    stem = commonprefix([Path(path).name.partition(".")[0] for path in paths]) or Path(paths[0]).parent.name
+    stem = re.sub(r"[_-]t$", "", stem) if len(sources) > 1 else stem  # what _train and _test share
+    name = re.sub(r"[^\w-]+", "-", normalize(stem)).strip("-_")[:60]
+    return (
+        name
+        if len(name) > 1 and name.lower() != "none" and not name.replace("-", "").replace("_", "").isdigit()
+        else "data"
+    )
+
+
+def _tell(guesses: dict[str, Any]) -> None:
+    for key, value in guesses.items():
+        log.info(
+            "Guessed %s: %s (--%s changes it)",
+            key,
+            " + ".join(value) if isinstance(value, list) else value,
+            key,
+        )
+
+
+def _refuse_unlearnable(models: dict[str, dict[str, Any]], has: set[str]) -> None:
+    from pipeline.models import MODELS
+
+    for entry in models.values():
+        if (target := MODELS[entry["model"]].target) not in has:
+            raise MunseoError(
+                f"{entry['model']} learns from {target}s, and the data shows none.",
+                f"Name the column with --{target}. `munseo inspect` lists the columns.",
+            )

@@ -1,0 +1,132 @@
+"""All of params.yaml, validated: every key, every name, and what each entry refers to."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pipeline.base.errors import MunseoError, suggest
+from pipeline.base.settings import Settings
+from pipeline.corpus.settings import DatasetSettings
+from pipeline.crawl.settings import CrawlSettings
+from pipeline.embeddings.base import Method
+from pipeline.embeddings.methods import method_class
+from pipeline.graph.settings import GraphSettings
+from pipeline.models import MODELS, model_class
+from pipeline.text.tokenizers.table import make_tokenizer
+from pipeline.training.model import ModelSettings
+from pipeline.workspace.entries import EmbeddingWiring, ModelWiring, Wiring
+from pipeline.workspace.layout import NONE, SECTIONS, crawl_of
+
+# Names become paths, stage names and words of a shell command.
+NAME = re.compile(r"[^\W_][\w-]{0,99}")
+
+S = TypeVar("S", bound=Settings)
+
+
+class DatasetEntry(DatasetSettings):
+    tokenizer: Any = None
+    """A name, or settings such as `{name: okt, stem: true}`. By default `okt` for Korean, `simple` for English."""
+
+
+@dataclass(frozen=True)
+class Config:
+    crawls: dict[str, CrawlSettings]
+    datasets: dict[str, DatasetEntry]
+    embeddings: dict[str, tuple[EmbeddingWiring, Method]]
+    graphs: dict[str, tuple[Wiring, GraphSettings]]
+    models: dict[str, tuple[ModelWiring, ModelSettings]]
+
+
+def check_name(name: Any, where: str) -> None:
+    if not isinstance(name, str) or not NAME.fullmatch(name) or name.lower() == NONE:
+        raise MunseoError(
+            f"{where}: {name!r} can't be a name.",
+            "Use letters, digits, - and _, start with a letter, and don't use `none`.",
+        )
+
+
+def parse_config(params: dict[str, Any]) -> Config:
+    _check_sections(params)
+    config = Config({}, {}, {}, {}, {})
+    for name, entry in params["crawls"].items():
+        config.crawls[name] = CrawlSettings.parse(entry, f"crawls.{name}")
+    for name, entry in params["datasets"].items():
+        where = f"datasets.{name}"
+        dataset = config.datasets[name] = DatasetEntry.parse(entry, where)
+        make_tokenizer(dataset.tokenizer, dataset.language or "ko", f"{where}.tokenizer")
+        for crawl in filter(None, map(crawl_of, dataset.sources())):
+            _refer(crawl, config.crawls, f"{where}.source", "crawl")
+    for name, entry in params["embeddings"].items():
+        embedding, rest = EmbeddingWiring.divide(entry, f"embeddings.{name}")
+        config.embeddings[name] = (
+            embedding,
+            _settings(method_class(embedding.method), embedding, rest, f"embeddings.{name}", config),
+        )
+    for name, entry in params["graphs"].items():
+        graph, rest = Wiring.divide(entry, f"graphs.{name}")
+        config.graphs[name] = graph, _settings(GraphSettings, graph, rest, f"graphs.{name}", config)
+    for name, entry in params["models"].items():
+        where = f"models.{name}"
+        model, rest = ModelWiring.divide(entry, where)
+        _refer(model.model, MODELS, f"{where}.model", "model")
+        config.models[name] = (
+            model,
+            _settings(model_class(model.model).settings_class, model, rest, where, config),
+        )
+        _check_features(model, f"{where}.features", config)
+    return config
+
+
+def _check_sections(params: dict[str, Any]) -> None:
+    for section in params:
+        _refer(section, dict.fromkeys(SECTIONS), "params.yaml", "section")
+    for section in SECTIONS:
+        if not isinstance(params.get(section), dict):
+            raise MunseoError(
+                f"params.yaml has no entries under {section}.", f"If there are none, write `{section}: {{}}`."
+            )
+        for name, entry in params[section].items():
+            check_name(name, section)
+            if not isinstance(entry, dict):
+                raise MunseoError(f"{section}.{name} is {entry!r}.", "Write an entry as {key: value, ...}.")
+    if not params["datasets"]:
+        raise MunseoError("params.yaml has no data set.", "Add one under datasets: `name: {source: FILE}`.")
+    if params["ensembles"]:
+        raise MunseoError("This version of Munseo can't build ensembles.", "Write `ensembles: {}`.")
+    for sections in (["crawls"], ["datasets"], ["embeddings", "graphs"], ["embeddings", "models"]):
+        names = [
+            name.casefold() for section in sections for name in params[section]
+        ]  # as macOS and Windows see them
+        for name in (name for name in names if names.count(name) > 1):
+            raise MunseoError(f"The name '{name}' occurs twice in {' and '.join(sections)}.", "Rename one.")
+
+
+def _settings(kind: type[S], wiring: Wiring, rest: dict[str, Any], where: str, config: Config) -> S:
+    _refer(wiring.dataset, config.datasets, f"{where}.dataset", "data set")
+    for key in rest:
+        _refer(key, {**type(wiring).model_fields, **kind.model_fields}, where, "key")
+    return kind.parse(rest, where)
+
+
+def _refer(name: str, choices: dict[str, Any], where: str, what: str) -> None:
+    if name not in choices:
+        raise MunseoError(f"{where}: unknown {what} '{name}'.", suggest(name, choices))
+
+
+def _check_features(model: ModelWiring, where: str, config: Config) -> None:
+    allowed: dict[str, dict[str, Any]] = {
+        "none": {NONE: None},
+        "vectors": {NONE: None, **config.embeddings},
+        "graph": {name: None for name, (graph, _) in config.graphs.items() if graph.dataset == model.dataset},
+    }
+    wanted = MODELS[model.model].features
+    if model.features not in allowed[wanted]:
+        takes = {
+            "none": "no features",
+            "vectors": "word vectors or none",
+            "graph": "a graph of its own data set",
+        }
+        raise MunseoError(
+            f"{where} is '{model.features}', but {model.model} takes {takes[wanted]}.",
+            suggest(model.features, allowed[wanted]),
+        )

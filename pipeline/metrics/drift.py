@@ -1,0 +1,99 @@
+"""Whether new documents still look like the ones that a model was trained on."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import chi2_contingency
+
+from pipeline.base.files import read_json, write_json
+from pipeline.text.documents import Documents, Tokens, offsets
+
+_COMMON_WORDS = 5000
+_LEAST_DOCUMENTS = 20
+# A shift must be both large and beyond chance: with enough documents, any shift is significant.
+_LEAST_SHIFT, _LEAST_Z = 0.5, 4.0
+_LEAST_CLASS_SHIFT, _MOST_P = 0.15, 0.001
+
+
+def _measure(tokens: Tokens, common: set[str]) -> np.ndarray:
+    """[documents that aren't empty, 2]: the share of common words, and the log of the length."""
+    hits = offsets(np.array([word in common for word in tokens.words], dtype=bool)[tokens.ids])
+    lengths = tokens.lengths[tokens.lengths > 0]
+    return np.column_stack(
+        [np.diff(hits[tokens.token_starts])[tokens.lengths > 0] / lengths, np.log(lengths)]
+    )
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The reference. It is measured on validation documents, since training words are all familiar."""
+
+    words: list[str]
+    documents: int
+    mean: list[float]
+    spread: list[float]
+    classes: dict[str, int]
+
+    @classmethod
+    def of(cls, train: Documents, validation: Documents) -> "Profile":
+        words = [
+            train.tokens.words[i] for i in np.argsort(-train.tokens.counts(), kind="stable")[:_COMMON_WORDS]
+        ]
+        measures = _measure(validation.tokens, set(words))
+        measures = measures if len(measures) else np.zeros((1, 2))
+        classes = Counter(label for label in train.labels if label is not None)
+        return cls(words, len(measures), measures.mean(0).tolist(), measures.std(0).tolist(), dict(classes))
+
+    def save(self, path: Path) -> None:
+        write_json(path, asdict(self), indent=None)
+
+    @classmethod
+    def load(cls, path: Path) -> "Profile":
+        return cls(**read_json(path))
+
+
+class DriftWatch:
+    """Takes documents a batch at a time, in constant memory."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile, self._common = profile, set(profile.words)
+        self._count, self._sums = 0, np.zeros(2)
+        self._classes: Counter[str] = Counter()
+
+    def add(self, documents: Documents) -> None:
+        measures = _measure(documents.tokens, self._common)
+        self._count += len(measures)
+        self._sums += measures.sum(0)
+        self._classes.update(label for label in documents.labels if label is not None)
+
+    def warnings(self) -> list[str]:
+        if self._count < _LEAST_DOCUMENTS:
+            return []
+        before, now = np.array(self.profile.mean), self._sums / self._count
+        shift = np.abs(now - before) / np.maximum(self.profile.spread, 0.02)
+        words, length = (shift > _LEAST_SHIFT) & (
+            shift > _LEAST_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
+        )
+        found = []
+        if words:
+            found.append(f"{now[0]:.0%} of their tokens are common training words, against {before[0]:.0%}")
+        if length:
+            found.append(f"a typical one has {np.exp(now[1]):.0f} tokens, against {np.exp(before[1]):.0f}")
+        return [
+            f"The new documents drift from the training data: {how}." for how in found + self._class_drift()
+        ]
+
+    def _class_drift(self) -> list[str]:
+        if not self.profile.classes or self._classes.total() < _LEAST_DOCUMENTS:
+            return []
+        labels = sorted({*self.profile.classes, *self._classes})
+        table = np.array(
+            [[side.get(label, 0) for label in labels] for side in (self.profile.classes, self._classes)]
+        )
+        before, now = table / table.sum(1, keepdims=True)
+        if np.abs(now - before).sum() / 2 < _LEAST_CLASS_SHIFT or chi2_contingency(table).pvalue > _MOST_P:
+            return []
+        most = int(np.abs(now - before).argmax())
+        return [f"the class '{labels[most]}' is {now[most]:.0%} of them, against {before[most]:.0%}"]

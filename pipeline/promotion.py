@@ -1,0 +1,54 @@
+"""Whether a new version of a model takes the champion's place."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pipeline.bundle import TrainedModel
+from pipeline.metrics.classification import MONITORS
+from pipeline.metrics.drift import DriftWatch
+from pipeline.metrics.rouge import rouge_l, words
+from pipeline.text.documents import Documents
+
+
+@dataclass(frozen=True)
+class Decision:
+    promoted: bool
+    reason: str
+    drift: list[str] = field(default_factory=list)
+
+
+def _score(model: TrainedModel, documents: Documents, judge: TrainedModel) -> float:
+    """Both versions are held to the new one's measure, though each reads the text in its own way."""
+    answers = [answer[model.model.target] for answer in model.predict(documents.texts)]
+    if model.model.target == "label":
+        return MONITORS[judge.model.settings.monitor](np.array(documents.labels), np.array(answers))
+    said, truth = judge.text(answers).tokens, judge.text([title or "" for title in documents.titles]).tokens
+    return float(np.mean([rouge_l(words(said.flat(i)), words(truth.flat(i))) for i in range(len(documents))]))
+
+
+def decide(
+    new: TrainedModel, champion: TrainedModel, train: Documents, validation: Documents, least: int
+) -> Decision:
+    """Compare the two on the validation documents that neither was trained on."""
+    if new.model.target != champion.model.target:
+        return Decision(
+            False,
+            f"The champion predicts a {champion.model.target}, not a {new.model.target}. Rename the entry.",
+        )
+    added = train.take(np.flatnonzero(~champion.trained_on(train.texts)))
+    watch = DriftWatch(champion.profile())
+    watch.add(replace(champion.text(added.texts), labels=added.labels))
+    drift = watch.warnings()
+
+    fair = validation.take(
+        np.flatnonzero(~new.trained_on(validation.texts) & ~champion.trained_on(validation.texts))
+    )
+    if len(fair) < least:
+        reason = f"Only {len(fair)} validation documents are new to both versions, and `promotion_documents` is {least}."
+        return Decision(False, reason, drift)
+    ours, theirs = _score(new, fair, new), _score(champion, fair, new)
+    reason = f"It scores {ours:.4f} to the champion's {theirs:.4f} on {len(fair):,} validation documents"
+    return Decision(
+        ours >= theirs, f"{reason}, with {len(added):,} training documents that the champion lacked.", drift
+    )

@@ -1,0 +1,38 @@
+"""reports/index.html: one file that needs no network."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from pipeline.base.files import read_json
+from pipeline.report.results import Result
+from pipeline.report.templating import render_page
+
+
+def _pictures(folder: Path) -> list[tuple[str, str]]:
+    """Each figure's name and data address."""
+    return [
+        (path.stem.replace("_", " "), "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode())
+        for path in sorted(
+            folder.glob("*/*.png"), key=lambda path: (path.stem != "curve", path.stem != "confusion", path)
+        )
+    ]
+
+
+def _top_words(folder: Path) -> dict[str, list[str]]:
+    path = folder / "details" / "top_words.json"
+    return read_json(path) if path.exists() else {}
+
+
+def render_report(cards: dict[str, dict[str, Any]], results: dict[str, list[Result]]) -> str:
+    # Templates are named in code, not in one another, since that is where fingerprints find them.
+    parts = {"model_part": "model.html.j2", "card_part": "card.html.j2"}
+    return render_page(
+        "report.html.j2",
+        "Munseo report",
+        cards=cards,
+        pictures=_pictures,
+        top_words=_top_words,
+        **parts,
+        **results,
+    )

@@ -1,0 +1,24 @@
+"""Jinja templates, in which users' text is always escaped."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(score="{:.3f}".format, count_of="{:,.0f}".format)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates.get_template(template).render(**values)
+
+
+def render_page(template: str, title: str, **values: Any) -> str:
+    """A whole page, which loads nothing and runs no script."""
+    return render("page.html.j2", body=template, title=title, **values)

@@ -1,0 +1,1 @@
+"""Using a trained model: over a file, or behind HTTP."""

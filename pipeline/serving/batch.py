@@ -1,0 +1,82 @@
+"""Prediction over rows, in constant memory, with an answer for every row."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from pipeline.base.console import log, progress
+from pipeline.base.errors import MunseoError
+from pipeline.bundle import BATCH, TrainedModel
+from pipeline.corpus.read import Row, read_rows
+from pipeline.corpus.settings import ReadSettings
+from pipeline.metrics.drift import DriftWatch
+
+Answer = dict[str, Any]
+
+
+def file_rows(path: Path, settings: ReadSettings, trained_on: str | list[str] | None) -> Iterator[Row]:
+    """Unless the user names the text column, it is the one that training used, if the file has that."""
+    if settings.text is None and trained_on:
+        rows = read_rows(path, ReadSettings(**{**settings.model_dump(), "text": trained_on}))
+        try:
+            first = list(islice(rows, 1))
+        except MunseoError:
+            pass  # a fault other than the missing column comes up again below
+        else:
+            return chain(first, rows)
+    rows = read_rows(path, settings)
+    first = list(islice(rows, 1))
+    if first and settings.text is None and len(first[0].columns) > 1:
+        guessed = [name for name, value in first[0].columns.items() if value == first[0].text]
+        log.info("Guessed the text column: %s (--text changes it)", ", ".join(guessed[:1]))
+    return chain(first, rows)
+
+
+def line_rows(stream: IO[bytes], encoding: str | None) -> Iterator[Row]:
+    lines = io.TextIOWrapper(stream, encoding or "utf-8-sig", errors="surrogateescape", newline="\n")
+    for number, line in enumerate(lines, 1):
+        text = line.rstrip("\r\n")
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            raise MunseoError(
+                f"Line {number} of standard input is not {encoding or 'UTF-8'}.",
+                "Name its encoding with --encoding, or give the file's path.",
+            ) from None
+        yield Row(text, {"text": text}, "standard input", number, "")
+
+
+def answer_rows(
+    model: TrainedModel, rows: Iterable[Row], one_by_one: bool = False
+) -> Iterator[tuple[Row, Answer]]:
+    watch, waiting, empty = DriftWatch(model.profile()), iter(rows), 0
+    with progress("Predicting", shown=not one_by_one) as advance:
+        while batch := list(islice(waiting, 1 if one_by_one else BATCH)):
+            documents = model.text([row.text for row in batch])
+            watch.add(documents)
+            empty += documents.texts.count("")
+            for row, answer in zip(batch, model.model.answer(documents), strict=True):
+                yield row, {**answer, "problem": row.problem} if row.problem else answer
+            advance(len(batch))
+    if empty:
+        log.warning(
+            "%s rows have no text, or could not be read. Their answers are the model's for an empty text.",
+            f"{empty:,}",
+        )
+    for warning in watch.warnings():
+        log.warning(warning)
+
+
+def with_answer(row: Row, answer: Answer) -> dict[str, Any]:
+    """The user's columns, then the answer's. Where the user has such a column, ours is `predicted_<name>`."""
+    added = {key: value for key, value in answer.items() if key != "scores"}
+    if "scores" in answer:
+        added |= {"score": answer["scores"][answer["label"]], "scores": answer["scores"]}
+    columns = dict(row.columns)
+    for key, value in added.items():
+        while key.casefold() in map(str.casefold, columns):
+            key = f"predicted_{key}"
+        columns[key] = value
+    return columns

@@ -1,0 +1,53 @@
+"""Train or import word vectors, and score them."""
+
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pipeline.base.files import atomic_folder, write_json
+from pipeline.embeddings.evaluate import evaluate
+from pipeline.embeddings.methods import method_class
+from pipeline.report.vector_space import draw_vector_space, words_to_draw
+from pipeline.text.documents import read_tokens
+from pipeline.text.processor import TextProcessor
+from pipeline.tracking.runs import tracked
+from pipeline.workspace.entries import EmbeddingWiring
+from pipeline.workspace.fingerprint import content_hash
+from pipeline.workspace.layout import Workspace
+
+
+def run(workspace: Workspace, name: str) -> None:
+    wiring, rest = EmbeddingWiring.divide(workspace.entry("embeddings", name), f"embeddings.{name}")
+    method = method_class(wiring.method).parse(rest, f"embeddings.{name}")
+    text, documents = (
+        TextProcessor.load(workspace.tokenized(wiring.dataset)),
+        workspace.documents(wiring.dataset),
+    )
+    with tracked(workspace, name, wiring.dataset) as run:
+        run.tags({"kind": "embedding", "model": wiring.method})
+        run.params({**wiring.model_dump(), **method.model_dump(), "data_hash": content_hash(documents)})
+        began = time.monotonic()
+        with TemporaryDirectory(dir=workspace.state, ignore_cleanup_errors=True) as scratch:
+            vectors = method.build(
+                read_tokens(documents, ["train"]), workspace.locate, Path(scratch), run.epoch
+            )
+        with atomic_folder(workspace.features(name)) as draft:
+            vectors.save(draft)
+        costs = {
+            "train_seconds": time.monotonic() - began,
+            "words": len(vectors.words),
+            "width": vectors.width,
+        }
+
+        folder = workspace.report("embeddings", name)
+        with atomic_folder(folder / "details") as draft:
+            metrics = evaluate(
+                vectors, method, text.language, workspace.locate, draft, text.tokenizer.tokenize
+            )
+            words = words_to_draw(vectors.words)
+            draw_vector_space(draft / "vectors.png", name, words, vectors.lookup(words)[0])
+            result = {"name": name, "dataset": wiring.dataset, "model": wiring.method, "metrics": metrics}
+            write_json(draft / "result.json", {**result, **costs, "link": run.link})
+        write_json(folder / "metrics.json", metrics)
+        run.metrics({**metrics, **costs})
+        run.artifacts(folder / "details")

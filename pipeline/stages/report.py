@@ -1,0 +1,17 @@
+"""Gather every entry's result into summary.json and index.html, and print the table."""
+
+from pipeline.base.files import read_json, write_json, write_text
+from pipeline.report.page import render_report
+from pipeline.report.results import gather, summarize
+from pipeline.report.terminal import print_results
+from pipeline.workspace.layout import Workspace
+
+
+def run(workspace: Workspace) -> None:
+    reports = workspace.root / "reports"
+    entries = read_json(workspace.root / "data" / "checked" / "report.json")
+    cards = {name: read_json(workspace.prepared(name) / "card.json") for name in entries["datasets"]}
+    results = gather(reports, entries)
+    write_text(reports / "index.html", render_report(cards, results))
+    write_json(reports / "summary.json", summary := summarize(results))
+    print_results(summary)

@@ -1,0 +1,1 @@
+"""History and the model registry. The only package that imports MLflow."""

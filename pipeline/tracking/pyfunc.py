@@ -1,0 +1,18 @@
+"""The loader behind `mlflow.pyfunc.load_model`. Registered models name this module, so it stays here."""
+
+from typing import Any
+
+from pipeline.bundle import TrainedModel
+
+
+class _Pyfunc:
+    def __init__(self, model: TrainedModel) -> None:
+        self.model = model
+
+    def predict(self, frame: Any, params: Any = None) -> list[dict[str, Any]]:
+        """MLflow has checked `frame` against the signature: it has a column `text`."""
+        return self.model.predict(frame["text"].fillna("").tolist())
+
+
+def _load_pyfunc(path: str) -> _Pyfunc:
+    return _Pyfunc(TrainedModel.load(path))

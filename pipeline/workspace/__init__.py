@@ -1,0 +1,1 @@
+"""A workspace on disk: where things lie, what they depend on, and how one is made."""

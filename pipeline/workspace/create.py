@@ -1,0 +1,70 @@
+"""Make a workspace: git, DVC, dvc.yaml and params.yaml."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import write_text
+
+IGNORED = (
+    *("/.munseo/", "/mlflow.db*", "/mlartifacts/", "/models/", "/reports/", "/dvc_plots/"),
+    *(
+        f"/data/{folder}/"
+        for folder in ("checked", "collected", "crawled", "features", "prepared", "runs", "tokenized")
+    ),
+)
+_DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+def _pipeline_file() -> Path:
+    """The wheel holds a copy of the checkout's dvc.yaml."""
+    packaged = Path(__file__).with_name("dvc.yaml")
+    return packaged if packaged.exists() else Path(__file__).parents[2] / "dvc.yaml"
+
+
+def refuse_existing(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise MunseoError(
+            f"{folder} is a file.", "Name a folder for the workspace, and the data after --data."
+        )
+    for name in ("params.yaml", "dvc.yaml"):
+        if (folder / name).exists():
+            raise MunseoError(
+                f"{folder} has a {name} already.", "Edit its params.yaml, or name another folder."
+            )
+    if shutil.which("git") is None:
+        raise MunseoError("git is not installed, and DVC needs it.", "Install it from https://git-scm.com.")
+
+
+def create_workspace(folder: Path, params: str) -> None:
+    """Files that the folder has already are kept, and only Munseo's own are committed."""
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def run(*command: str) -> None:
+        environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+        )
+        if done.returncode:
+            raise MunseoError(f"`{' '.join(command)}` failed in {folder}:", done.stderr.strip())
+
+    if not (folder / ".git").exists():
+        run("git", "init", "--quiet")
+    if not (folder / ".dvc").exists():
+        run(sys.executable, "-m", "dvc", "init", "--quiet")
+        write_text(folder / ".dvc" / "config", _DVC_CONFIG)
+    ignore = folder / ".gitignore"
+    kept = ignore.read_text(encoding="utf-8").splitlines() if ignore.exists() else []
+    write_text(ignore, "\n".join([*kept, *(line for line in IGNORED if line not in kept), ""]))
+    write_text(folder / "dvc.yaml", _pipeline_file().read_text(encoding="utf-8"))
+    write_text(folder / "params.yaml", params)
+
+    # `dvc exp run` and `dvc metrics diff` need a commit to start from.
+    ours = [".dvc", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml"]
+    known = subprocess.run(["git", "config", "user.email"], cwd=folder, capture_output=True).returncode == 0
+    identity = [] if known else ["-c", "user.name=Munseo", "-c", "user.email=munseo@localhost"]
+    run("git", "add", *ours)
+    run("git", *identity, "commit", "--quiet", "--message", "Start a Munseo workspace", "--", *ours)

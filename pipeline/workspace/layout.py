@@ -1,0 +1,117 @@
+"""Where everything lies in a workspace. dvc.yaml names the same paths."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pipeline.base.errors import MunseoError, suggest
+from pipeline.base.locate import Locator
+
+FORMAT = 1
+NONE = "none"
+SECTIONS = ("crawls", "datasets", "embeddings", "graphs", "models", "ensembles")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    """Holds params.yaml and DVC's outputs."""
+    home: Path
+    """Holds what outlives a run. It differs from `root` in the copy that `dvc exp run --temp` makes."""
+
+    @classmethod
+    def find(cls, start: Path = Path()) -> "Workspace":
+        """The workspace that `start` is in."""
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
+                real = Path(os.environ.get("DVC_ROOT") or folder)
+                return cls(folder, real if folder.is_relative_to(real / ".dvc") else folder)
+        raise MunseoError(
+            f"{start} is not in a workspace: there is no params.yaml with a dvc.yaml.",
+            "Change to your workspace, or make one with `munseo init DIR --data FILE`.",
+        )
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        from ruamel.yaml import YAML, YAMLError  # YAML 1.2, as DVC reads it
+
+        try:
+            params = YAML(typ="safe").load((self.root / "params.yaml").read_text(encoding="utf-8"))
+        except (YAMLError, UnicodeDecodeError) as error:
+            raise MunseoError(f"params.yaml is not valid UTF-8 YAML: {error}", "Correct it.") from None
+        if not isinstance(params, dict):
+            raise MunseoError("params.yaml holds no sections.", f"It needs: {', '.join(SECTIONS)}.")
+        return params
+
+    def entry(self, section: str, name: str) -> dict[str, Any]:
+        entries = self.params.get(section) or {}
+        if name not in entries:
+            raise MunseoError(f"params.yaml has no '{name}' under {section}.", suggest(name, entries))
+        return dict(entries[name])
+
+    @property
+    def locate(self) -> Locator:
+        return _WorkspaceLocator(self.home, self.state / "downloads", self.root)
+
+    @property
+    def state(self) -> Path:
+        return self.home / ".munseo"
+
+    def checked(self, stage: str, name: str) -> Path:
+        return self.root / "data" / "checked" / stage / f"{name}.json"
+
+    def checkpoints(self, name: str) -> Path:
+        """Under `root`, so that experiments that run side by side each have their own."""
+        return self.root / ".munseo" / "checkpoints" / name
+
+    def snapshot(self, crawl: str) -> Path:
+        return self.root / "data" / "crawled" / crawl / "articles.parquet"
+
+    def prepared(self, dataset: str) -> Path:
+        return self.root / "data" / "prepared" / dataset
+
+    def tokenized(self, dataset: str) -> Path:
+        return self.root / "data" / "tokenized" / dataset
+
+    def documents(self, dataset: str) -> Path:
+        return self.tokenized(dataset) / "documents.parquet"
+
+    def features(self, name: str) -> Path:
+        return self.root / "data" / "features" / name
+
+    def run_record(self, name: str) -> Path:
+        return self.root / "data" / "runs" / name
+
+    def model(self, name: str) -> Path:
+        return self.root / "models" / name
+
+    def report(self, section: str, name: str) -> Path:
+        return self.root / "reports" / section / name
+
+
+@dataclass(frozen=True)
+class _WorkspaceLocator(Locator):
+    """A user's files lie in the real workspace, but a crawl's snapshot is an output of this run."""
+
+    root: Path
+
+    def __call__(self, source: str) -> Path:
+        return super().__call__(str(self.root / source) if crawl_of(source) else source)
+
+
+def crawl_of(source: str) -> str | None:
+    """The crawl whose output `source` names, if any."""
+    parts = Path(source).parts
+    return parts[2] if len(parts) > 2 and parts[:2] == ("data", "crawled") else None
+
+
+def find_vectors(name: str) -> Path:
+    """The folder of an `embeddings` entry, or `name` itself if it is a folder of vectors."""
+    if (Path(name) / "vectors.safetensors").is_file():
+        return Path(name)
+    workspace = Workspace.find()
+    workspace.entry("embeddings", name)
+    return workspace.features(name)

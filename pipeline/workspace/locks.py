@@ -1,0 +1,69 @@
+"""Keeps a flow and a manual `dvc repro` from running in one workspace at once."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError, PassingError
+from pipeline.workspace.layout import Workspace
+
+IN_FLOW = "MUNSEO_IN_FLOW"
+"""Set in the environment of the stages that a flow runs."""
+
+
+def _lock(workspace: Workspace) -> FileLock:
+    workspace.state.mkdir(exist_ok=True)
+    return FileLock(workspace.state / "flow.lock")
+
+
+def manual_runs(workspace: Workspace) -> list[int]:
+    """The processes that are reproducing this workspace. DVC's own lock is free while a stage runs."""
+    found = []
+    for process in psutil.process_iter(["cmdline", "cwd"]):
+        words, folder = process.info["cmdline"] or [], process.info["cwd"]
+        is_dvc = any(Path(word).stem == "dvc" for word in words[:3])
+        if (
+            is_dvc
+            and {"repro", "run"} & set(words)
+            and folder
+            and Path(folder).is_relative_to(workspace.root)
+        ):
+            found.append(process.pid)
+    return found
+
+
+@contextmanager
+def flow_turn(workspace: Workspace, wait: float) -> Iterator[None]:
+    """Hold the workspace for a flow, after up to `wait` seconds behind another flow or a manual run."""
+    lock, deadline, told = _lock(workspace), time.monotonic() + wait, False
+    while True:
+        with suppress(Timeout), lock.acquire(blocking=False):
+            if not manual_runs(workspace):
+                acquired = lock.acquire()  # the lock counts, so this outlasts the block
+                break
+        if time.monotonic() >= deadline:
+            raise PassingError(f"Another run is using {workspace.root}.", "Start the flow when it has ended.")
+        if not told:
+            log.info("Another run is using this workspace. Waiting up to %.0f s for it to end.", wait)
+            told = True
+        time.sleep(1)
+    with acquired:
+        yield
+
+
+def refuse_during_flow(workspace: Workspace) -> None:
+    if os.environ.get(IN_FLOW) or workspace.root != workspace.home:
+        return
+    try:
+        with _lock(workspace).acquire(timeout=2):  # a waiting flow takes it for a moment each second
+            pass
+    except Timeout:
+        raise MunseoError(
+            "A flow is running in this workspace.", "Run `dvc repro` when it has ended."
+        ) from None

@@ -1,0 +1,84 @@
+"""The params.yaml of a new workspace."""
+
+import io
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from pipeline.base.errors import MunseoError, suggest
+from pipeline.embeddings.methods import METHODS
+from pipeline.models import MODELS
+from pipeline.workspace.layout import NONE, SECTIONS
+
+Params = dict[str, dict[str, dict[str, Any]]]
+
+_HEADER = """\
+# Edit this file, then run `dvc repro`: only what you changed runs again.
+# An entry is a name and its keys. docs/settings.md in Munseo's repository lists every key.
+"""
+_COMMENTS = {
+    "crawls": "News sites to collect on every run, such as news: {source: https://example.com/rss}",
+    "datasets": "A source is a file, folder, URL or crawl output; a list of them; or {train: ..., test: ...}",
+    "embeddings": "Word vectors. method: word2vec, jamo, or file with a source",
+    "graphs": "Graphs for textgcn",
+    "models": "features names an embedding, a graph, or none. Add settings beside it, such as epochs: 5",
+    "ensembles": "Models that combine others",
+}
+
+
+def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | None = None) -> Params:
+    """An entry `<name>-<model>` for each of `wanted`, with what it needs upstream."""
+    trainable = [method for method in METHODS if method != "file"]
+    for model in wanted:
+        if model not in MODELS and model not in trainable:
+            raise MunseoError(f"There is no model '{model}'.", suggest(model, [*MODELS, *trainable]))
+    params: Params = {section: {} for section in SECTIONS}
+    params["datasets"][name] = dataset
+
+    def embedding(method: str, **options: str) -> str:
+        entry = f"{name}-{'vectors' if options else method.replace('+', '-')}"
+        params["embeddings"][entry] = {"dataset": name, "method": method, **options}
+        return entry
+
+    def graph() -> str:
+        params["graphs"][f"{name}-graph"] = {"dataset": name}
+        return f"{name}-graph"
+
+    named = [embedding("file", source=vectors)] if vectors else []
+    named += [embedding(method) for method in wanted if method in METHODS]
+    features = {
+        "none": lambda: NONE,
+        "vectors": lambda: named[0] if named else embedding("word2vec"),
+        "graph": graph,
+    }
+    models = [model for model in wanted if model in MODELS]
+    if any(MODELS[model].target == "label" for model in models):
+        models.insert(0, "linear")  # every report compares with it
+    for model in models:
+        entry = {"model": model, "dataset": name, "features": features[MODELS[model].features]()}
+        params["models"][f"{name}-{model}"] = entry
+    return params
+
+
+def default_models(has: set[str], language: str | None) -> list[str]:
+    """What to train on data that has a `label`, a `title`, both or neither."""
+    if "label" in has:
+        return ["linear", "han"]
+    return ["titles"] if "title" in has else ["jamo" if language == "ko" else "word2vec"]
+
+
+def params_text(params: Params) -> str:
+    sections = [
+        f"# {_COMMENTS[section]}\n{_section(section, entries)}" for section, entries in params.items()
+    ]
+    return "\n".join([_HEADER, *sections])
+
+
+def _section(section: str, entries: dict[str, dict[str, Any]]) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 10_000
+    styled = {name: yaml.map(entry) for name, entry in entries.items()}
+    for entry in styled.values() if section != "datasets" else ():
+        entry.fa.set_flow_style()
+    yaml.dump({section: styled}, text)
+    return text.getvalue()
