@@ -8,17 +8,24 @@ from urllib.parse import urlsplit
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator, is_url
+from pipeline.corpus.columns import cell
 from pipeline.corpus.layout import parts_of
 from pipeline.corpus.read import read_source
 from pipeline.corpus.settings import NONE, DatasetSettings
 from pipeline.corpus.table import SAMPLE_ROWS
-from pipeline.corpus.values import PARTS
+from pipeline.corpus.values import PARTS, as_text
 from pipeline.text.clean import clean
 from pipeline.text.normalize import guess_language
 
 
 def guess(settings: DatasetSettings, locate: Locator) -> dict[str, Any]:
     """`language`, and those of `text`, `label`, `title` and `split` on which all the tables agree."""
+    return look(settings, locate)[0]
+
+
+def look(settings: DatasetSettings, locate: Locator) -> tuple[dict[str, Any], set[str]]:
+    """The guesses, and which of `label` and `title` the data has, whether or not a column names them."""
+    present = set()
     texts: list[str] = []
     tables: list[dict[str, Any]] = []
     for source in settings.sources():
@@ -26,6 +33,11 @@ def guess(settings: DatasetSettings, locate: Locator) -> dict[str, Any]:
             rows = list(islice(reading.rows, SAMPLE_ROWS))
             texts += [clean(row.text, settings.clean) for row in rows[:200] if row.text.strip()]
             roles = reading.roles
+            for role, column in (("label", roles.label), ("title", roles.title)):
+                # A column that is empty at the top may be filled further down.
+                partial = column and len(rows) == SAMPLE_ROWS and not reading.table.fixed
+                if partial or any(as_text(cell(row.columns, column)).strip() for row in rows):
+                    present.add(role)
             for warning in reading.table.warnings:
                 log.warning("%s", warning)
             text = roles.text if len(roles.text) > 1 else roles.text[0]
@@ -39,7 +51,7 @@ def guess(settings: DatasetSettings, locate: Locator) -> dict[str, Any]:
     if settings.split.method not in (None, "given"):
         agreed.pop("split", None)  # a column of dates or groups is not a value for `split`
     agreed.update({role: NONE for role in ("label", "title") if getattr(settings, role) == NONE})
-    return {"language": settings.language or guess_language(texts), **agreed}
+    return {"language": settings.language or guess_language(texts), **agreed}, present
 
 
 def parts_by_name(paths: list[str]) -> str | list[str] | dict[str, str | list[str]]:

@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator
-from pipeline.corpus.guess import guess, parts_by_name
+from pipeline.corpus.guess import guess, look, parts_by_name
 from tests.corpus.support import HEADER, ROWS, as_csv, entry, items, labelled, pairs, prepared, save
 
 DATA = as_csv([HEADER, *ROWS]).encode("cp949")
@@ -145,3 +145,14 @@ def test_guess_writes_only_what_holds_for_every_source(tmp_path):
     }
     assert list(guessed(["a.csv", "b.csv"])) == ["language"]
     assert guessed(tree(tmp_path / "set", ["x/1.txt", "y/2.txt"])) == {"language": "en"}
+
+
+def test_look_says_whether_there_are_labels_and_titles(tmp_path):
+    def has(source):
+        return look(entry(source), Locator(tmp_path, tmp_path))[1]
+
+    assert has(tree(tmp_path / "classes", ["x/1.txt", "y/2.txt"])) == {"label"}
+    assert has(tree(tmp_path / "loose", ["1.txt", "2.txt"])) == set()
+    assert has(save(tmp_path / "a.csv", [["text", "label", "title"], ["some words", "", "A title"]])) == {
+        "title"
+    }
