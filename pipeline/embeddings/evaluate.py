@@ -95,20 +95,30 @@ def analogy(
 ) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
     """Each group's mean of 1 − cos(b − a + c, d) over unit vectors, and its size and coverage.
 
-    Lower is better. An unknown word is a zero vector, so an unknown d is at distance 1.
+    Lower is better. An unknown word is a zero vector, so an unknown d is at distance 1. Undertrained
+    vectors all point one way and so seem perfect; `analogy_chance`, the distance to the d of any question
+    of the group, shows that.
     """
     metrics: dict[str, float] = {}
     details = {}
     for group, questions in groups.items():
         rows, found = vectors.lookup(list(chain.from_iterable(questions)))
         a, b, c, d = unit(rows).reshape(len(questions), 4, -1).transpose(1, 0, 2)
-        distance = float(np.mean(1 - (unit(b - a + c) * d).sum(axis=1)))
+        guesses = unit(b - a + c)
+        distance = float(np.mean(1 - (guesses * d).sum(axis=1)))
+        chance = float(1 - guesses.mean(axis=0) @ d.mean(axis=0))
         name = "analogy_" + re.sub(r"\W+", "_", group)[:100].strip("_")  # what MLflow accepts
-        while name in metrics or name == "analogy_coverage":
+        while name in metrics or name in ("analogy_coverage", "analogy_chance"):
             name += "_"
         metrics[name] = distance
         coverage = float(found.reshape(-1, 4).all(axis=1).mean())
-        details[group] = {"questions": len(questions), "distance": distance, "coverage": coverage}
+        details[group] = {
+            "questions": len(questions),
+            "distance": distance,
+            "chance": chance,
+            "coverage": coverage,
+        }
     sizes = [group["questions"] for group in details.values()]
-    metrics["analogy_coverage"] = float(np.average([g["coverage"] for g in details.values()], weights=sizes))
+    for key in ("coverage", "chance"):
+        metrics[f"analogy_{key}"] = float(np.average([g[key] for g in details.values()], weights=sizes))
     return metrics, details

@@ -64,7 +64,7 @@ def import_vectors(
     if not words:
         raise MunseoError(f"{path} holds no vectors.", _FORMATS)
     if len(words) < read:
-        log.warning("%s: left out %d words that are repeated, empty or not UTF-8.", path, read - len(words))
+        log.warning("%s: words left out as repeated, empty or not UTF-8: %d.", path, read - len(words))
     return Vectors(list(words), np.frombuffer(table, "<f4").reshape(len(words), found))
 
 

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file, check_format
@@ -80,16 +78,23 @@ class Vectors:
 
     def save(self, folder: Path) -> None:
         """Write one file into `folder`, and leave the folder's other files alone."""
+        from safetensors.numpy import save_file
+
         options, arrays = self.subwords.stored() if self.subwords else ({}, {})
         header = {"format": FORMAT, "scheme": self.subwords and self.subwords.scheme, "options": options}
         words = np.frombuffer(json.dumps(self.words, ensure_ascii=False).encode(), np.uint8)
         arrays = {**arrays, "words": words, "table": np.ascontiguousarray(self.table)}
         with atomic_file(folder / FILE) as draft:
+            draft.touch()
+            mode = draft.stat().st_mode
             save_file(arrays, draft, metadata={"munseo": json.dumps(header)})
+            draft.chmod(mode)  # safetensors leaves the file readable by its owner alone
 
     @classmethod
     def load(cls, folder: Path) -> "Vectors":
         """Open saved vectors. The table is memory-mapped, so only the rows that are looked up are read."""
+        from safetensors import SafetensorError, safe_open
+
         path = folder / FILE
         if not path.is_file():
             raise MunseoError(f"{folder} holds no word vectors.", "Run `dvc repro` to build them.")

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from sklearn.manifold import TSNE
 
 from pipeline.report.canvas import canvas
@@ -26,8 +30,9 @@ def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.
     with canvas(path, title, (11, 8)) as axes:
         axes.set_axis_off()
         axes.scatter(*points.T, s=9, color="#3b76af", alpha=0.6, linewidths=0)
-        axes.figure.draw_without_rendering()  # settles the layout, so that labels can be measured
-        taken: list = []
+        # Drawing settles the layout, and leaves one renderer with which to measure every label.
+        FigureCanvasAgg(cast(Figure, axes.figure)).draw()
+        taken: list[Bbox] = []
         for word, point in zip(words, points, strict=True):
             label = axes.annotate(
                 word[:_LONGEST_LABEL], point, (2, 1), textcoords="offset points", fontsize=8

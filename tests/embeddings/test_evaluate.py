@@ -68,7 +68,13 @@ def test_analogy_distance_is_from_b_minus_a_plus_c(score):
         "analogy_x_y_": 0,
         "analogy_coverage": 2 / 3,
     }
-    assert score(SQUARE, analogy=questions) == pytest.approx(expected)
+    metrics = score(SQUARE, analogy=questions)
+    assert {name: metrics[name] for name in expected} == pytest.approx(expected)
+
+
+def test_chance_is_the_distance_to_every_answer_of_the_group(score):
+    metrics = score(SQUARE, analogy="왕 여왕 남자 여왕\n여왕 왕 여왕 남자")
+    assert metrics == pytest.approx({"analogy_all": 0, "analogy_chance": 0.5, "analogy_coverage": 1})
 
 
 @pytest.mark.parametrize(

@@ -81,13 +81,14 @@ def test_lower_case_subword_vectors_ignore_the_case_of_unseen_words():
 
 
 def test_one_thread_and_one_seed_repeat_exactly_in_other_processes(tmp_path):
-    for hash_seed in "12":
-        python(
-            "import os, pathlib; from tests.embeddings.corpora import build\n"
-            "for m in ('jamo', 'word2vec'): build(m, subsample=0.01).save(pathlib.Path(os.environ['TO'], m))",
-            PYTHONHASHSEED=hash_seed,
-            TO=str(tmp_path / hash_seed),
-        )
+    for method in ("jamo", "word2vec"):
+        build(method, subsample=0.01).save(tmp_path / "1" / method)
+    python(
+        "import os, pathlib; from tests.embeddings.corpora import build\n"
+        "for m in ('jamo', 'word2vec'): build(m, subsample=0.01).save(pathlib.Path(os.environ['TO'], m))",
+        PYTHONHASHSEED="2",
+        TO=str(tmp_path / "2"),
+    )
     for method in ("jamo", "word2vec"):
         assert (tmp_path / "1" / method / FILE).read_bytes() == (tmp_path / "2" / method / FILE).read_bytes()
     assert not np.array_equal(build("jamo", seed=1).table, build("jamo").table)
