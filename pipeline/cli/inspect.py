@@ -1,9 +1,7 @@
 """`munseo inspect`: how a file is read, and what is in it."""
 
 import csv
-import io
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -48,8 +46,6 @@ def inspect(
     entry = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     entry |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
     settings = DatasetSettings.parse({"source": parts_by_name(paths), **entry}, "inspect")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON is UTF-8 whatever the locale
-        sys.stdout.reconfigure(encoding="utf-8" if rows or as_json else None, errors="backslashreplace")
     with TemporaryDirectory(prefix="munseo-") as scratch:
         locate = Locator(Path(), Path(scratch))
         if rows:
@@ -82,7 +78,8 @@ def _print_rows(documents: "Documents") -> None:
         log.warning("%s", warning)
     if count.total() == count[Rejection]:
         raise MunseoError(
-            f"There are no documents in {', '.join(documents.settings.sources())}.", "Check the file."
+            f"There are no documents in {', '.join(documents.settings.sources())}.",
+            "Check that its text column has values.",
         )
 
 

@@ -33,8 +33,8 @@ def test_summary_and_card(tmp_path):
 def test_rows_under_a_locale_that_is_not_utf8(tmp_path):
     path = save(tmp_path / "문의 자료" / "삼월.csv", [HEADER, *ROWS], "cp949")
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    program = "import typer; from pipeline.cli.inspect import inspect; typer.run(inspect)"
-    command = [sys.executable, "-c", program, "--rows", path]
+    program = "from pipeline.cli import main; main()"
+    command = [sys.executable, "-c", program, "inspect", "--rows", path]
     done = subprocess.run(
         [*command, "--text", HEADER[0]], env=os.environ | locale, capture_output=True, check=True
     )
