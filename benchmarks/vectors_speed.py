@@ -94,7 +94,7 @@ def _timed(stage: Stage, job: Job) -> dict[str, float]:
     counts = tokens.counts()
     counts = counts[counts >= job.settings.min_count_for(len(tokens.ids))]
     trained = counts @ Stream([], counts, tokens.ids).keep_chances(job.settings.subsample)
-    return {**scores, "tokens": len(tokens.ids), "trained": trained, "seconds": seconds, "cpu": cpu}
+    return {**scores, "tokens": len(tokens.ids), "trained": float(trained), "seconds": seconds, "cpu": cpu}
 
 
 def measure(stage: Stage, job: Job) -> dict[str, float]:

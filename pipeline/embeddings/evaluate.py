@@ -96,8 +96,8 @@ def analogy(
     """Each group's mean of 1 − cos(b − a + c, d) over unit vectors, and its size and coverage.
 
     Lower is better. An unknown word is a zero vector, so an unknown d is at distance 1. Undertrained
-    vectors all point one way and so seem perfect; `analogy_chance`, the distance to the d of any question
-    of the group, shows that.
+    vectors all point one way and so seem perfect; `analogy_chance`, the distance to any d of the group,
+    shows that.
     """
     metrics: dict[str, float] = {}
     details = {}

@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 """Floats in a cache line. Rows are a multiple of this wide."""
@@ -23,6 +22,7 @@ BLOCK = 4
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
+_intrinsic: Any = extending.intrinsic  # its callers leave out the first parameter, which mypy cannot see
 _compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
 
 
@@ -31,7 +31,9 @@ class _Lanes(types.Type):
 
 
 _lanes = _Lanes("munseo_lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+extending.register_model(_Lanes)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR)
+)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -44,7 +46,7 @@ def _call(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
 
 
-@intrinsic
+@_intrinsic
 def _load(_: Any, array: Any, at: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
@@ -52,7 +54,7 @@ def _load(_: Any, array: Any, at: Any) -> Any:
     return _lanes(array, types.intp), code
 
 
-@intrinsic
+@_intrinsic
 def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
@@ -60,7 +62,7 @@ def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.none(array, types.intp, _lanes), code
 
 
-@intrinsic
+@_intrinsic
 def _prefetch(_: Any, array: Any, at: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
@@ -69,7 +71,7 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.none(array, types.intp), code
 
 
-@intrinsic
+@_intrinsic
 def _spread(_: Any, value: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), args[0], _INT(0))
@@ -78,7 +80,7 @@ def _spread(_: Any, value: Any) -> Any:
     return _lanes(types.float32), code
 
 
-@intrinsic
+@_intrinsic
 def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, list(args))
@@ -86,7 +88,7 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), code
 
 
-@intrinsic
+@_intrinsic
 def _total(_: Any, value: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
@@ -104,9 +106,9 @@ def aligned_zeros(rows: int, width: int) -> np.ndarray:
 
 
 @njit(inline="always")
-def _step(score: float, sign: float, rate: float) -> float:
+def _step(score: np.float32, sign: np.float32, rate: np.float32) -> np.float32:
     """The factor of one target's gradient step. `sign` is 1 for a context word, -1 for noise, 0 for none."""
-    return sign * rate / (np.float32(1) + math.exp(min(sign * score, np.float32(30))))
+    return sign * rate / (np.float32(1) + math.exp(np.minimum(sign * score, np.float32(30))))
 
 
 @_compiled

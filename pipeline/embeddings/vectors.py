@@ -74,7 +74,7 @@ class Vectors:
         for start in range(0, len(words), _WORDS_AT_ONCE):
             part = slice(start, start + _WORDS_AT_ONCE)
             vectors[part] = self.subwords.compose(spellings[part], rows[part], self.table)
-        return vectors, vectors.any(axis=1)
+        return vectors, np.asarray(vectors.any(axis=1))
 
     def save(self, folder: Path) -> None:
         """Write one file into `folder`, and leave the folder's other files alone."""

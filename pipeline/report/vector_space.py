@@ -29,7 +29,7 @@ def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.
     points = _project(vectors)
     with canvas(path, title, (11, 8)) as axes:
         axes.set_axis_off()
-        axes.scatter(*points.T, s=9, color="#3b76af", alpha=0.6, linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], s=9, color="#3b76af", alpha=0.6, linewidths=0)
         # Drawing settles the layout, and leaves one renderer with which to measure every label.
         FigureCanvasAgg(cast(Figure, axes.figure)).draw()
         taken: list[Bbox] = []
