@@ -37,9 +37,11 @@ TRAINED: dict[str, dict[str, Any]] = {
     "vectors": {},
     "reinforce": {"reinforce_epochs": 1},
     "smoothing": {"label_smoothing": 0.1},
-    "one-layer": {"layers": 1, "epochs": 12, "learning_rate_decay": 0.91},
-    "budget-100": {"budget": 100, "epochs": 12, "learning_rate_decay": 0.91},
-    "budget-250": {"budget": 250, "epochs": 6, "learning_rate_decay": 0.82},
+    # Other sizes, each at about the default's cost on a CPU.
+    "one-layer": {"layers": 1, "epochs": 11, "learning_rate_decay": 0.9},
+    "hidden-96": {"hidden": 96, "epochs": 11, "learning_rate_decay": 0.9},
+    "budget-100": {"budget": 100, "epochs": 10, "learning_rate_decay": 0.89},
+    "budget-250": {"budget": 250, "layers": 1},
 }
 # Other ways to decode the network that `default` trained.
 DECODED: dict[str, dict[str, Any]] = {

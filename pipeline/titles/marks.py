@@ -63,13 +63,17 @@ def unmatched(title: str) -> set[int]:
         if place in apostrophes:
             continue
         partners = [i for i, start in enumerate(opened) if _CLOSERS[title[start]] == mark]
-        if partners:
+        # A straight quote closes only what it touches, and opens only at the start of a word.
+        before, straight = title[place - 1 : place], mark in "'\""
+        if partners and not (straight and before.isspace()):
             start, *inner = opened[partners[-1] :]
             del opened[partners[-1] :]
             alone.update(inner if is_word(title[start:place]) else [start, *inner, place])
-        elif mark in "'’" and title[place - 1 : place] == "s":
+        elif mark in "'’" and before == "s":
             continue
-        elif mark in _CLOSERS:
+        elif mark in _CLOSERS and not (
+            straight and (before.isalnum() or title[place + 1 : place + 2] == " ")
+        ):
             opened.append(place)
         else:
             alone.add(place)

@@ -24,8 +24,8 @@ class Candidate:
     tokens: list[str]
     unsupported: list[str]
     log_probability: float
-    mended: bool
-    """A mark or a dangling word had to be taken out."""
+    flawed: bool
+    """It cuts a word in two, or a mark or a dangling word had to be taken out."""
 
 
 def write_out(
@@ -37,13 +37,13 @@ def write_out(
         kept = trimmed(tokens)
         raw = spell(tokens[kept], title.spaced[kept])
         text = tidy(raw)
-        mended = text != raw or len(tokens[kept]) < len(tokens)
+        flawed = text != raw or len(tokens[kept]) < len(tokens) or spell.breaks_a_word(tokens, title.spaced)
         generated = [
             token for token in tokens[kept] if token not in spell.places and token in lexicon.name_set
         ]
         lacking = unsupported(text, map(spell.forms.__getitem__, generated), body)
         text = capitalized(text) if capital else text
-        candidates.append(Candidate(text, tokens[kept], lacking, title.log_probability, mended))
+        candidates.append(Candidate(text, tokens[kept], lacking, title.log_probability, flawed))
     return candidates
 
 
@@ -57,7 +57,7 @@ class Pool:
         self.scores = np.array([candidate.log_probability for candidate in candidates])
         self.faults = np.array(
             [
-                4 * (not title) + 2 * (avoid_unsupported and bool(c.unsupported)) + c.mended
+                4 * (not title) + 2 * (avoid_unsupported and bool(c.unsupported)) + c.flawed
                 for c, title in zip(candidates, self.words, strict=True)
             ]
         )

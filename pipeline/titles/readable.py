@@ -6,6 +6,9 @@ from collections import defaultdict
 from pipeline.titles.lexicon import RESERVED, Lexicon, spelled
 from pipeline.titles.source import Source
 
+_SYLLABLE = re.compile("[가-힣]")
+# Particles and endings of one syllable, which a title may drop from a word.
+_ENDINGS = frozenset("은는이가을를의에와과도로만서한할함해하된될됨인임적들등간별상다고며나")
 _TIGHT_AFTER = tuple("([{「『〈《【‘“")
 _TIGHT_BEFORE = tuple(")]}」』〉》】”,!?%")
 
@@ -24,6 +27,7 @@ class Speller:
             gap = source.text[self.spans[place - 1][1] : self.spans[place][0]]
             if place and not gap.strip():
                 self.gaps.setdefault((source.words[place - 1], word), bool(gap))
+        self.never_first, self.never_last = self._find_fragments()
 
     def __call__(self, tokens: list[str], spaced: list[bool]) -> str:
         """Neighbours in the body keep its spacing; `spaced`, the network's guess, decides the rest."""
@@ -35,6 +39,32 @@ class Speller:
                 parts.append(" ")
             parts.append(self.forms[token])
         return "".join(parts)
+
+    def breaks_a_word(self, tokens: list[str], spaced: list[bool]) -> bool:
+        """Whether a word starts or ends where the tokenizer cut a name, as in 주산림박물관 from 영주산림박물관."""
+        joints = zip(tokens, tokens[1:], spaced[1:], strict=False)
+        apart = [True, *(self._parted(*joint) for joint in joints), True]
+        return any(
+            (apart[i] and token in self.never_first) or (apart[i + 1] and token in self.never_last)
+            for i, token in enumerate(tokens)
+        )
+
+    def _find_fragments(self) -> tuple[set[str], set[str]]:
+        """Lone syllables that the body has only after a part of their word, and tokens only before one."""
+        words, spans = self.source.words, self.spans
+        hangul = [bool(_SYLLABLE.match(word)) for word in words]
+        glued = [
+            i > 0 and spans[i - 1][1] == spans[i][0] and hangul[i - 1] and hangul[i]
+            for i in range(len(words))
+        ]
+        tails = [glue and len(word) == 1 for glue, word in zip(glued, words, strict=True)]
+        heads = [tail and word not in _ENDINGS for tail, word in zip(tails[1:], words[1:], strict=True)] + [
+            False
+        ]
+        return (
+            {word for word, places in self.places.items() if all(tails[p] for p in places)},
+            {word for word, places in self.places.items() if all(heads[p] for p in places)},
+        )
 
     def _parted(self, left: str, right: str, guess: bool) -> bool:
         if left.endswith(_TIGHT_AFTER) or right.startswith(_TIGHT_BEFORE):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pipeline.titles.examples import PADDING
-from pipeline.titles.lexicon import END, UNKNOWN
+from pipeline.titles.lexicon import END, RESERVED
 from pipeline.titles.network import NEVER, Memory, TitleNetwork, Trail
 
 _LEAST_END = 0.03  # a title that the network thinks less likely than this to stop here is a fragment
@@ -50,7 +50,7 @@ def beam_search(network: TitleNetwork, memory: Memory, rules: Rules) -> list[lis
         decoded = network.decode(memory, trail, state)
         chances = network.probabilities(decoded.scores, memory)
         ending = chances[..., END].clone()
-        chances.masked_fill_(rules.banned[:, None], 0)[..., [END, UNKNOWN]] = 0
+        chances.masked_fill_(rules.banned[:, None], 0)[..., :RESERVED] = 0
         if length:
             spaced = torch.cat([spaced, decoded.space[..., None] > 0], 2)
             if rules.once is not None:

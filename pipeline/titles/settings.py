@@ -75,11 +75,11 @@ class TitleSettings(TrainSettings, WordSettings):
     """The share of each target that is spread over all that the decoder could say."""
     mixed_precision: bool = False
     """Train in bfloat16 on CUDA cards that have it. Recurrent layers and all predictions stay float32."""
-    epochs: int = Field(9, ge=1)
+    epochs: int = Field(7, ge=1)
     """The most passes of teacher forcing."""
     learning_rate: float = Field(0.003, gt=0)
     """The rate of the first epoch."""
-    learning_rate_decay: float = Field(0.88, gt=0, le=1)
+    learning_rate_decay: float = Field(0.85, gt=0, le=1)
     """The rate is multiplied by this after each epoch."""
     reinforce_epochs: int = Field(0, ge=0)
     """Passes of REINFORCE on the mixed loss, after teacher forcing."""

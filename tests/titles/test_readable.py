@@ -23,6 +23,12 @@ def test_the_bodys_spacing_overrules_the_guess():
     )
 
 
+def test_a_name_cut_in_two_is_noticed():
+    spell = speller("영주박물관이 행선지를", [["영", "주", "박물관", "이", "행선", "지", "를"]])
+    titles = (["주", "박물관"], ["박물관", "행선"], ["영", "주", "박물관", "행선", "지"], ["박물관"])
+    assert [spell.breaks_a_word(t, [True] * len(t)) for t in titles] == [True, True, False, False]
+
+
 def test_english_gets_its_case_back_and_numbers_never_merge():
     text = "Sales of the iPod rose 12 points in 2004, the BBC said. It's true."
     spell = speller(text, tokenize([text])[0], ["sales"])
@@ -46,6 +52,7 @@ def test_a_title_without_its_punctuation_keeps_its_gaps():
         ("「고용보험법 입법예고(10.2.)", "고용보험법 입법예고(10.2.)"),
         ("환경부(장관, 누리집 개설,", "환경부 장관, 누리집 개설"),
         ("별별상회'를 운영 ()", "별별상회를 운영"),
+        ("정원식물'로 '억새", "정원식물로 억새"),
         ("'25년 '별별상회' 운영", "'25년 '별별상회' 운영"),
         ("Players' union says it's 'over'", "Players' union says it's 'over'"),
     ],
