@@ -11,6 +11,7 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file, read_versioned, write_json
 from pipeline.classify.base import Classifier
+from pipeline.classify.textgcn_export import top_words, write_embeddings
 from pipeline.classify.textgcn_network import Network, Readout
 from pipeline.classify.textgcn_settings import TextGCNSettings
 from pipeline.classify.textgcn_training import FullBatchTrainer, Task
@@ -103,6 +104,19 @@ class TextGCN(Classifier[TextGCNSettings]):
 
     def caveat(self) -> str | None:
         return "transductive" if len(self.node_keys) else None
+
+    def export(self, folder: Path, test: Documents) -> None:
+        from pipeline.report.document_map import draw_document_map  # matplotlib is slow to import
+
+        words, states = list(self.lexicon.index), self.embed(test)
+        write_embeddings(folder / "word_embeddings.parquet", {"word": words}, self.word_states)
+        write_embeddings(
+            folder / "document_embeddings.parquet", {"id": test.ids, "label": test.labels}, states
+        )
+        votes = self.weights["votes"].cpu().numpy()
+        write_json(folder / "top_words.json", top_words(words, self.labels, votes))
+        title = "Test documents" + (", transductive" if self.caveat() else "")
+        draw_document_map(folder / "documents.png", title, states, test.labels)
 
     def write(self, folder: Path) -> None:
         write_json(

@@ -15,37 +15,69 @@ from scipy import sparse
 from torch import Tensor
 
 
-def to_torch(matrix: sparse.csr_array, device: torch.device) -> Tensor:
-    """A CSR tensor with 32-bit indices, which MKL and cuSPARSE take without a copy."""
-    matrix.sort_indices()
-    rows, columns = (
-        torch.from_numpy(i.astype(np.int32, copy=False)) for i in (matrix.indptr, matrix.indices)
-    )
-    parts = [part.to(device) for part in (rows, columns, torch.from_numpy(matrix.data))]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-        return torch.sparse_csr_tensor(*parts, size=matrix.shape, device=device, check_invariants=False)
+class Sparse:
+    """A constant CSR matrix on a device, to multiply dense matrices by. It passes no gradient."""
+
+    def __init__(self, matrix: sparse.csr_array, device: torch.device) -> None:
+        matrix.sort_indices()
+        self.shape: tuple[int, int] = matrix.shape
+        parts = [
+            *(part.astype(np.int32, copy=False) for part in (matrix.indptr, matrix.indices)),
+            matrix.data,
+        ]
+        self.starts, self.columns, self.values = (torch.from_numpy(part).to(device) for part in parts)
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        dense = dense.detach().contiguous()
+        if not len(self.values):
+            return dense.new_zeros(self.shape[0], dense.shape[1])
+        return self.by_bags(dense) if dense.is_cpu else self.by_csr(dense)
+
+    def by_bags(self, dense: Tensor) -> Tensor:
+        """A row of the product is a weighted bag of rows. On a CPU this kernel is several times the faster."""
+        return torch.nn.functional.embedding_bag(
+            self.columns,
+            dense,
+            self.starts,
+            mode="sum",
+            per_sample_weights=self.values,
+            include_last_offset=True,
+        )
+
+    def by_csr(self, dense: Tensor) -> Tensor:
+        """cuSPARSE shares a long row among its threads, and a common word's row is very long."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+            matrix = torch.sparse_csr_tensor(
+                self.starts,
+                self.columns,
+                self.values,
+                self.shape,
+                device=dense.device,
+                check_invariants=False,
+            )
+        return matrix @ dense
 
 
 class _Product(torch.autograd.Function):
     """matrix @ dense. torch's own backward pass would transpose the matrix at every step."""
 
     @staticmethod
-    def forward(ctx: Any, dense: Tensor, matrix: Tensor, transposed: Tensor) -> Tensor:
+    def forward(ctx: Any, dense: Tensor, matrix: Sparse, transposed: Sparse) -> Tensor:
         ctx.transposed = transposed
         return matrix @ dense
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.transposed @ gradient.contiguous(), None, None
+        return ctx.transposed @ gradient, None, None
 
 
 class Rows:
     """Some rows of Â, with their transpose for the backward pass. The whole of Â is its own transpose."""
 
     def __init__(self, matrix: sparse.csr_array, device: torch.device, symmetric: bool = False) -> None:
-        self.matrix = to_torch(matrix, device)
-        self.transposed = self.matrix if symmetric else to_torch(matrix.T.tocsr(), device)
+        self.matrix = Sparse(matrix, device)
+        self.transposed = self.matrix if symmetric else Sparse(matrix.T.tocsr(), device)
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         return _Product.apply(dense, self.matrix, self.transposed)
@@ -55,17 +87,17 @@ class Rows:
 class Readout:
     """Documents outside the loss: nodes of the graph, or new ones that are folded in."""
 
-    inputs: Tensor
+    inputs: Sparse
     """[documents, rows of W0], their rows of Â."""
-    words: Tensor
+    words: Sparse
     """[documents, words], the first columns of the same."""
     loops: Tensor
     """[documents, 1], the weights of their self-loops."""
 
     @classmethod
     def of(cls, rows: sparse.csr_array, loops: np.ndarray, words: int, device: torch.device) -> "Readout":
-        inputs = to_torch(rows, device)
-        to_words = inputs if rows.shape[1] == words else to_torch(rows[:, :words], device)
+        inputs = Sparse(rows, device)
+        to_words = inputs if rows.shape[1] == words else Sparse(rows[:, :words], device)
         return cls(inputs, to_words, torch.from_numpy(loops[:, None]).to(device))
 
     def states(self, first: Tensor) -> Tensor:

@@ -7,25 +7,23 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from pipeline.base.files import atomic_file, read_versioned, write_json
 from pipeline.graph.settings import GraphSettings
-from pipeline.text.documents import Tokens, offsets
+from pipeline.text.documents import Tokens
 
 FORMAT = 1
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-def _hash(data: bytes) -> bytes:
-    return hashlib.blake2b(data, digest_size=8).digest()
-
-
 def document_keys(tokens: Tokens) -> np.ndarray:
     """[documents] uint64. Documents with the same tokens have the same key, in any batch or process."""
-    words = np.frombuffer(b"".join(_hash(word.encode()) for word in tokens.words), "<u8")
-    documents = (words[tokens.ids[a:b]].tobytes() for a, b in pairwise(tokens.token_starts.tolist()))
-    return np.frombuffer(b"".join(map(_hash, documents)), "<u8")
+    ended = pa.array([word.encode() + b"\xff" for word in tokens.words], pa.large_binary())  # no UTF-8 has FF
+    _, starts, data = ended.take(tokens.ids).buffers()
+    text, bounds = memoryview(data), np.frombuffer(starts, np.int64)[tokens.token_starts].tolist()
+    return np.frombuffer(b"".join(hashlib.sha256(text[a:b]).digest()[:8] for a, b in pairwise(bounds)), "<u8")
 
 
 def find_keys(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -38,15 +36,16 @@ def find_keys(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def encode(tokens: Tokens, index: dict[str, int]) -> tuple[np.ndarray, np.ndarray]:
     """The tokens that `index` has, as its numbers [tokens], and where documents start [documents + 1]."""
     ids = np.array([index.get(word, -1) for word in tokens.words], np.int32)[tokens.ids]
-    return ids[ids >= 0], offsets(ids >= 0)[tokens.token_starts]
+    kept = np.flatnonzero(ids >= 0)
+    return ids[kept], np.searchsorted(kept, tokens.token_starts)
 
 
 def count_words(ids: np.ndarray, starts: np.ndarray, words: int) -> sparse.csr_array:
     """[documents, words], from what `encode` gives."""
     parts = np.ones(len(ids), np.float32), ids.copy(), starts.astype(np.int32)
-    counts = sparse.csr_array(parts, shape=(len(starts) - 1, words))
+    counts = sparse.csr_array(parts, shape=(len(starts) - 1, words)).tocsc()  # sorts in linear time
     counts.sum_duplicates()
-    return counts
+    return counts.tocsr()
 
 
 def weigh(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:

@@ -62,18 +62,19 @@ def _count_row(
 ) -> int:
     """Add to `shared` [words] the windows shared with the word at `positions`, for words under `below`.
 
-    Lists those words in `met` and returns their number. The inner loop has no branch to mispredict.
+    Lists those words in `met` and returns their number. The inner loop has no branch to mispredict,
+    and its indices are unsigned so that numba adds no check for negative ones.
     """
-    count = 0
+    count = np.uint64(0)
     for i in positions:
         first, end = spans[i, 0], spans[i, 1]
-        for j in range(first, min(end + window - 1, len(ids))):
-            other = ids[j]
+        for j in range(np.uint64(first), np.uint64(min(end + window - 1, len(ids)))):
+            other = np.uint32(ids[j])
             overlap = max(min(end, spans[j, 1]) - max(first, spans[j, 0]), 0) * (other < below)
-            met[count] = other
-            count += (shared[other] == 0) & (overlap > 0)
-            shared[other] += overlap
-    return count
+            before = shared[other]
+            shared[other], met[count] = before + overlap, other
+            count += np.uint64((before == 0) & (overlap > 0))
+    return int(count)
 
 
 @njit(cache=True)
@@ -90,7 +91,7 @@ def _fill_chunk(
     (ids, spans, positions, word_starts), (columns, weights) = text, chunk
     window, min_windows, min_pmi, neighbours = rules
     words, used = len(alone), 0
-    shared, met = np.zeros(words, np.int32), np.empty(words + 1, np.int32)
+    shared, met = np.zeros(words, np.int32), np.empty(words + 1, np.uint32)
     while word < words and used + words <= len(columns):
         own = positions[word_starts[word] : word_starts[word + 1]]
         # Ranking a word's neighbours takes its whole row; otherwise the lower triangle says everything.

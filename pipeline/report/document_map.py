@@ -1,0 +1,57 @@
+"""A picture of documents: their embeddings on a plane, coloured by class."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
+
+from pipeline.report.canvas import canvas
+
+MOST_DOCUMENTS = 1000  # t-SNE takes seconds for these, and more dots show nothing more
+_COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
+_LONGEST_LABEL = 28
+_FEWEST_FOR_TSNE = 30
+
+
+def draw_document_map(path: Path, title: str, vectors: np.ndarray, labels: Sequence[str | None]) -> None:
+    """Save a t-SNE map of `vectors` [documents, width] as a PNG. The 20 largest classes get a colour."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(vectors))[:MOST_DOCUMENTS])
+    if len(rows) < len(vectors):
+        title += f" ({len(rows):,} of {len(vectors):,})"
+    shown = np.array([labels[row] for row in rows], dtype=object)
+    points = _flatten(vectors[rows]) if len(rows) else np.empty((0, 2))
+    classes = Counter(label for label in shown if label is not None).most_common(len(_COLOURS))
+    groups = [
+        (label[:_LONGEST_LABEL], shown == label, colour)
+        for (label, _), colour in zip(classes, _COLOURS, strict=False)
+    ]
+    rest = ~sum((members for _, members, _ in groups), np.zeros(len(rows), bool))
+    if rest.any():
+        groups.append(("(other)", rest, (0.0, 0.0, 0.0, 1.0)))
+    with canvas(path, title, (9, 6.5)) as axes:
+        axes.set_axis_off()
+        size = 12 if len(rows) > 200 else 40
+        dots = [
+            axes.scatter(*points[members].T, s=size, color=colour, alpha=0.8, linewidths=0)
+            for _, members, colour in groups
+        ]
+        names = [name for name, _, _ in groups]
+        axes.legend(dots, names, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+
+
+def _flatten(vectors: np.ndarray) -> np.ndarray:
+    """[documents, 2]. Only directions count, since a document's length scales its vector."""
+    directions = normalize(np.pad(vectors, [(0, 0), (0, 2)]))
+    directions -= directions.mean(axis=0)
+    main_axes = np.linalg.eigh(directions.T @ directions)[1][:, -2:]
+    points = directions @ main_axes
+    if len(np.unique(directions, axis=0)) < _FEWEST_FOR_TSNE:
+        return points
+    tsne = TSNE(
+        perplexity=min(30, len(vectors) / 4), init=1e-4 * points / points.std(), max_iter=400, random_state=0
+    )
+    return tsne.fit_transform(directions)
