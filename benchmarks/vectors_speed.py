@@ -143,7 +143,7 @@ def main() -> None:
         compare({"Munseo ch4+jm": measure(ours, job), "gensim FastText": measure(fasttext, job)})
     if options.only != "gensim":
         small, large = (replace(job, share=options.scaling_share / n) for n in (10, 1))
-        # At one `min_count` a larger corpus also keeps more of its tokens; ten times it keeps the same share.
+        # At one `min_count` a larger corpus keeps a larger share of its tokens; at ten times it, a smaller.
         same_floor = replace(large, settings=settings.model_copy(update={"min_count": 10 * MIN_COUNT}))
         jobs = {"1× corpus": small, "10× corpus": large, "10× corpus, 10× min_count": same_floor}
         compare({name: measure(ours, each) for name, each in jobs.items()})
