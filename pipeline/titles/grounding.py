@@ -14,13 +14,15 @@ _NAME_SUPPORT = 0.9
 
 
 @lru_cache(maxsize=2**14)
-def _pattern(word: str) -> re.Pattern[str] | None:
-    """How a body may hold a word, where that is not simply as a substring."""
-    if word.isascii():
-        return re.compile(f"(?<![a-z]){re.escape(word)}(?![a-z])")
-    if _SHORT_HANGUL.fullmatch(word):  # Korean abbreviates by picking syllables: 해수부 is 해양수산부
-        return re.compile("[가-힣]{0,4}".join(word))
-    return None
+def _whole(word: str) -> re.Pattern[str]:
+    escaped = re.escape(word)  # the look-behind comes second, so that the search can skip to the literal
+    return re.compile(f"{escaped}(?<![a-z]{escaped})(?![a-z])")
+
+
+@lru_cache(maxsize=2**14)
+def _expanded(word: str) -> re.Pattern[str]:
+    """Korean abbreviates by picking syllables: 해수부 is 해양수산부."""
+    return re.compile(r"\w{0,4}".join(word))
 
 
 def _numbers(text: str) -> list[str]:
@@ -42,8 +44,9 @@ class Body:
             return False
         if _DIGITS.search(word):
             return word in self.text and self.numbers.issuperset(_numbers(word))
-        pattern = _pattern(word)
-        return bool(pattern.search(self.text)) if pattern else word in self.text
+        if word.isascii():  # as a whole word: "ai" is not in "Thailand"
+            return word in self.text and bool(_whole(word).search(self.text))
+        return word in self.text or bool(_SHORT_HANGUL.fullmatch(word) and _expanded(word).search(self.text))
 
 
 def find_names(words: Iterable[str], titles: Sequence[Sequence[str]], texts: Sequence[str]) -> set[str]:

@@ -156,8 +156,10 @@ class TitleModel(Model[TitleSettings]):
                 bodies = [Body(source.text) for source in chosen]
                 memory = network.encode(examples.batch(rows, network.device))
                 found = beam_search(network, memory, self._rules(chosen, bodies, beam))
-                for row, *parts in zip(rows, found, chosen, bodies, strict=True):
-                    candidates[filled[row]] = write_out(*parts, self.lexicon, self.language == "en")
+                for row, titles, source, body in zip(rows, found, chosen, bodies, strict=True):
+                    candidates[filled[row]] = write_out(
+                        titles, source, body, self.lexicon, self.language == "en"
+                    )
         return [
             Pool(titles, settings.consensus and beam > 1, settings.avoid_unsupported) for titles in candidates
         ]
@@ -180,7 +182,8 @@ class TitleModel(Model[TitleSettings]):
 
     def generate(self, documents: Documents) -> list[list[Candidate]]:
         """Up to `top` titles for each document, best first. A body with no tokens has none."""
-        settings, titles = self.settings, []
+        settings = self.settings
+        titles: list[list[Candidate]] = []
         bonus = self.length_bonus if settings.length_bonus is None else settings.length_bonus
         for start in range(0, len(documents), _CHUNK):
             chunk = documents.take(range(start, min(start + _CHUNK, len(documents))))

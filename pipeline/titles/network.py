@@ -39,6 +39,9 @@ class Memory:
     start: Tensor
     """[B, 2H]"""
 
+    def take(self, rows: Tensor) -> "Memory":
+        return Memory(**{name: tensor[rows] for name, tensor in vars(self).items()})
+
 
 @dataclass(frozen=True)
 class Trail:
@@ -199,7 +202,7 @@ class TitleNetwork(nn.Module):
                 copies + (gates[..., :-1, None] * cues).sum(2) + gates[..., -1:] * memory.salience[:, None]
             )
             scores = torch.cat([scores, copies + memory.mask], 2)
-        return Decoded(scores, self.space(output)[..., 0].float(), state)  # type: ignore[arg-type]
+        return Decoded(scores, self.space(output)[..., 0].float(), state)
 
     def probabilities(self, scores: Tensor, memory: Memory) -> Tensor:
         """[B, T, ids]: a word's own share, plus that of every position where the body has it."""

@@ -21,6 +21,7 @@ class Speller:
         self.spans = source.spans.tolist()
         self.places: defaultdict[str, list[int]] = defaultdict(list)
         self.gaps: dict[tuple[str, str], bool] = {}
+        self.joints: dict[tuple[str, str, bool], bool] = {}
         self.forms: dict[str, str] = {}
         for place, word in enumerate(source.words):
             self.places[word].append(place)
@@ -67,6 +68,12 @@ class Speller:
         )
 
     def _parted(self, left: str, right: str, guess: bool) -> bool:
+        joint = left, right, guess
+        if joint not in self.joints:  # the titles of one search share most of theirs
+            self.joints[joint] = self._decide(*joint)
+        return self.joints[joint]
+
+    def _decide(self, left: str, right: str, guess: bool) -> bool:
         if left.endswith(_TIGHT_AFTER) or right.startswith(_TIGHT_BEFORE):
             return False
         # A straight quote opens or closes, so its spacing elsewhere says nothing of its spacing here.

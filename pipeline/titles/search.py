@@ -11,6 +11,7 @@ from pipeline.titles.lexicon import END, RESERVED
 from pipeline.titles.network import NEVER, Memory, TitleNetwork, Trail
 
 _LEAST_END = 0.03  # a title that the network thinks less likely than this to stop here is a fragment
+_HOPELESS = 6.0  # a search stops once its beam is this far, in log-probability, behind a complete title
 _TINY = 1e-30
 
 
@@ -44,31 +45,47 @@ def beam_search(network: TitleNetwork, memory: Memory, rules: Rules) -> list[lis
     totals[:, 0] = 0
     said = memory.ids.new_empty(count, beam, 0)
     spaced = torch.empty_like(said, dtype=torch.bool)
-    documents = torch.arange(count, device=said.device)[:, None]
+    active = torch.arange(count, device=said.device)  # the documents still being searched
+    ended, best_ended = torch.zeros_like(active), memory.start.new_full((count,), NEVER)
     steps = []
     for length in range(rules.longest + 1):
         decoded = network.decode(memory, trail, state)
         chances = network.probabilities(decoded.scores, memory)
         ending = chances[..., END].clone()
-        chances.masked_fill_(rules.banned[:, None], 0)[..., :RESERVED] = 0
+        chances.masked_fill_(rules.banned[active, None], 0)[..., :RESERVED] = 0
         if length:
             spaced = torch.cat([spaced, decoded.space[..., None] > 0], 2)
             if rules.once is not None:
-                chances.scatter_(2, _repeats(said, rules.once), 0)
+                chances.scatter_(2, _repeats(said, rules.once[active]), 0)
         best, tokens = chances.topk(min(beam, chances.shape[2]), 2)
         if length:
             likely = ending >= (best[..., 0] if beam == 1 else _LEAST_END)
             ends = (likely & (length >= rules.shortest)) | (best[..., 0] == 0)
-            steps.append((said, spaced, totals + ending.clamp(min=_TINY).log(), ends))
+            if length == rules.longest:  # a document with too few titles takes those that the limit cut short
+                ends |= (ended < beam)[:, None]
+            ends &= totals > NEVER / 2
+            scores = torch.where(ends, totals + ending.clamp(min=_TINY).log(), NEVER)
+            ended, best_ended = ended + ends.sum(1), best_ended.maximum(scores.amax(1))
+            steps.append((active, said, spaced, scores))
         grown = torch.where(best > 0, totals[..., None] + best.clamp(min=_TINY).log(), NEVER)
         totals, picks = grown.flatten(1).topk(beam, 1)
         tokens, parents = tokens.flatten(1).gather(1, picks), picks // best.shape[2]
-        said = torch.cat([said[documents, parents], tokens[..., None]], 2)
-        spaced = spaced[documents, parents]
-        trail = Trail(trail.recent[documents, parents], trail.used[documents, parents]).after(tokens, memory)
-        rows = (documents * beam + parents).flatten()
+
+        hopeful = (totals[:, 0] > best_ended - _HOPELESS) & (beam > 1)
+        going = torch.nonzero(hopeful | (ended < beam))[:, 0]
+        if not len(going):
+            break
+        if len(going) < len(active):
+            memory = memory.take(going)
+        active, ended, best_ended, totals, tokens, parents = (
+            tensor[going] for tensor in (active, ended, best_ended, totals, tokens, parents)
+        )
+        kept = going[:, None], parents
+        said, spaced = torch.cat([said[kept], tokens[..., None]], 2), spaced[kept]
+        trail = Trail(trail.recent[kept], trail.used[kept]).after(tokens, memory)
+        rows = (going[:, None] * beam + parents).flatten()
         state = decoded.state[0][:, rows], decoded.state[1][:, rows]
-    return _collect(steps, count, beam)
+    return _collect(steps, count)
 
 
 def _repeats(said: Tensor, once: Tensor) -> Tensor:
@@ -78,15 +95,12 @@ def _repeats(said: Tensor, once: Tensor) -> Tensor:
     return torch.cat([said.masked_fill(~again, END), said[..., -1:]], 2)
 
 
-def _collect(steps: list[tuple[Tensor, Tensor, Tensor, Tensor]], count: int, beam: int) -> list[list[Found]]:
+def _collect(steps: list[tuple[Tensor, Tensor, Tensor, Tensor]], count: int) -> list[list[Found]]:
     found: list[list[Found]] = [[] for _ in range(count)]
-    for number, step in enumerate(steps, 1):
-        said, spaced, scores, ends = (tensor.cpu().numpy() for tensor in step)
-        if number == len(steps):  # a document with too few titles takes those that the limit cut short
-            ends = ends | np.array([len(titles) < beam for titles in found])[:, None]
-        for i, k in np.argwhere(ends & (scores > NEVER / 2)).tolist():
-            if beam > 1 or not found[i]:
-                found[i].append(Found(said[i, k].tolist(), spaced[i, k].tolist(), float(scores[i, k])))
+    for step in steps:
+        active, said, spaced, scores = (tensor.cpu().numpy() for tensor in step)
+        for i, k in np.argwhere(scores > NEVER / 2).tolist():
+            found[active[i]].append(Found(said[i, k].tolist(), spaced[i, k].tolist(), float(scores[i, k])))
     return found
 
 
