@@ -177,7 +177,12 @@ class TitleModel(Model[TitleSettings]):
         width = size + positions * settings.copying
         masks = [torch.from_numpy(mask[:, :width]).to(self.network.device) for mask in (banned, once)]
         return Rules(
-            beam, settings.min_tokens, self.longest, masks[0], None if settings.allow_repeats else masks[1]
+            beam,
+            settings.min_tokens,
+            self.longest,
+            masks[0],
+            None if settings.allow_repeats else masks[1],
+            settings.length_bonus or 0.0,
         )
 
     def generate(self, documents: Documents) -> list[list[Candidate]]:

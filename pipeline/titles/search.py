@@ -24,6 +24,8 @@ class Rules:
     """[B, ids] bool."""
     once: Tensor | None
     """[B, ids] bool, what may be said only once. None also lets pairs of tokens repeat."""
+    bonus: float = 0.0
+    """The length bonus that the user set. A large one keeps the search going for longer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ def beam_search(network: TitleNetwork, memory: Memory, rules: Rules) -> list[lis
     """Each document's complete titles, shortest first. A beam of 1 gives the greedy title alone.
 
     The beam holds only unfinished titles, all of one length, and each is also noted as a complete title
-    wherever it could end. So a length bonus can't change the search, and is applied to its results.
+    wherever it could end. So a length bonus can't reorder the beam, and is applied to the results.
     """
     count, beam = len(memory.ids), rules.beam
     trail, state = Trail.blank(memory, beam), network.start(memory, beam)
@@ -71,7 +73,7 @@ def beam_search(network: TitleNetwork, memory: Memory, rules: Rules) -> list[lis
         totals, picks = grown.flatten(1).topk(beam, 1)
         tokens, parents = tokens.flatten(1).gather(1, picks), picks // best.shape[2]
 
-        hopeful = (totals[:, 0] > best_ended - _HOPELESS) & (beam > 1)
+        hopeful = (totals[:, 0] > best_ended - _HOPELESS * max(rules.bonus, 1)) & (beam > 1)
         going = torch.nonzero(hopeful | (ended < beam))[:, 0]
         if not len(going):
             break

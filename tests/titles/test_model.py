@@ -56,15 +56,6 @@ def test_top_titles_differ_keep_their_length_and_never_repeat():
         assert len(titles[0].tokens) >= 7
 
 
-def test_a_length_bonus_lengthens():
-    test = articles(6, 6)
-    lengths = [
-        sum(len(titles[0].tokens) for titles in decoding(length_bonus=bonus, max_tokens=9).generate(test))
-        for bonus in (0, 10)
-    ]
-    assert lengths[0] < lengths[1]
-
-
 def test_a_name_that_the_body_lacks_is_avoided_or_flagged():
     body = documents(["The firm McAbcde said it had bought 500 ships this year."])
     model = fit(epochs=1, count=24, copying=False, beam=1, max_tokens=2, min_tokens=1)

@@ -14,8 +14,12 @@ from tests.titles.news import documents, fit, trained
 
 
 @pytest.fixture(scope="module")
-def model():
-    unsure = fit(count=16, epochs=1, learning_rate=0.003, layers=2, label_smoothing=0.1)
+def unsure():
+    return fit(count=16, epochs=1, learning_rate=0.003, layers=2, label_smoothing=0.1)
+
+
+@pytest.fixture
+def model(unsure):
     with predicting(unsure.network):
         yield unsure
 
