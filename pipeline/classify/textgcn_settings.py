@@ -29,11 +29,11 @@ class TextGCNSettings(ClassifierSettings):
     """Dropout on the first layer's output."""
     feature_dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout on the one-hot input, which drops whole nodes. It makes an epoch about half as long again."""
-    learning_rate: float = Field(0.02, gt=0)
+    learning_rate: float = Field(0.03, gt=0)
     """Adam's rate."""
     epsilon: float = Field(1e-8, gt=0)
     """Adam's epsilon."""
-    epochs: int = Field(200, ge=1)
+    epochs: int = Field(300, ge=1)
     """The most epochs. Each is one step on all training documents."""
     patience: int = Field(10, ge=1)
     """Stop after this many epochs with no better validation score or loss. The best epoch is kept."""

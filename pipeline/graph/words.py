@@ -9,8 +9,8 @@ from pipeline.text.documents import Tokens
 from pipeline.text.normalize import Language, normalize
 
 _LONG_DOCUMENT = 50  # mean tokens; in shorter ones, such as reviews, "not" and "!" carry the label
-_HIGHEST_MIN_COUNT = 5
-_KEPT_SHARE = 0.95
+_MIN_COUNTS = (5, 4, 3, 2)
+_KEPT_SHARE = 0.9
 
 # Grammar only. scikit-learn's English list also holds topical words, such as "interest" and "system".
 _BUILTIN = {
@@ -45,19 +45,21 @@ def load_stop_words(settings: GraphSettings, locate: Locator) -> GraphSettings:
 def choose_words(tokens: Tokens, settings: GraphSettings, language: Language) -> list[str]:
     """The words of the graph, commonest first."""
     counts = np.where(_stopped(tokens, settings, language), 0, tokens.counts())
-    least = settings.min_count or max(
-        count
-        for count in range(1, _HIGHEST_MIN_COUNT + 1)
-        if counts[counts >= count].sum() >= _KEPT_SHARE * counts.sum()
-    )
+    least = settings.min_count or _automatic_min_count(counts)
     kept = np.flatnonzero(counts >= least)
     if not len(kept):
         raise MunseoError(
             f"No word is left for the graph of {len(tokens):,} documents.",
-            "Lower `min_count`, or set `stop_words: none`.",
+            "Set `min_count: 1` or `stop_words: none`, or add documents.",
         )
     ranked = sorted(zip((-counts[kept]).tolist(), [tokens.words[i] for i in kept.tolist()], strict=True))
     return [word for _, word in ranked[: settings.max_words]]
+
+
+def _automatic_min_count(counts: np.ndarray) -> int:
+    """Never 1: a word seen once joins no two documents, and only lets the network memorize its own."""
+    enough = (least for least in _MIN_COUNTS if counts[counts >= least].sum() >= _KEPT_SHARE * counts.sum())
+    return next(enough, _MIN_COUNTS[-1])
 
 
 def _stopped(tokens: Tokens, settings: GraphSettings, language: Language) -> list[bool]:

@@ -50,9 +50,9 @@ def test_a_stop_word_file_in_another_encoding_is_refused(tmp_path):
         write_graph(tmp_path, rows(), stop_words="stop.txt")
 
 
-def test_defaults_keep_everything_in_short_text_and_thin_long_text():
-    short = tokens_of([["not", "good", "!"], ["good", "film"]])
-    assert choose_words(short, GraphSettings(), "en") == ["good", "!", "film", "not"]
+def test_defaults_keep_grammar_in_short_text_and_thin_long_text():
+    short = tokens_of([["not", "good", "!"], ["good", "film", "not", "good", "!"]])
+    assert choose_words(short, GraphSettings(), "en") == ["good", "!", "not"]
     long = tokens_of([["The", "interest", "rate", "."] * 50 + ["rare"]])
     assert choose_words(long, GraphSettings(), "en") == ["interest", "rate"]
 
