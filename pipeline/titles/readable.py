@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 
 from pipeline.titles.lexicon import RESERVED, Lexicon, spelled
 from pipeline.titles.source import Source
@@ -42,7 +43,7 @@ class Speller:
         return "".join(parts)
 
     def breaks_a_word(self, tokens: list[str], spaced: list[bool]) -> bool:
-        """Whether a word starts or ends where the tokenizer cut a name, as in 주산림박물관 from 영주산림박물관."""
+        """Whether a name is cut (주박물관 from 영주박물관), or a number parted from its unit."""
         joints = zip(tokens, tokens[1:], spaced[1:], strict=False)
         apart = [True, *(self._parted(*joint) for joint in joints), True]
         return any(
@@ -51,17 +52,15 @@ class Speller:
         )
 
     def _find_fragments(self) -> tuple[set[str], set[str]]:
-        """Lone syllables that the body has only after a part of their word, and tokens only before one."""
-        words, spans = self.source.words, self.spans
-        hangul = [bool(_SYLLABLE.match(word)) for word in words]
-        glued = [
-            i > 0 and spans[i - 1][1] == spans[i][0] and hangul[i - 1] and hangul[i]
-            for i in range(len(words))
-        ]
-        tails = [glue and len(word) == 1 for glue, word in zip(glued, words, strict=True)]
-        heads = [tail and word not in _ENDINGS for tail, word in zip(tails[1:], words[1:], strict=True)] + [
-            False
-        ]
+        """Tokens that the body has only as the end of a word, and those that it has only as the start."""
+        words = self.source.words
+        tails, heads = [False] * len(words), [False] * len(words)
+        for i, (left, right) in enumerate(pairwise(words)):
+            if self.spans[i][1] == self.spans[i + 1][0]:
+                syllable = bool(_SYLLABLE.fullmatch(left[-1]) and _SYLLABLE.fullmatch(right))
+                tails[i + 1] = syllable or right in ("-", "'s")
+                unit = left[-1].isdigit() and (right[0].isalpha() or right[0] == "%")
+                heads[i] = unit or (syllable and right not in _ENDINGS)
         return (
             {word for word, places in self.places.items() if all(tails[p] for p in places)},
             {word for word, places in self.places.items() if all(heads[p] for p in places)},

@@ -27,6 +27,9 @@ def test_a_name_cut_in_two_is_noticed():
     spell = speller("영주박물관이 행선지를", [["영", "주", "박물관", "이", "행선", "지", "를"]])
     titles = (["주", "박물관"], ["박물관", "행선"], ["영", "주", "박물관", "행선", "지"], ["박물관"])
     assert [spell.breaks_a_word(t, [True] * len(t)) for t in titles] == [True, True, False, False]
+    spell = speller("12m 버디", [["12", "m", "버디"]])
+    assert spell.breaks_a_word(["버디", "12"], [True, True])
+    assert not spell.breaks_a_word(["버디", "12", "m"], [True, True, True])
 
 
 def test_english_gets_its_case_back_and_numbers_never_merge():
@@ -70,6 +73,7 @@ def test_mending_leaves_no_mark_alone_and_keeps_every_letter(raw):
 def test_nothing_dangles():
     tokens = [",", "를", "예산", "의", "편성", "을", "위한", "·"]
     assert tokens[trimmed(tokens)] == ["예산", "의", "편성"]
+    assert trimmed(["deficit", "is", "$"]) == slice(0, 1)
 
 
 def test_support_takes_whole_numbers_whole_words_and_abbreviations():
