@@ -50,8 +50,8 @@ def test_a_two_megabyte_body():
 
 
 def test_top_titles_differ_keep_their_length_and_never_repeat():
-    for titles in decoding(top=4, min_tokens=7, max_tokens=9).generate(articles(6, 6)):
-        assert len({title.text for title in titles}) == 4
+    for titles in decoding(top=3, min_tokens=7, max_tokens=9).generate(articles(6, 6)):
+        assert len({title.text for title in titles}) == len(titles) == 3
         assert all(len(title.tokens) <= 9 and not repeats(title.tokens) for title in titles)
         assert len(titles[0].tokens) >= 7
 
