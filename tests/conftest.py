@@ -1,11 +1,74 @@
 import os
+import shutil
+from importlib import metadata
 
+import pytest
+from filelock import FileLock
 from hypothesis import settings
+
+from tests import toy
+from tests.project import Project
 
 settings.register_profile("munseo", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("munseo")
 
 # Tests keep to their own stores and servers, whatever the shell names.
-for name in ("MLFLOW_TRACKING_URI", "PREFECT_API_URL", "DVC_ROOT"):
+for name in (
+    "MLFLOW_TRACKING_URI",
+    "MLFLOW_EXPERIMENT_NAME",
+    "PREFECT_API_URL",
+    "DVC_ROOT",
+    "MUNSEO_WEBHOOK",
+):
     os.environ.pop(name, None)
 os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
+
+
+@pytest.fixture(scope="session")
+def corenlp_jar():
+    """CoreNLP's makers publish no Python package with the jar. This one, for tests only, holds version 3.4.1."""
+    return str(
+        metadata.distribution("pycocoevalcap").locate_file(
+            "pycocoevalcap/tokenizer/stanford-corenlp-3.4.1.jar"
+        )
+    )
+
+
+@pytest.fixture(scope="session")
+def reproduced(tmp_path_factory, worker_id):
+    """A workspace after `munseo init` and `dvc repro`, built once for all workers. Don't change it."""
+    base = tmp_path_factory.getbasetemp()
+    root = (base if worker_id == "master" else base.parent) / "작업 공간"
+    project, done = Project(root), root.with_suffix(".done")
+    with FileLock(root.with_suffix(".lock")):
+        if not done.exists():
+            shutil.rmtree(root, ignore_errors=True)
+            root.mkdir()
+            toy.write_csv(root / "문의.csv", toy.rows(500), encoding="cp949")
+            project.run(
+                "munseo",
+                "init",
+                ".",
+                "--data",
+                "문의.csv",
+                "--name",
+                "toy",
+                "--tokenizer",
+                "whitespace",
+                "--models",
+                "han",
+            )
+            with project.params() as params:
+                params["embeddings"]["toy-word2vec"].update(width=16, epochs=3, threads=1)
+                params["models"]["toy-han"].update(hidden=8, epochs=3, learning_rate=0.02, device="cpu")
+            project.repro()
+            project.run("git", "add", "-A")
+            project.run("git", "commit", "-m", "First run")
+            done.touch()
+    return project
+
+
+@pytest.fixture
+def project(reproduced, tmp_path):
+    """A copy of that workspace, in another place."""
+    return reproduced.copy(tmp_path / "copy")

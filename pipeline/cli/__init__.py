@@ -32,6 +32,9 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("DO_NOT_TRACK", "1")
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    # By default torch's threads spin for milliseconds at each barrier. On a busy machine that makes
+    # training tens of times slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     show_logs()
     try:
         app()

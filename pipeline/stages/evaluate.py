@@ -35,7 +35,10 @@ def run(workspace: Workspace, name: str) -> None:
             for picture in list(details.glob("*.png")):
                 picture.replace(figures / picture.name)
             result = {
-                **{"name": name, "dataset": dataset, "model": trained.kind, "caveat": model.caveat()},
+                "name": name,
+                "dataset": dataset,
+                "model": trained.kind,
+                "caveat": model.caveat(),
                 **result,
                 "spreads": _spreads(trained, workspace.run_record(name) / "seeds", record["folds"], test),
                 "costs": {"train_seconds": record["train_seconds"], **_costs(trained, test)},

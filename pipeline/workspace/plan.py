@@ -3,7 +3,7 @@
 import io
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, CommentedMap
 
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.embeddings.methods import METHODS
@@ -77,7 +77,7 @@ def params_text(params: Params) -> str:
 def _section(section: str, entries: dict[str, dict[str, Any]]) -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.width = 10_000
-    styled = {name: yaml.map(entry) for name, entry in entries.items()}
+    styled = {name: CommentedMap(entry) for name, entry in entries.items()}
     for entry in styled.values() if section != "datasets" else ():
         entry.fa.set_flow_style()
     yaml.dump({section: styled}, text)

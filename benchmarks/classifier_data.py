@@ -1,0 +1,89 @@
+"""The corpora and vectors of the classifier benchmarks that take more than a `datasets:` entry."""
+
+import argparse
+import json
+import lzma
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.corpora import CORPORA, WORK, arguments, tokenized
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import atomic_folder, write_text
+from pipeline.base.locate import Locator
+from pipeline.embeddings.methods import method_class
+from pipeline.text.documents import read_tokens
+
+# The four classes of 20Ng in Zhou et al., by the start of a group's name.
+_FOUR_CLASSES = {
+    "comp.": "comp",
+    "talk.politics.": "politics",
+    "rec.": "rec",
+    **dict.fromkeys(["alt.atheism", "soc.religion.", "talk.religion."], "religion"),
+}
+# Each is an `embeddings:` entry. All but the first are trained on the corpus's own train split.
+VECTORS: dict[str, dict[str, Any]] = {
+    "vectors_300d": {"method": "file", "source": "en/vectors_300d.txt.xz"},
+    "word2vec": {"method": "word2vec"},
+    "sg": {"method": "sg", "width": 200},
+    "jamo": {"method": "jamo"},
+}
+
+
+def classifier_arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = arguments(description)
+    parser.add_argument("--jar", help="CoreNLP's jar, to tokenize aclimdb")
+    return parser
+
+
+def _rows(path: Path) -> Iterator[dict[str, Any]]:
+    with lzma.open(path, "rt", encoding="utf-8") as file:
+        yield from map(json.loads, file)
+
+
+def _with_phrases(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
+    yield from _rows(data_dir / f"en/{name}_phrases.jsonl.xz")
+    yield from (row for row in _rows(data_dir / f"en/{name}.jsonl.xz") if row["split"] != "train")
+
+
+def _four_classes(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
+    for row in _rows(data_dir / "en/20ng.jsonl.xz"):
+        # The body only: a cut document would otherwise be mostly mail headers.
+        head, _, body = row["text"].partition("\n\n")
+        subject = [line for line in head.split("\n") if line.startswith("Subject:")]
+        for label in (label for start, label in _FOUR_CLASSES.items() if row["label"].startswith(start)):
+            yield {**row, "label": label, "text": "\n".join([*subject, body])}
+
+
+_DERIVED = {"sst1": _with_phrases, "sst2": _with_phrases, "20ng-4": _four_classes}
+
+
+def corpus(name: str, options: argparse.Namespace) -> Path:
+    if (WORK / "tokenized" / name).exists():
+        return WORK / "tokenized" / name
+    if name in _DERIVED:
+        rows = "".join(json.dumps(row) + "\n" for row in _DERIVED[name](name, options.data_dir))
+        write_text(source := WORK / "sources" / f"{name}.jsonl", rows)
+        return tokenized(name, options.data_dir, {**CORPORA[name.removesuffix("-4")], "source": str(source)})
+    if name == "aclimdb":
+        if not options.jar:
+            raise MunseoError("aclimdb is tokenized by CoreNLP.", "Name its jar with --jar.")
+        tokenizer = {"name": "corenlp", "jar": str(Path(options.jar).resolve())}
+        return tokenized(
+            name, options.data_dir, {**CORPORA["mr"], "source": "en/aclimdb.jsonl.xz", "tokenizer": tokenizer}
+        )
+    return tokenized(name, options.data_dir)
+
+
+def vectors(kind: str, name: str, options: argparse.Namespace) -> Path | None:
+    if kind == "none":
+        return None
+    entry = dict(VECTORS[kind])
+    folder = WORK / "features" / (kind if "source" in entry else f"{name}-{kind}")
+    if not folder.exists():
+        method = method_class(entry.pop("method")).parse(entry, kind)
+        tokens = read_tokens(corpus(name, options) / "documents.parquet", ["train"])
+        with TemporaryDirectory() as scratch, atomic_folder(folder) as draft:
+            method.build(tokens, Locator(options.data_dir, WORK), Path(scratch), lambda row: None).save(draft)
+    return folder

@@ -1,0 +1,139 @@
+"""Accuracy of the classifiers on the papers' data sets.
+
+A run is `CORPUS MODEL VECTORS [SETTINGS]`, such as `trec blstm-2dcnn vectors_300d {preset: paper}`.
+Name runs, or groups of them. Results are kept under benchmarks/work, so a stopped command resumes.
+Only validation scores are printed unless you pass --test.
+"""
+
+import argparse
+import multiprocessing
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Any
+
+import numpy as np
+from ruamel.yaml import YAML
+
+from benchmarks.classifier_data import classifier_arguments, corpus, vectors
+from benchmarks.corpora import WORK, language, splits
+from benchmarks.measure import print_table
+from pipeline.base.compute import cores
+from pipeline.base.console import log
+from pipeline.base.files import atomic_folder, digest, read_json, write_json
+from pipeline.metrics.classification import accuracy, macro_f1
+from pipeline.models import model_class
+from pipeline.training.model import FitContext
+
+_BLSTMS = ("blstm", "blstm-att", "blstm-2dpool", "blstm-2dcnn")
+_SENTENCES = ("trec", "sst2", "sst1", "mr")
+GROUPS = {
+    "han": [f"aclimdb {model} sg" for model in ("han", "han-ave", "han-max", "cnn", "bag-of-means")],
+    "blstm": [
+        *(f"trec {model} vectors_300d" for model in (*_BLSTMS, "cnn", "bag-of-means")),
+        *(f"{name} blstm-2dcnn vectors_300d" for name in _SENTENCES[1:]),
+        "20ng-4 blstm-2dcnn vectors_300d {max_length: 200, monitor: macro_f1}",
+    ],
+    "paper": [f"trec {model} vectors_300d {{preset: paper}}" for model in _BLSTMS],
+    "sizes": [
+        f"trec blstm-2dcnn vectors_300d {{filter: [{f}, {f}], pool: [{p}, {p}]}}"
+        for f in (2, 3, 5)
+        for p in (2, 3, 5)
+    ],
+    "nsmc": ["nsmc han jamo", "nsmc han word2vec"],
+    "linear": [f"{name} linear none" for name in ("aclimdb", *_SENTENCES, "20ng-4", "r8", "r52", "20ng")],
+}
+
+
+def parse_run(run: str, seed: int) -> tuple[str, Any, str, Any]:
+    name, model, features, *given = run.split(maxsplit=3)
+    kind = model_class(model)
+    settings = kind.settings_class.parse(
+        {**(YAML(typ="safe").load(given[0]) if given else {}), "seed": seed}, run
+    )
+    return name, kind, features, settings
+
+
+def place(run: str, seed: int, kind: str = "results") -> Path:
+    """Named after every setting, so that a changed default is run again."""
+    settings = parse_run(run, seed)[3].model_dump(mode="json")
+    return WORK / kind / "classifiers" / f"{'_'.join(run.split()[:3])}_{digest(settings)}"
+
+
+def train(run: str, seed: int, options: argparse.Namespace) -> None:
+    name, kind, features, settings = parse_run(run, seed)
+    if hasattr(settings, "device"):
+        settings = settings.model_copy(update={"device": options.device})
+    folder, curve, model = corpus(name, options), list[dict[str, float]](), kind(settings)
+    training, validation, test = splits(folder)
+    context = FitContext(language(folder), vectors(features, name, options), report=curve.append)
+    began = time.monotonic()
+    model.fit(training, validation, context)
+    result = {
+        "seconds": time.monotonic() - began,
+        "device": getattr(settings, "device", "cpu"),
+        "curve": curve,
+    }
+    for part, documents in (("validation", validation), ("test", test)):
+        truth, said = np.array(documents.labels), np.array(model.labels)[model.predict(documents).argmax(1)]
+        result[part] = {"accuracy": accuracy(truth, said), "macro_f1": macro_f1(truth, said)}
+    if options.keep_models:
+        with atomic_folder(place(run, seed, "models")) as draft:
+            model.save(draft)
+    write_json(place(run, seed) / "result.json", result)
+
+
+def train_all(runs: list[str], options: argparse.Namespace) -> None:
+    wanted = [(run, seed) for seed in range(options.seeds) for run in runs if not place(run, seed).exists()]
+    for name, _, features, _ in (parse_run(*each) for each in wanted):
+        corpus(name, options)
+        vectors(features, name, options)
+    os.environ["OMP_NUM_THREADS"] = str(max(cores() // options.jobs, 1))
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        running = {pool.submit(train, run, seed, options): (run, seed) for run, seed in wanted}
+        for done in as_completed(running):
+            log.info(
+                "%s, seed %d: %s", *running[done], repr(done.exception()) if done.exception() else "done"
+            )
+
+
+def report(runs: list[str], options: argparse.Namespace) -> None:
+    def spread(results: list[dict[str, Any]], part: str, score: str) -> str:
+        scores = [result[part][score] for result in results]
+        return f"{mean(scores):.4f}" + (f" ± {stdev(scores):.4f}" if len(scores) > 1 else "")
+
+    columns = [("validation", "accuracy"), *[("test", "accuracy"), ("test", "macro_f1")] * options.test]
+    header = ["Run", "Seeds", *(" ".join(column) for column in columns), "Epochs", "Seconds", "Device"]
+    rows = []
+    for run in runs:
+        folders = [place(run, seed) for seed in range(options.seeds)]
+        if results := [read_json(folder / "result.json") for folder in folders if folder.exists()]:
+            costs = [
+                f"{mean(len(r['curve']) for r in results):.0f}",
+                f"{mean(r['seconds'] for r in results):.0f}",
+            ]
+            cells = [run, str(len(results)), *(spread(results, *column) for column in columns), *costs]
+            rows.append([*cells, results[0]["device"]])
+    print_table(header, rows)
+
+
+def main() -> None:
+    parser = classifier_arguments(__doc__)
+    parser.add_argument("runs", nargs="+", help=f"runs, or these groups: {', '.join(GROUPS)}")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--test", action="store_true", help="also print test scores")
+    parser.add_argument("--keep-models", action="store_true")
+    parser.add_argument("--print-only", action="store_true", help="train nothing")
+    options = parser.parse_args()
+    runs = [run for name in options.runs for run in GROUPS.get(name, [name])]
+    if not options.print_only:
+        train_all(runs, options)
+    report(runs, options)
+
+
+if __name__ == "__main__":
+    main()

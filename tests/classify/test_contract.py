@@ -1,0 +1,153 @@
+"""What every classifier must do."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pipeline
+from pipeline.base.errors import MunseoError
+from pipeline.base.locate import Locator
+from pipeline.bundle import save_model
+from pipeline.graph.build import build_graph
+from pipeline.graph.settings import GraphSettings
+from pipeline.models import MODELS, model_class
+from pipeline.text.clean import CleanSettings
+from pipeline.text.processor import TextProcessor
+from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
+from pipeline.training.model import FitContext
+from tests import toy
+
+KINDS = [name for name, kind in MODELS.items() if kind.target == "label"]
+SMALL = {
+    "width": 24,
+    "hidden": 16,
+    "filters": 8,
+    "learning_rate": 0.02,
+    "epochs": 8,
+    "patience": 8,
+    "device": "cpu",
+}
+TEXT = TextProcessor("ko", CleanSettings(), "whitespace", WhitespaceTokenizer())
+TRAIN, VALIDATION, TEST = toy.documents(150), toy.documents(45, 1), toy.documents(65, 2)
+ODD = ["환불", "", "모르는 낱말 뿐", " ".join(toy.FILLER * 22), "택배 . " * 150]
+
+
+def small(kind, **more):
+    model = model_class(kind)
+    given = (
+        {}
+        if kind == "textgcn"
+        else {k: v for k, v in SMALL.items() if k in model.settings_class.model_fields}
+    )
+    return model(model.settings_class.parse({**given, **more}, kind))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    root = tmp_path_factory.mktemp("models")
+    (graph := root / "graph").mkdir()
+    build_graph(
+        toy.write_tokenized(root / "documents.parquet", TRAIN),
+        GraphSettings(),
+        "ko",
+        Locator(root, root),
+        graph,
+    )
+    models = {kind: small(kind) for kind in KINDS}
+    for kind, model in models.items():
+        model.fit(TRAIN, VALIDATION, FitContext("ko", graph if MODELS[kind].features == "graph" else None))
+        (root / kind).mkdir()
+        save_model(root / kind, kind, model, TEXT, TRAIN, VALIDATION)
+    return root, models
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_learns(trained, kind):
+    assert trained[1][kind].score(TEST) > 0.9
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_scores_are_the_same_alone_and_in_a_batch(trained, kind):
+    model, documents = trained[1][kind], toy.read(ODD + TEST.texts)
+    together = model.predict(documents)
+    alone = np.vstack([model.predict(documents.take([row])) for row in range(len(documents))])
+    np.testing.assert_allclose(together, alone, atol=1e-5)
+    np.testing.assert_allclose(together.sum(1), 1)
+
+
+def test_every_kind_reloads_in_a_new_process(trained):
+    root, models = trained
+    texts = ODD + TEST.texts[:5]
+    script = "import json, sys, pipeline; t = json.load(sys.stdin); print(json.dumps([pipeline.load(f).predict(t) for f in sys.argv[1:]]))"
+    done = subprocess.run(
+        [sys.executable, "-c", script, *KINDS],
+        input=json.dumps(texts),
+        cwd=root,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    for kind, answers in zip(KINDS, json.loads(done.stdout), strict=True):
+        scores = [list(answer["scores"].values()) for answer in answers]
+        np.testing.assert_allclose(scores, models[kind].predict(TEXT(texts)), atol=1e-6, err_msg=kind)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_explanation_covers_the_text(trained, kind):
+    model = trained[1][kind]
+    for text in ODD:
+        explanation = model.explain(toy.read([text]))
+        assert [token for sentence in explanation.sentences for token in sentence] == text.split()
+        assert list(map(len, explanation.word_weights)) == list(map(len, explanation.sentences))
+        assert len(explanation.sentence_weights) == len(explanation.sentences)
+
+
+@pytest.mark.parametrize("kind", ["linear", "han", "cnn", "textgcn"])
+def test_explanation_finds_the_cue(trained, kind):
+    explanation = trained[1][kind].explain(toy.read(["오늘 정말 환불 문의 ."]))
+    assert explanation.label == "교환·반품(단순변심)"
+    assert explanation.sentences[0][np.argmax(explanation.word_weights[0])] == "환불"
+
+
+def test_a_newer_format_is_refused(trained, tmp_path):
+    (tmp_path / "munseo.json").write_text('{"format": 99}')
+    with pytest.raises(MunseoError, match="version 99.*Upgrade"):
+        pipeline.load(tmp_path)
+
+
+def test_a_class_with_one_example_is_named(caplog):
+    train = toy.read([*TRAIN.texts, "유일한 글"], [*TRAIN.labels, "희귀"])
+    model = small("linear")
+    model.fit(train, VALIDATION, FitContext("ko"))
+    assert "'희귀' has one training document" in caplog.text
+    assert "희귀" in model.labels
+
+
+def test_one_class_is_refused():
+    with pytest.raises(MunseoError, match="two classes"):
+        small("han").fit(toy.read(["가", "나"], ["x", "x"]), VALIDATION, FitContext("ko"))
+
+
+@pytest.mark.parametrize("kind", ["linear", "bag-of-means"])
+def test_class_weights_favour_the_rare_class(kind):
+    """Both classes use the one ambiguous text, the rare class always and the common class one time in five."""
+    train = toy.read(["모호"] * 30 + ["분명"] * 80, ["드묾"] * 10 + ["흔함"] * 100)
+    labels = {}
+    for weights in ("none", "balanced"):
+        model = small(
+            kind, class_weights=weights, monitor="macro_f1" if weights == "balanced" else "accuracy"
+        )
+        model.fit(train, train, FitContext("ko"))
+        labels[weights] = model.answer(toy.read(["모호"]))[0]["label"]
+    assert labels == {"none": "흔함", "balanced": "드묾"}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("linear", "textgcn")])
+def test_the_paper_preset_trains(kind):
+    model = model_class(kind)
+    model = model(model.settings_class.parse({"preset": "paper", "epochs": 1, "max_words": 50}, kind))
+    model.fit(TRAIN.take(range(20)), VALIDATION.take(range(6)), FitContext("ko"))
+    assert np.isfinite(model.predict(TEST.take([0]))).all()

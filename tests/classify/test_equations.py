@@ -1,0 +1,174 @@
+"""Each forward pass against the papers' equations, in numpy, a document at a time."""
+
+import numpy as np
+import pytest
+from scipy.signal import correlate2d
+from scipy.special import expit, softmax
+
+from pipeline.classify.base import fit_temperature
+from pipeline.embeddings.vectors import Vectors
+from pipeline.models import model_class
+from pipeline.training.model import FitContext
+from tests import toy
+
+TRAIN = toy.documents(30)
+DOCUMENTS = toy.read([*TRAIN.texts[:6], "환불", "없는말 택배"])
+
+
+def build(kind, features=None, **settings):
+    kind = model_class(kind)
+    model = kind(kind.settings_class.parse({"width": 6, "min_count": 1, "device": "cpu", **settings}, "test"))
+    model.labels = sorted(toy.CUES)
+    model.trainer(TRAIN, TRAIN, FitContext("ko", features))
+    for weight in model.network.parameters():
+        weight.data.normal_(0, 0.5)
+    return model, {name: tensor.double().numpy() for name, tensor in model.network.state_dict().items()}
+
+
+def embed(model, w, tokens):
+    return w["words.table.weight"][[model.words.index.get(token, 0) for token in tokens]]
+
+
+def gru(w, name, suffix, inputs):
+    h, states = np.zeros(w[f"{name}.weight_hh_l0"].shape[1]), []
+    for x in inputs:
+        xr, xz, xn = np.split(w[f"{name}.weight_ih_l0{suffix}"] @ x + w[f"{name}.bias_ih_l0{suffix}"], 3)
+        hr, hz, hn = np.split(w[f"{name}.weight_hh_l0{suffix}"] @ h + w[f"{name}.bias_hh_l0{suffix}"], 3)
+        z = expit(xz + hz)
+        states.append(h := (1 - z) * np.tanh(xn + expit(xr + hr) * hn) + z * h)
+    return np.array(states)
+
+
+def lstm(w, name, inputs):
+    h = c = np.zeros(w[f"{name}.weight_hh_l0"].shape[1])
+    states = []
+    for x in inputs:
+        gates = (
+            w[f"{name}.weight_ih_l0"] @ x
+            + w[f"{name}.weight_hh_l0"] @ h
+            + w[f"{name}.bias_ih_l0"]
+            + w[f"{name}.bias_hh_l0"]
+        )
+        i, f, g, o = np.split(gates, 4)
+        c = expit(f) * c + expit(i) * np.tanh(g)
+        states.append(h := expit(o) * np.tanh(c))
+    return np.array(states)
+
+
+def attend(w, name, states):
+    u = np.tanh(states @ w[f"{name}.project.weight"].T + w[f"{name}.project.bias"])
+    return softmax(u @ w[f"{name}.context.weight"][0]) @ states
+
+
+def average(w, name, states):
+    return states.mean(0)
+
+
+def greatest(w, name, states):
+    return states.max(0)
+
+
+def blstm_states(model, w, row):
+    x = embed(model, w, DOCUMENTS.tokens.flat(row)[: model.max_length])
+    return lstm(w, "lstm.onward", x) + lstm(w, "lstm.reverse", x[::-1])[::-1]
+
+
+def check(model, expected):
+    np.testing.assert_allclose(
+        model.logits(DOCUMENTS), [expected(row) for row in range(len(DOCUMENTS))], atol=2e-4
+    )
+
+
+@pytest.mark.parametrize(("kind", "pool"), [("han", attend), ("han-ave", average), ("han-max", greatest)])
+def test_han(kind, pool):
+    model, w = build(kind, hidden=4)
+
+    def level(name, x):
+        states = np.hstack(
+            [gru(w, f"{name}_encoder.gru", "", x), gru(w, f"{name}_encoder.gru", "_reverse", x[::-1])[::-1]]
+        )
+        return pool(w, f"{name}_pooling", states)
+
+    def expected(row):
+        sentences = np.array([level("word", embed(model, w, s)) for s in DOCUMENTS.tokens.sentences(row)])
+        return w["output.weight"] @ level("sentence", sentences) + w["output.bias"]
+
+    check(model, expected)
+
+
+@pytest.mark.parametrize(("kind", "pool"), [("blstm", greatest), ("blstm-att", attend)])
+def test_blstm(kind, pool):
+    model, w = build(kind, hidden=5)
+    check(
+        model,
+        lambda row: (
+            w["head.output.weight"] @ pool(w, "head.pooling", blstm_states(model, w, row))
+            + w["head.output.bias"]
+        ),
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes"),
+    [
+        ("blstm-2dpool", {"pool": (2, 3)}),
+        ("blstm-2dcnn", {"filters": 3}),
+        ("blstm-2dcnn", {"filters": 19, "filter": (4, 2), "pool": (3, 2)}),
+    ],
+)
+def test_two_dimensional_blstm(kind, sizes):
+    model, w = build(kind, hidden=9, max_length=13, **sizes)
+    p, q = model.settings.pool
+
+    def expected(row):
+        states = blstm_states(model, w, row)
+        maps = np.pad(states, [(0, 13 - len(states)), (0, 0)])[..., None]
+        if kind == "blstm-2dcnn":
+            filters = zip(w["head.convolution.weight"][:, 0], w["head.convolution.bias"], strict=True)
+            maps = np.dstack([np.tanh(correlate2d(maps[..., 0], m, "valid") + b) for m, b in filters])
+        rows, columns = maps.shape[0] // p, maps.shape[1] // q
+        pooled = maps[: rows * p, : columns * q].reshape(rows, p, columns, q, -1).max((1, 3))
+        pooled[np.arange(rows) * p >= len(states)] = 0
+        return model.network.head.gain * w["head.weight"].reshape(3, -1) @ pooled.ravel() + w["head.bias"]
+
+    check(model, expected)
+
+
+def test_cnn():
+    model, w = build("cnn", filters=4, windows=[2, 3], max_length=50)
+
+    def expected(row):
+        x, features = embed(model, w, DOCUMENTS.tokens.flat(row)), []
+        for i, h in enumerate([2, 3]):
+            padded = np.pad(x, [(h - 1, h - 1), (0, 0)])
+            for m, b in zip(w[f"convolutions.{i}.weight"], w[f"convolutions.{i}.bias"], strict=True):
+                features.append(max((correlate2d(padded, m.T, "valid") + b).max(), 0))
+        return w["output.weight"] @ features + w["output.bias"]
+
+    check(model, expected)
+
+
+def test_bag_of_means():
+    model, w = build("bag-of-means")
+    check(
+        model,
+        lambda row: (
+            w["output.weight"] @ embed(model, w, DOCUMENTS.tokens.flat(row)).mean(0) + w["output.bias"]
+        ),
+    )
+
+
+def test_a_word_outside_the_vocabulary_takes_its_pretrained_vector(tmp_path):
+    table = np.random.default_rng(0).normal(size=(3, 6)).astype(np.float32)
+    Vectors(["택배", "환불", "없는말"], table).save(tmp_path)
+    model, w = build("bag-of-means", tmp_path, standardize=False)
+    assert "없는말" not in model.words.words
+    expected = w["output.weight"] @ table[2] + w["output.bias"]
+    np.testing.assert_allclose(model.logits(toy.read(["없는말"]))[0], expected, atol=2e-3)
+
+
+def test_temperature_scaling_recovers_a_known_temperature():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (20_000, 3))
+    targets = (rng.random((len(logits), 1)) > softmax(logits, axis=1).cumsum(1)).sum(1)
+    assert fit_temperature(3 * logits, targets) == pytest.approx(3, rel=0.05)

@@ -1,0 +1,71 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+import pipeline
+from pipeline.base.errors import MunseoError
+from pipeline.config import parse_config
+from tests.project import Project
+
+REPOSITORY = Path(pipeline.__file__).parents[1]
+
+
+def default_params():
+    return YAML(typ="safe").load(REPOSITORY / "params.yaml")
+
+
+@pytest.mark.parametrize(
+    ("section", "name", "change", "message"),
+    [
+        ("models", "bbc-han", {"epoch": 3}, "unknown key 'epoch'. Did you mean 'epochs'"),
+        ("models", "bbc-han", {"seedz": 3}, "Did you mean 'seeds?'"),
+        ("models", "bbc-han", {"model": "hann"}, "Did you mean 'han'"),
+        ("models", "bbc-han", {"dataset": "bcc"}, "Did you mean 'bbc'"),
+        ("models", "bbc-han", {"features": "bbc-word2vek"}, "Did you mean 'bbc-word2vec'"),
+        ("models", "bbc-han", {"features": None}, "features: none"),
+        ("models", "bbc-han", {"optimizer": "adem"}, "Did you mean 'adam'"),
+        ("models", "bbc-han", {"preset": "papr"}, "Did you mean 'paper'"),
+        ("models", "bbc-han", {"epochs": 0}, "models.bbc-han.epochs: .* greater than or equal to 1"),
+        ("models", "bbc-textgcn", {"features": "none"}, "takes a graph"),
+        ("models", "a; rm x", {}, "can't be a name"),
+        ("embeddings", "bbc-graph", {"dataset": "bbc", "method": "jamo"}, "occurs twice"),
+        ("embeddings", "korean-jamo", {"method": "jammo"}, "Did you mean 'jamo'"),
+        ("datasets", "bbc", {"tokenizer": "corenlp"}, "tokenizer.jar is missing"),
+        ("datasets", "bbc", {"tokenizer": {"name": "okt", "stemm": True}}, "Did you mean 'stem'"),
+        ("datasets", "korean", {"source": "data/crawled/koreen/articles.parquet"}, "Did you mean 'korean'"),
+    ],
+)
+def test_mistakes_in_params(section, name, change, message):
+    params = default_params()
+    params[section].setdefault(name, {}).update(change)
+    with pytest.raises(MunseoError, match=message):
+        parse_config(params)
+
+
+def test_an_edit_changes_the_fingerprints_of_just_the_stages_that_use_it(tmp_path):
+    code = Path(shutil.copytree(REPOSITORY / "pipeline", tmp_path / "site" / "pipeline"))
+    for name in ("params.yaml", "dvc.yaml"):
+        shutil.copy(REPOSITORY / name, tmp_path)
+    project, checked = Project(tmp_path, {"PYTHONPATH": str(code.parent)}), tmp_path / "data" / "checked"
+
+    def fingerprints():
+        project.run("munseo", "stage", "check")
+        return {
+            path.relative_to(checked).with_suffix("").as_posix(): path.read_bytes()
+            for path in checked.rglob("*.json")
+        }
+
+    before = fingerprints()
+    for edited in ("text/jamo.py", "report/templates/card.html.j2", "cli/init.py"):
+        with (code / edited).open("a", encoding="utf-8") as file:
+            file.write("\n")
+    users = {
+        f"{stage}/korean-{model}" for stage in ("train", "evaluate") for model in ("blstm-2dcnn", "titles")
+    }
+    assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {
+        "embed/korean-jamo",
+        "report",
+        *users,
+    }

@@ -1,0 +1,74 @@
+"""Small made-up data sets that any working model learns."""
+
+import csv
+import random
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.text.documents import SCHEMA, Documents
+from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
+
+CUES = {
+    "배송,지연": ["택배", "배송", "도착", "송장"],
+    "교환·반품(단순변심)": ["환불", "반품", "교환", "취소"],
+    "<script>결제</script>": ["카드", "결제", "쿠폰", "할부"],
+}
+FILLER = [
+    "오늘",
+    "정말",
+    "문의",
+    "상품",
+    "주문",
+    "확인",
+    "부탁",
+    "언제",
+    "혹시",
+    "계속",
+    "아직",
+    "다시",
+    "빨리",
+    "어제",
+]
+
+
+def rows(count, seed=0):
+    rng, labels = random.Random(seed), list(CUES)
+
+    def sentence(label):
+        words = rng.choices(FILLER, k=rng.randint(2, 5)) + rng.choices(CUES[label], k=2)
+        rng.shuffle(words)
+        return " ".join(words) + " ."
+
+    return [
+        (" ".join(sentence(labels[i % 3]) for _ in range(rng.randint(1, 3))), labels[i % 3])
+        for i in range(count)
+    ]
+
+
+def read(texts, labels=None):
+    return Documents.of(texts, WhitespaceTokenizer().tokenize(texts), labels)
+
+
+def documents(count, seed=0):
+    return read(*zip(*rows(count, seed), strict=True))
+
+
+def write_csv(path, table, header=("문의내용", "유형"), encoding="utf-8"):
+    with path.open("w", encoding=encoding, newline="") as file:
+        csv.writer(file).writerows([header, *table])
+    return path
+
+
+def write_tokenized(path, train):
+    columns = [
+        train.ids,
+        train.texts,
+        train.labels,
+        train.titles,
+        ["train"] * len(train),
+        list(train.tokens),
+        train.title_tokens,
+    ]
+    pq.write_table(pa.table(dict(zip(SCHEMA.names, columns, strict=True)), SCHEMA), path)
+    return path

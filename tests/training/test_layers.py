@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch import nn
+
+from pipeline.training.batches import make_batches
+from pipeline.training.folds import make_folds
+from pipeline.training.gru import BiGRU
+from pipeline.training.optimizer import Optimizer
+from pipeline.training.segments import Segments
+from pipeline.training.settings import TrainSettings
+from tests import toy
+
+lengths = st.lists(st.integers(1, 7), min_size=1, max_size=6)
+
+
+@given(lengths)
+def test_gru_values_and_gradients_match_torch(lengths):
+    torch.manual_seed(0)
+    layer, segments = BiGRU(3, 4).double(), Segments(np.array(lengths), torch.device("cpu"))
+    words = torch.randn(5, 3, dtype=torch.float64, requires_grad=True)
+    index, direction = torch.randint(5, (sum(lengths),)), torch.randn(sum(lengths), 8, dtype=torch.float64)
+    ours = layer(words, segments, index)
+    theirs = torch.cat([layer.gru(sequence)[0] for sequence in words[index].split(lengths)])
+    torch.testing.assert_close(ours, theirs)
+    wanted = [words, *layer.parameters()]
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, wanted, direction), torch.autograd.grad(theirs, wanted, direction)
+    )
+
+
+@given(lengths)
+def test_softmax_is_within_each_sequence(lengths):
+    scores = torch.linspace(-200, 200, sum(lengths))
+    expected = torch.cat([part.softmax(0) for part in scores.split(lengths)])
+    torch.testing.assert_close(Segments(np.array(lengths), torch.device("cpu")).softmax(scores), expected)
+
+
+@given(st.lists(st.integers(1, 50), max_size=200), st.integers(1, 9), st.integers(1, 120), st.booleans())
+def test_batches_hold_every_document_once_within_both_limits(lengths, size, tokens, shuffle):
+    lengths = np.array(lengths, dtype=int)
+    batches = make_batches(lengths, size, tokens, np.random.default_rng(0) if shuffle else None)
+    assert sorted(row for batch in batches for row in batch) == list(range(len(lengths)))
+    assert all(
+        len(batch) == 1 or (len(batch) <= size and lengths[batch].sum() <= tokens) for batch in batches
+    )
+
+
+@pytest.mark.parametrize("name", ["adam", "sgd", "adadelta"])
+def test_row_updates_match_torch_when_every_row_is_used(name):
+    settings = TrainSettings(optimizer=name, learning_rate=0.1, momentum=0, clip=None)
+    ours = nn.Sequential(nn.Embedding(4, 3, sparse=True), nn.Linear(3, 1))
+    theirs = nn.Sequential(nn.Embedding(4, 3), nn.Linear(3, 1))
+    theirs.load_state_dict(ours.state_dict())
+    optimizer = Optimizer(ours, settings)
+    oracle = {
+        "adam": torch.optim.Adam,
+        "sgd": torch.optim.SGD,
+        "adadelta": lambda p, lr: torch.optim.Adadelta(p, lr, 0.95),
+    }[name](theirs.parameters(), 0.1)
+    for step in range(1, 6):
+        for network in (ours, theirs):
+            network(torch.tensor([0, 1, 2, 3, 1])).square().sum().backward()
+        optimizer.step(step, 0.1)
+        oracle.step()
+        oracle.zero_grad()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_clipping_covers_the_word_vectors():
+    network = nn.Sequential(nn.Embedding(4, 3, sparse=True), nn.Linear(3, 1))
+    before = torch.cat([p.detach().flatten() for p in network.parameters()])
+    (1000 * network(torch.tensor([0, 0, 2])).sum()).backward()
+    Optimizer(network, TrainSettings(optimizer="sgd", momentum=0, clip=0.5)).step(1, 1.0)
+    moved = torch.cat([p.detach().flatten() for p in network.parameters()]) - before
+    assert moved.norm().item() == pytest.approx(0.5, rel=1e-4)
+
+
+def test_folds_hold_each_document_out_once_and_keep_copies_together():
+    table = toy.rows(60)
+    documents = toy.read(*zip(*table, *table[:9], strict=True))
+    folds = list(make_folds(documents, 4))
+    assert sorted(i for _, _, held_out in folds for i in held_out.ids) == sorted(documents.ids)
+    for parts in folds:
+        assert sum(len(set(part.texts)) for part in parts) == len(set(documents.texts))
+        assert set(parts[2].labels) == set(toy.CUES)
