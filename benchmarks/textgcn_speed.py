@@ -75,7 +75,7 @@ def textbook_epoch(
 ) -> Callable[[], float]:
     settings, device, matrix = model.settings, torch.device(model.settings.device), graph.adjacency().tocoo()
     adjacency = torch.sparse_coo_tensor(
-        np.stack(matrix.coords), matrix.data, matrix.shape, check_invariants=True
+        torch.tensor(np.stack(matrix.coords)), torch.tensor(matrix.data), matrix.shape, check_invariants=True
     )
     adjacency = adjacency.coalesce().to(device)
     first, second = (

@@ -21,6 +21,8 @@ from pipeline.classify.textgcn_settings import TextGCNSettings
 from pipeline.training.model import FitContext
 from pipeline.training.weights import load_checkpoint, save_checkpoint
 
+_LEAST_FALL = 1e-3  # on easy data the validation loss creeps towards 0 for ever
+
 
 @dataclass(frozen=True)
 class Task:
@@ -38,6 +40,7 @@ class _Progress:
     history: list[dict[str, float]] = field(default_factory=list)
     best: int = 0  # an index into the history
     stale: int = 0
+    loss_to_beat: float = 0.0
 
 
 def _standing(row: dict[str, float]) -> tuple[float, float]:
@@ -118,10 +121,12 @@ class FullBatchTrainer:
     def _rank(self, row: dict[str, float]) -> None:
         at = self.at
         # A score can stand still for many steps while the loss falls, so either earns more epochs.
-        gained = any(
-            all(_standing(row)[i] > _standing(earlier)[i] for earlier in at.history) for i in range(2)
+        fell = not at.history or row["validation_loss"] < at.loss_to_beat
+        if fell:
+            at.loss_to_beat = row["validation_loss"] - _LEAST_FALL
+        at.stale = (
+            0 if fell or row["validation_score"] > at.history[at.best]["validation_score"] else at.stale + 1
         )
-        at.stale = 0 if gained else at.stale + 1
         if not at.history or _standing(row) > _standing(at.history[at.best]):
             at.best = len(at.history)
             for name, tensor in self.network.state_dict().items():

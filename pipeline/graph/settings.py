@@ -18,7 +18,7 @@ class GraphSettings(Settings):
     window: int = Field(20, ge=2, le=1000)
     """The sliding window, in kept words. A shorter document is one window."""
     min_count: int | None = Field(None, ge=1)
-    """Rarer words are left out. By default the highest count from 2 to 5 that keeps 90% of the tokens."""
+    """Rarer words are left out. By default the highest count from 2 to 5 that keeps 95% of the tokens."""
     max_words: int | None = Field(100_000, ge=1)
     """Only this many of the commonest words are kept; null for no limit."""
     stop_words: str | list[str] = "auto"

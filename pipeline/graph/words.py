@@ -10,7 +10,7 @@ from pipeline.text.normalize import Language, normalize
 
 _LONG_DOCUMENT = 50  # mean tokens; in shorter ones, such as reviews, "not" and "!" carry the label
 _MIN_COUNTS = (5, 4, 3, 2)
-_KEPT_SHARE = 0.9
+_KEPT_SHARE = 0.95
 
 # Grammar only. scikit-learn's English list also holds topical words, such as "interest" and "system".
 _BUILTIN = {

@@ -36,7 +36,9 @@ def draw_document_map(path: Path, title: str, vectors: np.ndarray, labels: Seque
         axes.set_axis_off()
         size = 12 if len(rows) > 200 else 40
         dots = [
-            axes.scatter(*points[members].T, s=size, color=colour, alpha=0.8, linewidths=0)
+            axes.scatter(
+                points[members, 0], points[members, 1], s=size, color=colour, alpha=0.8, linewidths=0
+            )
             for _, members, colour in groups
         ]
         names = [name for name, _, _ in groups]

@@ -114,6 +114,16 @@ def test_it_learns_keeps_the_best_epoch_and_ignores_the_batch(tmp_path, transduc
     assert model.explain(documents("말1 환불 말2")).word_weights[0][1] > 0
 
 
+def test_training_stops_by_itself_and_balances_a_rare_class(tmp_path):
+    skewed = [row(["말1", "말2"], "환불", "train")] * 40 + [row(["말1", "말2"], "배송,지연", "train")] * 20
+    write_graph(tmp_path, [*rows(), *skewed, *[row(["환불", "카드"], "환불", "train")] * 200])
+    curve, unclear = [], documents("말1 말2")
+    plain = fitted(tmp_path, {"report": curve.append}, epochs=1000)
+    assert len(curve) < 1000
+    assert plain.answer(unclear)[0]["label"] == "환불"
+    assert fitted(tmp_path, epochs=1000, class_weights="balanced").answer(unclear)[0]["label"] == "배송,지연"
+
+
 def test_a_transductive_model_knows_a_node_by_its_tokens(tmp_path):
     write_graph(tmp_path, [*rows(), row(["외톨이"], "환불", "train")], transductive=True, min_count=2)
     node, stranger = fitted(tmp_path).predict(documents("외톨이", "나그네"))
