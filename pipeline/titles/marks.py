@@ -11,7 +11,9 @@ _MARK = re.compile(f"[{re.escape(''.join(sorted(_MARKS)))}]")
 _APOSTROPHE = re.compile(r"(?<=[A-Za-z])['’](?=[A-Za-z])|(?<!\w)['’‘](?=\d\d(?:[년.~)]|$))")
 _LOOSE = " ,;:·ㆍ‧∙•/|~=&*※▲△▶□○ㅇ-–—…"
 # Only words that are never a noun as well: 은 is silver, 과 a department, 도 a province.
-_DANGLING_KOREAN = "및 을 를 의 와 에 는 위한 위해 대한 통해 통한 따른 하는 하고 하여"
+_DANGLING_KOREAN = (
+    "및 을 를 의 와 에 는 위한 위해 대한 통해 통한 따른 하는 하고 하여 하며 한다고 했다고 된다고"
+)
 _DANGLING_ENGLISH = (
     "a an the and or but of to for with at by from as in into that which its his their 's "
     "is are was were be been has have had could would $ £ €"

@@ -10,6 +10,7 @@ from pipeline.titles.source import Source
 _SYLLABLE = re.compile("[가-힣]")
 # Particles and endings of one syllable, which a title may drop from a word.
 _ENDINGS = frozenset("은는이가을를의에와과도로만서한할함해하된될됨인임적들등간별상다고며나")
+_FOOTNOTE = re.compile(r"(?<=\S)\*+(?![\dA-Za-z])")  # its note stays behind in the body
 _TIGHT_AFTER = tuple("([{「『〈《【‘“")
 _TIGHT_BEFORE = tuple(")]}」』〉》】”,!?%")
 
@@ -40,7 +41,7 @@ class Speller:
             if place and self._parted(tokens[place - 1], token, spaced[place]):
                 parts.append(" ")
             parts.append(self.forms[token])
-        return "".join(parts)
+        return _FOOTNOTE.sub("", "".join(parts))
 
     def breaks_a_word(self, tokens: list[str], spaced: list[bool]) -> bool:
         """Whether a name is cut (주박물관 from 영주박물관), or a number parted from its unit."""

@@ -23,6 +23,11 @@ def test_the_bodys_spacing_overrules_the_guess():
     )
 
 
+def test_a_footnote_mark_is_left_behind():
+    tokens = ["교육", "(", "TVET", "*)", "3", "*", "4"]
+    assert speller("교육(TVET*) 3*4", [tokens])(tokens, [True] * 7) == "교육(TVET) 3*4"
+
+
 def test_a_name_cut_in_two_is_noticed():
     spell = speller("영주박물관이 행선지를", [["영", "주", "박물관", "이", "행선", "지", "를"]])
     titles = (["주", "박물관"], ["박물관", "행선"], ["영", "주", "박물관", "행선", "지"], ["박물관"])
