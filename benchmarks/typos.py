@@ -1,6 +1,7 @@
 """How much accuracy HAN loses on NSMC, with jamo vectors and with word2vec, when the test text is damaged.
 
-A typo swaps one jamo of a syllable for a neighbouring key or a sound-alike. The models never see such noise in training.
+A typo swaps one jamo of a syllable for a neighbouring key or a sound-alike.
+No such noise is added in training.
 """
 
 import random

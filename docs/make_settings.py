@@ -104,7 +104,8 @@ def render() -> str:
         *_section(
             "## embeddings",
             {**EmbeddingWiring.model_fields, **vectors},
-            "These are the keys of `word2vec`. The other methods add or change the ones under their names; `file` takes no training keys.",
+            "These are the keys of `word2vec`. The other methods add or change the ones under their names; "
+            "`file` takes no training keys.",
         ),
         *_components(((name, method_class(name)) for name in METHODS if name != "word2vec"), vectors),
         *_section(
@@ -116,7 +117,8 @@ def render() -> str:
         *_section(
             "### The trainer and word vectors",
             neural,
-            "Every model takes `preset` and `seed`. All but `linear` and `textgcn` take the rest too, with any other default shown under their names.",
+            "Every model takes `preset` and `seed`. All but `linear` and `textgcn` take the rest too, "
+            "with any other default shown under their names.",
         ),
         *_components(
             ((name, model_class(name).settings_class) for name in MODELS if name != "textgcn"), neural

@@ -34,7 +34,7 @@ def decide(
     if new.model.target != champion.model.target:
         return Decision(
             False,
-            f"The champion predicts a {champion.model.target}, not a {new.model.target}. Rename the entry.",
+            f"The champion predicts a {champion.model.target}. Give this model a name of its own.",
         )
     added = train.take(np.flatnonzero(~champion.trained_on(train.texts)))
     watch = DriftWatch(champion.profile())

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
+from pipeline.training.dropout import Dropout
 from pipeline.training.lstm import BiLSTM
 from pipeline.training.segments import Attention, Max, Segments
 from pipeline.training.words import WordTable
@@ -47,8 +48,8 @@ class BLSTMNetwork(nn.Module):
     def __init__(self, words: WordTable, head: nn.Module, settings: BLSTMSettings) -> None:
         super().__init__()
         self.words, self.lstm, self.head = words, BiLSTM(words.width, settings.hidden), head
-        self.embedding_dropout = nn.Dropout(settings.embedding_dropout)
-        self.lstm_dropout = nn.Dropout(settings.lstm_dropout)
+        self.embedding_dropout = Dropout(settings.embedding_dropout)
+        self.lstm_dropout = Dropout(settings.lstm_dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         vectors = self.embedding_dropout(self.words(batch.rows, batch.extra))
@@ -60,7 +61,7 @@ class BLSTMNetwork(nn.Module):
 class OverTime(nn.Module):
     def __init__(self, pooling: type[nn.Module], classes: int, settings: BLSTMSettings) -> None:
         super().__init__()
-        self.pooling, self.dropout = pooling(settings.hidden), nn.Dropout(settings.dropout)
+        self.pooling, self.dropout = pooling(settings.hidden), Dropout(settings.dropout)
         self.output = nn.Linear(settings.hidden, classes)
 
     def forward(self, states: Tensor, documents: Segments) -> Tensor:

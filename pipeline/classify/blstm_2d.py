@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from pipeline.base.errors import MunseoError
 from pipeline.classify.blstm import PAPER, BLSTMNetwork, BLSTMSettings
 from pipeline.classify.neural import SequenceClassifier
+from pipeline.training.dropout import Dropout
 from pipeline.training.segments import Segments
 
 Size = tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
@@ -58,7 +59,7 @@ class ImageHead(nn.Module):
                 "Raise `max_length` or `hidden`, or lower `filter` or `pool`.",
             )
         features = columns * (convolution.out_channels if convolution else 1)
-        self.dropout = nn.Dropout(settings.dropout)
+        self.dropout = Dropout(settings.dropout)
         # Stored divided by `gain`. Adam moves each weight by about its rate, so the step of a
         # layer this wide would otherwise swing the scores by thousands of times that.
         self.gain = min(1.0, (300 / features) ** 0.5) if settings.optimizer == "adam" else 1.0
@@ -74,15 +75,21 @@ class ImageHead(nn.Module):
         rows = int(live.max())
         height = rows * self.pool[0] + self.window[0] - 1
         image = documents.pad(states, max(height, int(documents.lengths.max())))[:, :height]
-        pooled = self._pooled(image).flatten(2)  # [documents, rows, columns × filters]
+        pooled = self._pooled(image, live).flatten(2)  # [documents, rows, columns × filters]
         pooled = pooled * documents.tensor(np.arange(rows) < live[:, None])[:, :, None]
         return self.dropout(pooled).flatten(1) @ self.weight[:, :rows].flatten(1).T * self.gain + self.bias
 
-    def _pooled(self, image: Tensor) -> Tensor:
+    def _pooled(self, image: Tensor, live: np.ndarray) -> Tensor:
         if self.convolution is None:
             return nn.functional.max_pool2d(image[:, None], self.pool)[:, 0]
-        maps = self.convolution(image[..., None].permute(0, 3, 1, 2))  # channels last
         # tanh keeps order, so it may follow the pooling, where it has a quarter of the work.
+        if self.training and image.is_cpu:
+            from pipeline.classify.conv_pool import ConvPool  # predicting needs no compiler
+
+            return ConvPool.apply(
+                image, self.convolution.weight, self.convolution.bias, live, self.pool
+            ).tanh()
+        maps = self.convolution(image[..., None].permute(0, 3, 1, 2))  # channels last
         return nn.functional.max_pool2d(maps, self.pool).permute(0, 2, 3, 1).tanh()
 
 

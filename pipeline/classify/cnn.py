@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
+from pipeline.training.dropout import Dropout
 from pipeline.training.segments import Segments
 from pipeline.training.words import WordTable
 
@@ -47,8 +48,8 @@ class CNNNetwork(nn.Module):
             nn.Conv1d(words.width, settings.filters, h, padding=h - 1) for h in settings.windows
         )
         self.embedding_dropout, self.dropout = (
-            nn.Dropout(settings.embedding_dropout),
-            nn.Dropout(settings.dropout),
+            Dropout(settings.embedding_dropout),
+            Dropout(settings.dropout),
         )
         self.output = nn.Linear(settings.filters * len(settings.windows), classes)
 

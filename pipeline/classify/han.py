@@ -12,6 +12,7 @@ from pipeline.classify.neural import NeuralClassifier, NeuralSettings
 from pipeline.text.documents import Documents, offsets
 from pipeline.text.explanation import Explanation
 from pipeline.training.device import predicting
+from pipeline.training.dropout import Dropout
 from pipeline.training.gru import BiGRU
 from pipeline.training.segments import Attention, Max, Mean, Segments
 from pipeline.training.words import WordTable
@@ -56,8 +57,8 @@ class HANNetwork(nn.Module):
         self.word_encoder, self.word_pooling = BiGRU(words.width, settings.hidden), pooling(width)
         self.sentence_encoder, self.sentence_pooling = BiGRU(width, settings.hidden), pooling(width)
         self.embedding_dropout, self.dropout = (
-            nn.Dropout(settings.embedding_dropout),
-            nn.Dropout(settings.dropout),
+            Dropout(settings.embedding_dropout),
+            Dropout(settings.dropout),
         )
         self.output = nn.Linear(width, classes)
 

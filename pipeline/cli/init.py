@@ -25,7 +25,7 @@ def init(
         typer.Option(metavar="URL", help="A feed, sitemap or listing page. May be repeated."),
     ] = None,
     name: Annotated[
-        str | None, typer.Option(help="The data set's name. By default the file's or the site's.")
+        str | None, typer.Option(help="The data set's name. By default the file's, or `news`.")
     ] = None,
     models: Annotated[
         str | None, typer.Option(metavar="A,B", help="Such as linear,han,blstm-2dcnn,textgcn,titles,jamo.")
@@ -74,7 +74,7 @@ def init(
         return (path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path).as_posix()
 
     sources = [refer(source) for source in data or crawl or ["sample:korean"]]
-    name = name or _name_from(sources, by_host=not data)
+    name = name or _name_from(sources[0], by_host=not data)
     check_name(name, "--name")
     dataset = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     dataset |= options.given(
@@ -110,18 +110,19 @@ def init(
     log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
 
 
-def _name_from(sources: list[str], by_host: bool) -> str:
-    from os.path import commonprefix
+def _name_from(source: str, by_host: bool) -> str:
     from urllib.parse import unquote, urlsplit
 
     from pipeline.base.locate import is_url
     from pipeline.text.normalize import normalize
 
-    if by_host and is_url(sources[0]):
+    if by_host and is_url(source):
         return "news"
-    paths = [unquote(urlsplit(s).path) if is_url(s) else s.removeprefix("sample:") for s in sources]
-    stem = commonprefix([Path(path).name.partition(".")[0] for path in paths]) or Path(paths[0]).parent.name
-    stem = re.sub(r"[_-]t$", "", stem) if len(sources) > 1 else stem  # what _train and _test share
+    path = Path(unquote(urlsplit(source).path) if is_url(source) else source.removeprefix("sample:"))
+    stem = (
+        re.sub(r"(?i)[_ -]*(train(ing)?|test|dev|valid(ation)?)$", "", path.name.partition(".")[0])
+        or path.parent.name
+    )
     name = re.sub(r"[^\w-]+", "-", normalize(stem)).strip("-_")[:60]
     return (
         name

@@ -1,6 +1,7 @@
 """The model registry: versions of each entry, and which of them is the champion."""
 
 import shutil
+import warnings
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -109,6 +110,9 @@ def _save_pyfunc(folder: Path, target: str, scratch: Path) -> None:
     shutil.copytree(
         _PACKAGE, scratch / _PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", "samples")
     )
+    warnings.filterwarnings(
+        "ignore", ".*An input example was not provided"
+    )  # with one, MLflow runs the model
     mlflow.pyfunc.save_model(
         scratch / "model",
         loader_module="pipeline.tracking.pyfunc",

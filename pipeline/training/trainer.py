@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.base.compute import keep_freed_memory
 from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
@@ -57,6 +58,7 @@ class Trainer:
     def __init__(
         self, network: nn.Module, settings: TrainSettings, objective: Objective, context: FitContext
     ) -> None:
+        keep_freed_memory()
         self.device = choose_device(settings.device)
         self.network = network.to(self.device)
         self.settings, self.objective, self.context = settings, objective, context

@@ -81,7 +81,8 @@ def test_scores_are_the_same_alone_and_in_a_batch(trained, kind):
 def test_every_kind_reloads_in_a_new_process(trained):
     root, models = trained
     texts = ODD + TEST.texts[:5]
-    script = "import json, sys, pipeline; t = json.load(sys.stdin); print(json.dumps([pipeline.load(f).predict(t) for f in sys.argv[1:]]))"
+    script = "import json, sys, pipeline; t = json.load(sys.stdin);"
+    script += "print(json.dumps([pipeline.load(f).predict(t) for f in sys.argv[1:]]))"
     done = subprocess.run(
         [sys.executable, "-c", script, *KINDS],
         input=json.dumps(texts),
@@ -114,7 +115,7 @@ def test_explanation_finds_the_cue(trained, kind):
 
 def test_a_newer_format_is_refused(trained, tmp_path):
     (tmp_path / "munseo.json").write_text('{"format": 99}')
-    with pytest.raises(MunseoError, match="version 99.*Upgrade"):
+    with pytest.raises(MunseoError, match=r"version 99.*Upgrade"):
         pipeline.load(tmp_path)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy.signal import correlate2d
 from scipy.special import expit, softmax
 
@@ -132,6 +133,22 @@ def test_two_dimensional_blstm(kind, sizes):
         return model.network.head.gain * w["head.weight"].reshape(3, -1) @ pooled.ravel() + w["head.bias"]
 
     check(model, expected)
+
+
+@pytest.mark.parametrize("sizes", [{"filters": 3}, {"filters": 19, "filter": (4, 2), "pool": (3, 2)}])
+def test_the_fused_convolution_has_torchs_values_and_gradients(sizes):
+    model, _ = build(
+        "blstm-2dcnn", hidden=9, max_length=13, embedding_dropout=0, lstm_dropout=0, dropout=0, **sizes
+    )
+    batch, weights = (
+        model.inputs(DOCUMENTS).batch(np.arange(len(DOCUMENTS))),
+        list(model.network.parameters())[1:],
+    )
+    results = []
+    for fused in (True, False):
+        scores = model.network.train(fused)(batch)
+        results.append((scores, torch.autograd.grad(scores.square().sum(), weights)))
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-3)
 
 
 def test_cnn():

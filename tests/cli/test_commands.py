@@ -13,7 +13,8 @@ from tests.project import Project
 
 
 def test_help_imports_nothing_heavy(tmp_path):
-    code = "import sys, pipeline.cli; print(*{'torch', 'numpy', 'mlflow', 'prefect', 'dvc', 'pyarrow', 'pydantic'} & set(sys.modules))"
+    heavy = {"torch", "numpy", "mlflow", "prefect", "dvc", "pyarrow", "pydantic"}
+    code = f"import sys, pipeline.cli; print(*{heavy} & set(sys.modules))"
     assert Project(tmp_path).run(sys.executable, "-c", code).stdout.strip() == ""
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from pipeline.training.batches import make_batches
+from pipeline.training.dropout import Dropout
 from pipeline.training.folds import make_folds
 from pipeline.training.gru import BiGRU
 from pipeline.training.optimizer import Optimizer
@@ -67,6 +68,14 @@ def test_row_updates_match_torch_when_every_row_is_used(name):
         oracle.step()
         oracle.zero_grad()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_dropout_has_its_rate_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.3)(torch.ones(100_001, 8))
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([0.3] * 8, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.005)
+    assert Dropout(0.3).eval()(torch.ones(9)).tolist() == [1] * 9
 
 
 def test_clipping_covers_the_word_vectors():
