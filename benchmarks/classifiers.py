@@ -2,7 +2,7 @@
 
 A run is `CORPUS MODEL VECTORS [SETTINGS]`, such as `trec blstm-2dcnn vectors_300d {preset: paper}`.
 Name runs, or groups of them. Results are kept under benchmarks/work, so a stopped command resumes.
-Only validation scores are printed unless you pass --test.
+Only validation scores are printed unless you pass --test. On a CPU, seconds are summed over threads.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from benchmarks.corpora import WORK, language, splits
 from benchmarks.measure import print_table
 from pipeline.base.compute import cores
 from pipeline.base.console import log
-from pipeline.base.files import atomic_folder, digest, read_json, write_json
+from pipeline.base.files import digest, read_json, write_json
 from pipeline.metrics.classification import accuracy, macro_f1
 from pipeline.models import model_class
 from pipeline.training.model import FitContext
@@ -42,7 +42,6 @@ GROUPS = {
         for f in (2, 3, 5)
         for p in (2, 3, 5)
     ],
-    "nsmc": ["nsmc han jamo", "nsmc han word2vec"],
     "linear": [f"{name} linear none" for name in ("aclimdb", *_SENTENCES, "20ng-4", "r8", "r52", "20ng")],
 }
 
@@ -56,10 +55,10 @@ def parse_run(run: str, seed: int) -> tuple[str, Any, str, Any]:
     return name, kind, features, settings
 
 
-def place(run: str, seed: int, kind: str = "results") -> Path:
+def place(run: str, seed: int) -> Path:
     """Named after every setting, so that a changed default is run again."""
     settings = parse_run(run, seed)[3].model_dump(mode="json")
-    return WORK / kind / "classifiers" / f"{'_'.join(run.split()[:3])}_{digest(settings)}"
+    return WORK / "results" / "classifiers" / f"{'_'.join(run.split()[:3])}_{digest(settings)}"
 
 
 def train(run: str, seed: int, options: argparse.Namespace) -> None:
@@ -69,19 +68,17 @@ def train(run: str, seed: int, options: argparse.Namespace) -> None:
     folder, curve, model = corpus(name, options), list[dict[str, float]](), kind(settings)
     training, validation, test = splits(folder)
     context = FitContext(language(folder), vectors(features, name, options), report=curve.append)
-    began = time.monotonic()
+    clock = time.process_time if options.device == "cpu" else time.monotonic
+    began = clock()
     model.fit(training, validation, context)
     result = {
-        "seconds": time.monotonic() - began,
+        "seconds": clock() - began,
         "device": getattr(settings, "device", "cpu"),
         "curve": curve,
     }
     for part, documents in (("validation", validation), ("test", test)):
         truth, said = np.array(documents.labels), np.array(model.labels)[model.predict(documents).argmax(1)]
         result[part] = {"accuracy": accuracy(truth, said), "macro_f1": macro_f1(truth, said)}
-    if options.keep_models:
-        with atomic_folder(place(run, seed, "models")) as draft:
-            model.save(draft)
     write_json(place(run, seed) / "result.json", result)
 
 
@@ -126,7 +123,6 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--test", action="store_true", help="also print test scores")
-    parser.add_argument("--keep-models", action="store_true")
     parser.add_argument("--print-only", action="store_true", help="train nothing")
     options = parser.parse_args()
     runs = [run for name in options.runs for run in GROUPS.get(name, [name])]

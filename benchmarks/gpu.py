@@ -14,11 +14,11 @@ import torch
 
 from benchmarks.corpora import WORK, arguments, language, splits, tokenized
 from benchmarks.measure import print_table
+from pipeline.base.device import choose_device
 from pipeline.base.locate import Locator
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
-from pipeline.training.device import choose_device
 from pipeline.training.model import FitContext
 
 _TITLE_DOCUMENTS = (3000, 100, 200)

@@ -20,7 +20,11 @@ from pipeline.text.tokenizers.okt import OktTokenizer
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument(
+        "--every", type=int, default=1, help="run the plain loop on every Nth document, and scale up"
+    )
+    options = parser.parse_args()
     tokenized("press", options.data_dir)
     table = pq.read_table(WORK / "prepared" / "press" / "documents.parquet")
     first = table.slice(0, round(len(table) / 1.01))
@@ -44,11 +48,13 @@ def main() -> None:
         ours = pq.read_table(target, columns=["sentences"])["sentences"]
 
     seconds, same = 0.0, 0
-    for body, sentences in zip(bodies, ours, strict=False):
+    sample = bodies[:: options.every]
+    for body, sentences in zip(sample, ours[:: options.every], strict=False):
         began = time.perf_counter()
         morphemes = plain.morphs(body)
         seconds += time.perf_counter() - began
         same += morphemes == list(chain.from_iterable(sentences.as_py()))
+    seconds *= sum(map(len, bodies)) / sum(map(len, sample))
     rows = [
         ("KoNLPy loop", (len(bodies), len(bodies), seconds)),
         ("Munseo", runs[0]),
@@ -61,7 +67,7 @@ def main() -> None:
             for name, (count, texts, took) in rows
         ),
     )
-    print(f"\nThe same tokens in {same:,} of {len(bodies):,} documents.")
+    print(f"\nThe same tokens in {same:,} of {len(sample):,} documents.")
 
 
 if __name__ == "__main__":

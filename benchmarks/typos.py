@@ -1,4 +1,4 @@
-"""How much accuracy HAN loses on NSMC, with jamo vectors and with word2vec, when the test text is damaged.
+"""How much accuracy models lose on NSMC when the test text is damaged.
 
 A typo swaps one jamo of a syllable for a neighbouring key or a sound-alike.
 No such noise is added in training.
@@ -7,14 +7,12 @@ No such noise is added in training.
 import random
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
-from benchmarks.classifier_data import classifier_arguments, corpus
-from benchmarks.classifiers import GROUPS, parse_run, place, train
-from benchmarks.corpora import WORK, splits
+import pipeline
+from benchmarks.corpora import arguments, splits, tokenized
 from benchmarks.measure import print_table
-from pipeline.base.files import read_json, write_json
-from pipeline.text.documents import Documents
-from pipeline.text.processor import TextProcessor
 
 _INITIALS, _VOWELS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ", "ㅏㅐㅑㅒㅓㅔㅕㅖㅗㅘㅙㅚㅛㅜㅝㅞㅟㅠㅡㅢㅣ"
 _FINALS = " ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊㅋㅌㅍㅎ"
@@ -75,37 +73,24 @@ DAMAGE: dict[str, Callable[[str, random.Random], str]] = {
 
 
 def main() -> None:
-    parser = classifier_arguments(__doc__)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument(
-        "--prepare-only", action="store_true", help="tokenize the damaged text, which needs Java"
-    )
-    parser.set_defaults(keep_models=True)
+    parser = arguments(__doc__)
+    parser.add_argument("models", nargs="+", type=Path, help="folders of models trained on NSMC")
     options = parser.parse_args()
-    folder, path = corpus("nsmc", options), WORK / "typos.json"
-    test = splits(folder)[2].take(range(_DOCUMENTS))
-    if not path.exists():
-        rng, tokenize = random.Random(0), TextProcessor.load(folder).tokenizer.tokenize
-        write_json(
-            path,
-            {name: tokenize([harm(text, rng) for text in test.texts]) for name, harm in DAMAGE.items()},
-            indent=None,
+    test, rng = splits(tokenized("nsmc", options.data_dir))[2].take(range(_DOCUMENTS)), random.Random(0)
+    damaged = [[harm(text, rng) for text in test.texts] for harm in DAMAGE.values()]
+
+    def row(folder: Path) -> list[str]:
+        model = pipeline.load(folder)
+        clean, *others = (
+            model.model.score(replace(model.text(texts), labels=test.labels)) for texts in damaged
         )
-    if options.prepare_only:
-        return
-    damaged = [Documents.of(test.texts, tokens, test.labels) for tokens in read_json(path).values()]
-    rows = []
-    for run in GROUPS["nsmc"]:
-        if not place(run, 0, "models").exists():
-            train(run, 0, options)
-        _, kind, _, settings = parse_run(run, 0)
-        model = kind.load(place(run, 0, "models"), settings)
-        model.use_device(options.device)
-        clean, *others = map(model.score, damaged)
-        rows.append(
-            [run, f"{clean:.4f}", *(f"{score:.4f} ({100 * (score - clean):+.1f})" for score in others)]
-        )
-    print_table([f"First {_DOCUMENTS:,} test reviews", *DAMAGE], rows)
+        return [
+            folder.name,
+            f"{clean:.4f}",
+            *(f"{score:.4f} ({100 * (score - clean):+.1f})" for score in others),
+        ]
+
+    print_table([f"First {_DOCUMENTS:,} test reviews", *DAMAGE], map(row, options.models))
 
 
 if __name__ == "__main__":

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field
 from torch import Tensor, nn
 
+from pipeline.base.device import predicting
 from pipeline.classify.inputs import Batch, Inputs
 from pipeline.classify.neural import NeuralClassifier, NeuralSettings
 from pipeline.text.documents import Documents, offsets
 from pipeline.text.explanation import Explanation
-from pipeline.training.device import predicting
 from pipeline.training.dropout import Dropout
 from pipeline.training.gru import BiGRU
 from pipeline.training.segments import Attention, Max, Mean, Segments

@@ -9,12 +9,12 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from pipeline.base.device import choose_device, predicting
 from pipeline.base.files import read_json, write_json
 from pipeline.classify.base import Classifier, ClassifierSettings
 from pipeline.classify.inputs import Inputs
 from pipeline.text.documents import Documents
 from pipeline.training.batches import make_batches
-from pipeline.training.device import choose_device, predicting
 from pipeline.training.model import FitContext
 from pipeline.training.settings import TrainSettings
 from pipeline.training.trainer import Objective, Trainer

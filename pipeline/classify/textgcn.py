@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from pipeline.base.console import log
+from pipeline.base.device import choose_device
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file, read_versioned, write_json
 from pipeline.classify.base import Classifier
@@ -17,7 +18,6 @@ from pipeline.classify.textgcn_settings import TextGCNSettings
 from pipeline.classify.textgcn_training import FullBatchTrainer, Task
 from pipeline.graph.graph import Graph, Lexicon, document_keys, find_keys
 from pipeline.text.documents import Documents, Tokens
-from pipeline.training.device import choose_device
 from pipeline.training.model import FitContext
 
 FORMAT = 1

@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from pipeline.base.device import DeviceName
 from pipeline.classify.base import ClassifierSettings
-from pipeline.training.device import DeviceName
 
 
 class TextGCNSettings(ClassifierSettings):

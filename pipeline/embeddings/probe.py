@@ -9,11 +9,11 @@ from sklearn.metrics import f1_score
 from torch import Tensor, nn
 
 from pipeline.base.console import log, progress
+from pipeline.base.device import choose_device, predicting
 from pipeline.base.errors import MunseoError
 from pipeline.embeddings.base import ProbeTraining
 from pipeline.embeddings.vectors import Vectors
 from pipeline.text.documents import Tokens
-from pipeline.training.device import choose_device, predicting
 
 _MIN_TEXTS = 12
 _BATCHES_SORTED_TOGETHER = 50

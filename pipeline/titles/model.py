@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from pipeline.base.console import log
+from pipeline.base.device import choose_device, predicting
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_versioned, write_json
 from pipeline.metrics.rouge import rouge_l, words
@@ -23,7 +24,6 @@ from pipeline.titles.search import Rules, beam_search
 from pipeline.titles.settings import TitleSettings
 from pipeline.titles.source import Source, read_sources
 from pipeline.training.batches import make_batches
-from pipeline.training.device import choose_device, predicting
 from pipeline.training.model import FitContext, Model
 from pipeline.training.trainer import Objective, Trainer
 from pipeline.training.weights import load_weights, save_weights

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from pipeline.base.compute import keep_freed_memory
 from pipeline.base.console import log, progress
+from pipeline.base.device import choose_device, mixed_precision, predicting
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
 from pipeline.training.batches import default_batch_size, make_batches
-from pipeline.training.device import choose_device, mixed_precision, predicting
 from pipeline.training.model import FitContext
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.settings import TrainSettings

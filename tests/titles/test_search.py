@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from pipeline.base.device import predicting
 from pipeline.titles.examples import Examples, padded
 from pipeline.titles.lexicon import END, RESERVED
 from pipeline.titles.network import Trail
 from pipeline.titles.search import Rules, beam_search, roll_out
 from pipeline.titles.source import read_sources
-from pipeline.training.device import predicting
 from tests.titles.news import documents, fit, trained
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from pipeline.base.device import choose_device
 from pipeline.base.errors import MunseoError
 from pipeline.classify.han import HAN, HANSettings
-from pipeline.training.device import choose_device
 from pipeline.training.model import FitContext
 from pipeline.training.settings import TrainSettings
 from pipeline.training.trainer import Objective, Trainer
