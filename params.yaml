@@ -8,7 +8,7 @@ crawls:
 
 datasets:
   bbc: {source: "sample:bbc", language: en}
-  korean: {source: data/crawled/korean/articles.parquet, language: ko}
+  korean: {source: data/crawled/korean/articles.parquet, language: ko, split: {method: stratified, test: 0.2}}
 
 embeddings:
   bbc-word2vec: {dataset: bbc, method: word2vec}

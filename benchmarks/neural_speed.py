@@ -6,6 +6,7 @@ Both sides have the same data, threads, layer sizes, batch size and optimizer, a
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,14 @@ from benchmarks.measure import print_table
 from pipeline.classify.inputs import Batch
 from pipeline.models import model_class
 from pipeline.training.model import FitContext
-from pipeline.training.optimizer import dense_optimizer
 
 _ROUNDS = 3
 
 
 class PaddedHAN(nn.Module):
     """Each batch is padded to its own most sentences and longest sentence."""
+
+    optimizer = partial(torch.optim.SGD, momentum=0.9)
 
     def __init__(self, words: int, classes: int, max_length: int) -> None:
         super().__init__()
@@ -56,6 +58,8 @@ class PaddedHAN(nn.Module):
 class PaddedBLSTM2DCNN(nn.Module):
     """Each batch is padded to the model's maximum length."""
 
+    optimizer = partial(torch.optim.Adadelta, rho=0.95)
+
     def __init__(self, words: int, classes: int, max_length: int) -> None:
         super().__init__()
         self.max_length, self.embedding = max_length, nn.Embedding(words, 300)
@@ -74,7 +78,10 @@ class PaddedBLSTM2DCNN(nn.Module):
         return self.output(nn.functional.dropout(pooled.flatten(1), 0.4))
 
 
-CASES = {"han": ("aclimdb", PaddedHAN, 4), "blstm-2dcnn": ("trec", PaddedBLSTM2DCNN, 30)}
+CASES: dict[str, tuple[str, Any, int]] = {
+    "han": ("aclimdb", PaddedHAN, 4),
+    "blstm-2dcnn": ("trec", PaddedBLSTM2DCNN, 30),
+}
 
 
 def compare(kind: str, options: argparse.Namespace) -> list[str]:
@@ -87,7 +94,9 @@ def compare(kind: str, options: argparse.Namespace) -> list[str]:
     trainer = model.trainer(train, validation, FitContext("en"))
     inputs, targets = model.inputs(train), torch.from_numpy(model.targets(train))
     network = textbook(len(model.words.words) + 1, len(model.labels), model.max_length).to(trainer.device)
-    optimizer = dense_optimizer(list(network.parameters()), trainer.settings)
+    optimizer = textbook.optimizer(
+        network.parameters(), lr=trainer.settings.learning_rate, weight_decay=trainer.settings.l2
+    )
 
     def padded_step(documents: np.ndarray) -> float:
         loss = nn.functional.cross_entropy(

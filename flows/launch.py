@@ -49,7 +49,7 @@ def run_once(workspace: Workspace, webhook: str | None, **options: Any) -> None:
 
         logging.getLogger("prefect.task_runs").addFilter(_NoTraceback())
         state = munseo_flow(str(workspace.root), **options, return_state=True)
-        APILogHandler.flush()
+        APILogHandler().flush()
         EventsWorker.drain_all()
     if not state.is_completed():
         raise MunseoError(state.message or "The flow did not finish.")

@@ -84,7 +84,7 @@ class ConvPool(torch.autograd.Function):
         return torch.from_numpy(pooled)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None, None]:
         """`grad` must be zero where the output was forced to zero."""
         pixels, _, taps, _ = ctx.kept
         to_image, to_weight = np.zeros_like(pixels), np.zeros_like(taps)

@@ -95,7 +95,7 @@ def word_attention(
     if word not in tokens.words:
         return None
     rows = documents[words == tokens.words.index(word)]
-    weights = defaultdict(list)
+    weights: dict[str, list[float]] = defaultdict(list)
     for row in rows[:: -(-len(rows) // _DOCUMENTS_PER_WORD)]:
         explanation = model.explain(test.take([row]))
         for sentence, of_words in zip(explanation.sentences, explanation.word_weights, strict=True):

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.special import bdtr
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[Any], np.ndarray]:
@@ -41,14 +41,17 @@ MONITORS = {"accuracy": accuracy, "macro_f1": macro_f1}
 
 def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
     """Wilson's 95% interval."""
-    interval = binomtest(int(correct.sum()), len(correct)).proportion_ci(method="wilson")
-    return float(interval.low), float(interval.high)
+    count, right, z = len(correct), int(correct.sum()), 1.959964
+    middle, reach = right + z**2 / 2, z * (right * (count - right) / count + z**2 / 4) ** 0.5
+    return max((middle - reach) / (count + z**2), 0.0), 1.0 if right == count else (middle + reach) / (
+        count + z**2
+    )
 
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
     """The exact two-sided p-value that two models, right or wrong on the same documents, are equally good."""
-    differing = int((first != second).sum())
-    return float(binomtest(int((first & ~second).sum()), differing).pvalue) if differing else 1.0
+    wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
+    return min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import chi2_contingency
+from scipy.special import chdtrc
 
 from pipeline.base.files import read_json, write_json
 from pipeline.text.documents import Documents, Tokens, offsets
@@ -93,7 +93,9 @@ class DriftWatch:
             [[side.get(label, 0) for label in labels] for side in (self.profile.classes, self._classes)]
         )
         before, now = table / table.sum(1, keepdims=True)
-        if np.abs(now - before).sum() / 2 < _LEAST_CLASS_SHIFT or chi2_contingency(table).pvalue > _MOST_P:
+        expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
+        chance = chdtrc(len(labels) - 1, ((table - expected) ** 2 / expected).sum())
+        if np.abs(now - before).sum() / 2 < _LEAST_CLASS_SHIFT or chance > _MOST_P:
             return []
         most = int(np.abs(now - before).argmax())
         return [f"the class '{labels[most]}' is {now[most]:.0%} of them, against {before[most]:.0%}"]

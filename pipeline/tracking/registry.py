@@ -89,7 +89,7 @@ class Registry:
         from mlflow.utils.file_utils import local_file_uri_to_path
 
         found = connect(self.workspace).get_model_version(self.name, str(version))
-        if found.source.startswith("file:"):
+        if found.source and found.source.startswith("file:"):
             return Path(local_file_uri_to_path(found.source)) / "data" / "munseo"
         copy = self.workspace.state / "versions" / self.name / f"{version}-{found.creation_timestamp}"
         if not copy.exists():

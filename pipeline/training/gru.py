@@ -43,7 +43,7 @@ class _Recurrence(torch.autograd.Function):
         return states
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         weight, gates, n, states = ctx.saved_tensors
         sizes, width = ctx.sizes, weight.shape[2]
         r, z, recurrent = gates.split(width, 2)

@@ -163,7 +163,7 @@ class Trainer:
             random["device"] = torch.get_device_module(self.device).get_rng_state(self.device)
         groups = {
             "network": self.network.state_dict(),
-            "optimizer": self.optimizer.state(),
+            "optimizer": self.optimizer.state,
             "best": self.best,
             "average": self.average,
             "random": random,
@@ -177,7 +177,8 @@ class Trainer:
             return
         self.at, groups = _Progress(**found[0]), found[1]
         self.network.load_state_dict(groups["network"])
-        self.optimizer.restore(groups.get("optimizer", {}))
+        for name, state in self.optimizer.state.items():
+            state.copy_(groups["optimizer"][name])
         self.best = groups.get("best", {})
         self.average = {name: tensor.to(self.device) for name, tensor in groups.get("average", {}).items()}
         torch.set_rng_state(groups["random"]["cpu"])

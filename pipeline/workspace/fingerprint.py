@@ -1,6 +1,7 @@
 """Fingerprints of the code that a stage imports and of the files that it reads."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest, read_json, write_json
 
 _PACKAGE = Path(__file__).parents[1]
+_TEMPLATE = re.compile(r'"([\w.]+\.j2)"')
 
 
 def code_fingerprint(*modules: str) -> str:
@@ -27,6 +29,13 @@ def code_fingerprint(*modules: str) -> str:
     return digest({path.relative_to(_PACKAGE).as_posix(): _source_hash(path) for path in files})
 
 
+def package_fingerprint() -> str:
+    return digest(
+        [_source_hash(path) for path in sorted(_PACKAGE.rglob("*")) if path.suffix in (".py", ".j2")]
+    )
+
+
+@cache
 def _source(module: str) -> Path | None:
     package, *parts = module.split(".")
     path = _PACKAGE.joinpath(*parts).with_suffix(".py")
@@ -42,26 +51,22 @@ def _source_hash(path: Path) -> str:
 def _needs(path: Path) -> list[Path]:
     if path.suffix != ".py":
         return []
-    found: list[Path | None] = []
-    for node in _walk(ast.parse(path.read_bytes())):
+    text = path.read_text(encoding="utf-8")
+    found: list[Path | None] = [file for name in _TEMPLATE.findall(text) for file in path.parent.rglob(name)]
+    for node in _statements(ast.parse(text)):
         if isinstance(node, ast.Import):
             found += [_source(alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             found += [_source(node.module), *(_source(f"{node.module}.{alias.name}") for alias in node.names)]
-        elif (
-            isinstance(node, ast.Constant)
-            and isinstance(node.value, str)
-            and node.value.endswith((".j2", ".html"))
-        ):
-            found += [p for p in path.parent.rglob("*") if p.name == node.value]
     return [need for need in found if need]
 
 
-def _walk(node: ast.AST) -> Iterator[ast.AST]:
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
     yield node
     if not (isinstance(node, ast.If) and isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING"):
         for child in ast.iter_child_nodes(node):
-            yield from _walk(child)
+            if not isinstance(child, ast.expr):
+                yield from _statements(child)
 
 
 class ContentHashes:

@@ -70,6 +70,20 @@ def test_row_updates_match_torch_when_every_row_is_used(name):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_momentum_and_l2_match_torch():
+    ours, theirs = nn.Linear(3, 1), nn.Linear(3, 1)
+    theirs.load_state_dict(ours.state_dict())
+    optimizer = Optimizer(ours, TrainSettings(optimizer="sgd", l2=0.01, clip=None))
+    oracle = torch.optim.SGD(theirs.parameters(), 0.1, momentum=0.9, weight_decay=0.01)
+    for step in range(1, 6):
+        for network in (ours, theirs):
+            network(torch.eye(3)).square().sum().backward()
+        optimizer.step(step, 0.1)
+        oracle.step()
+        oracle.zero_grad()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
 def test_dropout_has_its_rate_and_keeps_the_mean():
     torch.manual_seed(0)
     dropped = Dropout(0.3)(torch.ones(100_001, 8))
