@@ -20,7 +20,6 @@ def main() -> None:
         ["Run", "Seconds", "Peak memory, GB"],
         ([name, f"{s:.0f}", f"{gb:.2f}"] for name, (s, gb) in zip(("first", "second"), runs, strict=True)),
     )
-    print()
     models = [entry for entry in read_json(folder / "reports" / "summary.json") if "interval" in entry]
     print_table(
         ["Entry", "Accuracy", "95% interval"],

@@ -1,9 +1,11 @@
 """Time and peak memory of a command, and a Markdown table."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -25,7 +27,20 @@ def timed(command: list[str], **options: Any) -> tuple[float, float]:
     return time.monotonic() - began, peak / 1e9
 
 
+def peak_bytes() -> int:
+    """This process's own peak. On Linux, getrusage would count the parent's too."""
+    status = Path("/proc/self/status")
+    if status.exists():
+        return 1024 * int(status.read_text(encoding="utf-8").split("VmHWM:")[1].split()[0])
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def print_table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|", flush=True)
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()

@@ -67,7 +67,7 @@ def main() -> None:
             for name, (count, texts, took) in rows
         ),
     )
-    print(f"\nThe same tokens in {same:,} of {len(sample):,} documents.")
+    print(f"The same tokens in {same:,} of {len(sample):,} documents.")
 
 
 if __name__ == "__main__":

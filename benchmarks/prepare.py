@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
+from benchmarks.measure import peak_bytes
 
 
 def write_rows(path: Path, count: int, words: list[str]) -> None:
@@ -30,18 +30,6 @@ def write_rows(path: Path, count: int, words: list[str]) -> None:
             if kind > 0.04:
                 text, label = " ".join(rng.choices(words, k=rng.randint(4, 20))), rng.choice("가나다라마")
             writer.writerow([number, text + " 끝" * (kind < 0.02), label])
-
-
-def peak_bytes() -> int:
-    """This process's own peak. On Linux, getrusage would count the parent's too."""
-    status = Path("/proc/self/status")
-    if status.exists():
-        return 1024 * int(status.read_text(encoding="utf-8").split("VmHWM:")[1].split()[0])
-    if sys.platform == "win32":
-        return int(psutil.Process().memory_info().peak_wset)
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 def measure(path: Path) -> None:

@@ -83,7 +83,6 @@ def main() -> None:
         texts = [line.split("\t")[1] for line in islice(file, 1, None)]
     header = ["Texts a request", "Requests", "Errors", "Median, ms", "95%, ms", "99%, ms", "Texts/s"]
     print_table(header, serve_rows(options.model, texts))
-    print()
     print_table(
         ["Rows in", "Rows out", "Seconds", "Peak memory, GB"],
         predict_rows(options.model, texts, options.rows),

@@ -7,7 +7,6 @@ so an interrupted table resumes; delete them to measure again.
 import json
 import multiprocessing
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.corpora import WORK, arguments, language, splits, tokenized
+from benchmarks.measure import peak_bytes
 from pipeline.base.console import log, show_logs
 from pipeline.base.files import digest, read_json, write_json
 from pipeline.base.locate import Locator
@@ -25,18 +25,6 @@ PAPER = {"r8": 97.07, "r52": 93.56, "mr": 76.74, "20ng": 86.34}  # Yao et al. 20
 SETS = [*PAPER, "nsmc"]
 ONE_SEED = {"20ng", "nsmc"}
 MODES = ("transductive", "inductive")
-
-
-def peak_memory_gb() -> float | None:
-    """This process's highest resident size. Linux's getrusage would include its parent's."""
-    status = Path("/proc/self/status")
-    if status.exists():
-        return int(status.read_text(encoding="utf-8").split("VmHWM:")[1].split()[0]) * 1024 / 1e9
-    if sys.platform == "darwin":
-        import resource
-
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
-    return None
 
 
 def run(folder: Path, graph: dict[str, Any], model: dict[str, Any]) -> dict[str, Any]:
@@ -64,7 +52,7 @@ def run(folder: Path, graph: dict[str, Any], model: dict[str, Any]) -> dict[str,
         "epochs": len(curve),
         "validation": 100 * classifier.score(validation),
         "accuracy": 100 * classifier.score(test),
-        "memory_gb": peak_memory_gb(),
+        "memory_gb": peak_bytes() / 1e9,
         "gpu_gb": torch.cuda.max_memory_allocated() / 1e9 if torch.cuda.is_initialized() else None,
     }
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.corpora import WORK, arguments, language, splits, tokenized
+from benchmarks.measure import print_table
 from pipeline.base.compute import cores
 from pipeline.base.console import log
 from pipeline.base.errors import suggest
@@ -156,12 +157,14 @@ def run_all(names: list[str], options: argparse.Namespace) -> None:
         list(pool.map(after_default, [name for name in names if name in DECODED]))
 
 
-def print_table(title: str, rows: dict[str, tuple[dict[str, float], list[str]]], extra: list[str]) -> None:
-    header = [title, *_COLUMNS, *extra]
-    print("", "| " + " | ".join(header) + " |", "|---" * len(header) + "|", sep="\n")
-    for name, (scores, cells) in rows.items():
-        figures = [f"{scores[key]:.3f}" for key in _COLUMNS.values()]
-        print("| " + " | ".join([name, *figures, *(cells or [""] * len(extra))]) + " |")
+def print_scores(title: str, rows: dict[str, tuple[dict[str, float], list[str]]], extra: list[str]) -> None:
+    print_table(
+        [title, *_COLUMNS, *extra],
+        (
+            [name, *(f"{scores[key]:.3f}" for key in _COLUMNS.values()), *(cells or [""] * len(extra))]
+            for name, (scores, cells) in rows.items()
+        ),
+    )
 
 
 def report(results: dict[str, dict[str, Any]], options: argparse.Namespace) -> None:
@@ -178,7 +181,7 @@ def report(results: dict[str, dict[str, Any]], options: argparse.Namespace) -> N
             result["validation_scores"],
             [result["device"], seconds, f"{result['documents_per_second']:.0f}"],
         )
-    print_table("Validation", rows, ["Device", "Training, s", "Documents/s"])
+    print_scores("Validation", rows, ["Device", "Training, s", "Documents/s"])
     if not options.test:
         return
     from pipeline.text.processor import TextProcessor
@@ -189,7 +192,7 @@ def report(results: dict[str, dict[str, Any]], options: argparse.Namespace) -> N
         titles = result["test"]["titles"]
         scores = measure(titles, retokenized(titles, tokenize), test, result["test"]["flagged"])
         rows[name] = means(scores), ["{:.3f} to {:.3f}".format(*interval(scores["rougeL"]))]
-    print_table("Test", rows, ["ROUGE-L, 95%"])
+    print_scores("Test", rows, ["ROUGE-L, 95%"])
 
 
 def main() -> None:

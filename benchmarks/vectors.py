@@ -11,7 +11,8 @@ from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
-from benchmarks.vectors_data import ANALOGY, SIMILARITY, WORK, kowiki, print_table
+from benchmarks.measure import print_table
+from benchmarks.vectors_data import ANALOGY, SIMILARITY, WORK, kowiki
 from pipeline.base.compute import cores
 from pipeline.base.console import log, show_logs
 from pipeline.base.files import digest, read_json, write_json

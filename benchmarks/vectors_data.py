@@ -38,9 +38,3 @@ def _tokenize(source: Path, articles: int | None) -> Iterator[pa.Array]:
         lines = islice(file, articles)
         while texts := [normalize(json.loads(line)["text"]) for line in islice(lines, 1000)]:
             yield pa.array(SimpleTokenizer().tokenize(texts), SENTENCES)
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(row) + " |")
-    print(flush=True)

@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.vectors_data import SIMILARITY, WORK, kowiki, print_table
+from benchmarks.measure import print_table
+from benchmarks.vectors_data import SIMILARITY, WORK, kowiki
 from pipeline.base.compute import cores
 from pipeline.base.console import log, show_logs
 from pipeline.base.locate import Locator

@@ -45,7 +45,7 @@ def decide(
         np.flatnonzero(~new.trained_on(validation.texts) & ~champion.trained_on(validation.texts))
     )
     if len(fair) < least:
-        reason = f"Only {len(fair)} validation documents are new to both versions, and `promotion_documents` is {least}."
+        reason = f"Only {len(fair)} validation documents are new to both; `promotion_documents` is {least}."
         return Decision(False, reason, drift)
     ours, theirs = _score(new, fair, new), _score(champion, fair, new)
     reason = f"It scores {ours:.4f} to the champion's {theirs:.4f} on {len(fair):,} validation documents"

@@ -88,6 +88,11 @@ def init(
         usual = default_models(has, dataset["language"])
     else:
         dataset = {"source": workspace.snapshot(name).relative_to(workspace.root).as_posix(), **dataset}
+        if not crawl:
+            log.info(
+                "Using the Korean sample: model-written articles, too few for their scores to mean anything."
+            )
+            dataset.setdefault("split", {"method": "stratified", "test": 0.2})
         # Every article has a title, but only the first crawl can tell whether the site has sections.
         usual = ["titles"] if crawl else ["linear", "han", "titles"]
     files = {key: refer(file) for key, file in (("jar", jar), ("dictionary", dictionary)) if file}

@@ -18,13 +18,11 @@ from pipeline.text.clean import clean
 from pipeline.text.normalize import guess_language
 
 
-def guess(settings: DatasetSettings, locate: Locator) -> dict[str, Any]:
-    """`language`, and those of `text`, `label`, `title` and `split` on which all the tables agree."""
-    return look(settings, locate)[0]
-
-
 def look(settings: DatasetSettings, locate: Locator) -> tuple[dict[str, Any], set[str]]:
-    """The guesses, and which of `label` and `title` the data has, whether or not a column names them."""
+    """The guesses: `language`, and those of `text`, `label`, `title` and `split` on which all tables agree.
+
+    And which of `label` and `title` the data has, whether or not a column names them.
+    """
     present = set()
     texts: list[str] = []
     tables: list[dict[str, Any]] = []

@@ -10,7 +10,7 @@ import pytest
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator
-from pipeline.corpus.guess import guess, look, parts_by_name
+from pipeline.corpus.guess import look, parts_by_name
 from tests.corpus.support import HEADER, ROWS, as_csv, entry, items, labelled, pairs, prepared, save
 
 DATA = as_csv([HEADER, *ROWS]).encode("cp949")
@@ -127,7 +127,7 @@ def test_parts_by_name(paths, source):
 
 def test_guess_writes_only_what_holds_for_every_source(tmp_path):
     def guessed(source, **keys):
-        return guess(entry(source, **keys), Locator(tmp_path, tmp_path))
+        return look(entry(source, **keys), Locator(tmp_path, tmp_path))[0]
 
     save(tmp_path / "a.csv", DATA)
     save(
