@@ -21,6 +21,8 @@ for name in (
     "MUNSEO_WEBHOOK",
 ):
     os.environ.pop(name, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many commands would compile Munseo again
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
 
 

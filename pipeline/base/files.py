@@ -13,8 +13,13 @@ from typing import Any
 from pipeline.base.errors import MunseoError
 
 
+def draft_prefix(kind: str = "partial") -> str:
+    """Starts the name of whatever this process has not finished writing."""
+    return f".{kind}-{os.getpid()}-"
+
+
 def _sibling(path: Path, kind: str) -> Path:
-    return path.with_name(f".{kind}-{os.getpid()}-{path.name}")
+    return path.with_name(draft_prefix(kind) + path.name)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """The `munseo` command. It parses and prints; heavy imports wait until a command needs them."""
 
+import atexit
 import errno
+import gc
 import os
 import sqlite3
 import sys
@@ -35,6 +37,9 @@ def main() -> None:
     # By default torch's threads spin for milliseconds at each barrier. On a busy machine that makes
     # training tens of times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # Python's default collects garbage all through the heavy imports, and again at exit: a third of a short stage.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     show_logs()
     try:
         app()

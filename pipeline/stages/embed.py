@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pipeline.base.files import atomic_folder, write_json
 from pipeline.embeddings.evaluate import evaluate
@@ -27,7 +26,7 @@ def run(workspace: Workspace, name: str) -> None:
         run.tags({"kind": "embedding", "model": wiring.method})
         run.params({**wiring.model_dump(), **method.model_dump(), "data_hash": content_hash(documents)})
         began = time.monotonic()
-        with TemporaryDirectory(dir=workspace.state, ignore_cleanup_errors=True) as scratch:
+        with workspace.scratch() as scratch:
             vectors = method.build(
                 read_tokens(documents, ["train"]), workspace.locate, Path(scratch), run.epoch
             )

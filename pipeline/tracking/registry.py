@@ -5,7 +5,6 @@ import warnings
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
@@ -42,7 +41,7 @@ class Registry:
             if version.tags.get("model_hash") == model_hash:
                 return int(version.version)
         client = connect(self.workspace)
-        with TemporaryDirectory(dir=self.workspace.state) as scratch:
+        with self.workspace.scratch() as scratch:
             _save_pyfunc(folder, target, Path(scratch))
             client.log_artifacts(run_id, str(Path(scratch) / "model"), "model")
         if not client.search_registered_models(f"name = '{self.name}'"):

@@ -4,9 +4,11 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
+from pipeline.base.files import draft_prefix
 from pipeline.base.locate import Locator
 
 FORMAT = 1
@@ -59,6 +61,11 @@ class Workspace:
     @property
     def state(self) -> Path:
         return self.home / ".munseo"
+
+    def scratch(self) -> TemporaryDirectory[str]:
+        """On the workspace's disk, and named so that `check` clears it away after a crash."""
+        self.state.mkdir(exist_ok=True)
+        return TemporaryDirectory(prefix=draft_prefix(), dir=self.state, ignore_cleanup_errors=True)
 
     def checked(self, stage: str, name: str) -> Path:
         return self.root / "data" / "checked" / stage / f"{name}.json"
