@@ -27,9 +27,7 @@ def stage_graph(root: Path) -> dict[str, list[str]]:
     try:
         with Repo(str(root)) as repo:
             graph = repo.index.graph  # its edges point upstream
-            needs = {
-                stage.addressing: sorted(up.addressing for up in graph.successors(stage)) for stage in graph
-            }
+            needs = {stage.name: sorted(up.name for up in graph.successors(stage)) for stage in graph}
     except DvcException as error:
         raise MunseoError(f"DVC can't read the pipeline: {error}", "Correct params.yaml.") from None
     return {stage: needs[stage] for stage in TopologicalSorter(needs).static_order()}
@@ -39,7 +37,7 @@ def is_up_to_date(root: Path, stage: str) -> bool:
     """Asked in this process, which saves starting DVC for each of many stages that have nothing to do."""
     try:
         with Repo(str(root), _wait_for_lock=True) as repo:
-            return not repo.status([stage])
+            return not repo.status([f"{os.path.relpath(root / 'dvc.yaml')}:{stage}"])
     except DvcException:
         return False  # running it will say what is wrong
 

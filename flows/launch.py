@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -10,6 +11,7 @@ import psutil
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone_name
 
+from flows.outcome import WEBHOOK, Outcome, notify
 from flows.server import prefect_server
 from pipeline.base.children import stop_family
 from pipeline.base.console import log
@@ -34,14 +36,18 @@ def _set_webhook(webhook: str | None) -> None:
     if webhook and not is_url(webhook):
         raise MunseoError("The webhook is not an http or https address.", "Correct --webhook.")
     if webhook:
-        os.environ["MUNSEO_WEBHOOK"] = webhook
+        os.environ[WEBHOOK] = webhook
 
 
 def run_once(workspace: Workspace, webhook: str | None, **options: Any) -> None:
     _set_webhook(webhook)
-    if not webhook:
-        parse_config(workspace.params)  # tells of a mistake before a server is started for nothing
-    with prefect_server(workspace, options["wait"]):
+    with ExitStack() as stack:
+        try:
+            parse_config(workspace.params)  # tells of a mistake before a server is started for nothing
+            stack.enter_context(prefect_server(workspace, options["wait"]))
+        except MunseoError as error:
+            notify(Outcome(workspace, failed={"flow": str(error)}), log.warning)
+            raise
         from prefect.events.worker import EventsWorker
         from prefect.logging.handlers import APILogHandler
 

@@ -1,6 +1,7 @@
 """What a flow run did, told to Prefect and to a webhook."""
 
 import html
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ import httpx
 from pipeline.report.results import gather, summarize
 from pipeline.report.terminal import result_rows
 from pipeline.workspace.layout import Workspace
+
+WEBHOOK = "MUNSEO_WEBHOOK"
 
 
 def _plain(text: str) -> str:
@@ -51,8 +54,10 @@ class Outcome:
         return "\n".join([_plain(self.sentence()), "", *lines, "", f"Ran: {_plain(', '.join(self.ran))}"])
 
 
-def notify(webhook: str, outcome: Outcome, warn: Callable[[str], None]) -> None:
-    """`text` is the key that Slack, Teams and Mattermost show."""
+def notify(outcome: Outcome, warn: Callable[[str], None]) -> None:
+    """Post a failure to the webhook, if there is one. `text` is the key that Slack and Mattermost show."""
+    if not (outcome.failed and (webhook := os.environ.get(WEBHOOK))):
+        return
     root = outcome.workspace.root
     body = {
         "text": f"Munseo in {root}: {outcome.sentence()}",

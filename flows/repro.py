@@ -1,6 +1,5 @@
 """The flow: a Prefect task for each stage of DVC's graph."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +85,5 @@ def munseo_flow(
         if not isinstance(error, MunseoError):
             raise
     finally:
-        if outcome.failed and (webhook := os.environ.get("MUNSEO_WEBHOOK")):
-            notify(webhook, outcome, get_run_logger().warning)
+        notify(outcome, get_run_logger().warning)
     return (Failed if outcome.failed else Completed)(message=outcome.sentence())

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 
 import httpx
 import psutil
@@ -56,24 +57,26 @@ def prefect_server(
     home.mkdir(parents=True, exist_ok=True)
     os.environ["PREFECT_HOME"] = str(home)
     lock, note = FileLock(home / "server.lock"), home / "server.json"
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
+    for key in ("NO_PROXY", "no_proxy"):
+        os.environ[key] = ",".join(
+            filter(None, [os.environ.get(key) or os.environ.get(key.swapcase()), LOOPBACK])
+        )
+    for waited in count():
+        with suppress(Timeout):
+            lock.acquire(timeout=1)
+            break
         if note.exists() and (running := read_json(note))["scheduling"]:
             if scheduling:
                 raise MunseoError(
                     "This workspace is on a schedule already.", "Stop that `munseo schedule` first."
-                ) from None
+                )
             os.environ["PREFECT_API_URL"] = running["api"]
             yield running["api"]
             return
-        log.info("Another flow is running in this workspace. Waiting up to %.0f s for it to end.", wait)
-        try:
-            lock.acquire(timeout=wait)
-        except Timeout:
-            raise PassingError(
-                "Another flow is running in this workspace.", "Start again when it has ended."
-            ) from None
+        if waited >= wait:
+            raise PassingError("Another flow is running in this workspace.", "Start again when it has ended.")
+        if not waited:
+            log.info("Another flow is running in this workspace. Waiting up to %.0f s for it to end.", wait)
     try:
         with _local_server(workspace, port or free_port(), scheduling) as api:
             yield api

@@ -12,13 +12,15 @@ from pipeline.base.errors import MunseoError
 DeviceName = Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
 
 
+def devices() -> list[str]:
+    """Those that are present, best first."""
+    cards = [f"cuda:{i}" for i in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
+    return [*["cuda"] * bool(cards), *cards, *["mps"] * torch.backends.mps.is_available(), "cpu"]
+
+
 def choose_device(name: str) -> torch.device:
     """`auto` takes CUDA, then MPS, then the CPU. A device that is named and absent is an error."""
-    present = ["cpu"]
-    if torch.backends.mps.is_available():
-        present.insert(0, "mps")
-    if torch.cuda.is_available():
-        present[:0] = ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
+    present = devices()
     if name != "auto" and name not in present:
         raise MunseoError(
             f"The device '{name}' was asked for, but torch {torch.__version__} finds only: {', '.join(present)}.",

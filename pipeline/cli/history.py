@@ -1,5 +1,6 @@
 """`munseo results`, `ui`, `versions` and `rollback`."""
 
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,16 +35,17 @@ def ui(
     """Open MLflow on this workspace's runs and models."""
     from pipeline.base.children import child_process
     from pipeline.base.ports import listen
-    from pipeline.tracking.store import served, team_store, ui_command
+    from pipeline.tracking.store import team_address, ui_command
     from pipeline.workspace.layout import Workspace
 
-    if served():
-        log.info("This workspace logs to the server that MLFLOW_TRACKING_URI names. Open %s", team_store())
+    if address := team_address():
+        log.info("This workspace logs to the server that MLFLOW_TRACKING_URI names. Open %s", address)
         return
     listen(host, port).close()
     command = ui_command(Workspace.find(), host, port)
     log.info("Starting MLflow at http://%s:%d (Ctrl-C stops it)", host, port)
-    with child_process(command) as server:
+    # Its job runner, for features that Munseo doesn't use, would start several more processes.
+    with child_process(command, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}) as server:
         raise typer.Exit(server.wait())
 
 
@@ -72,7 +74,11 @@ def versions(name: Name) -> None:
 
 def rollback(name: Name) -> None:
     """Give @champion back to the version before."""
-    removed, restored = _registry(name).roll_back()
+    registry = _registry(name)
+    removed, restored = registry.roll_back()
+    (registry.workspace.report("models", name) / "promotion.json").unlink(
+        missing_ok=True
+    )  # so the report is redone
     log.info(
         "%s@champion is version %d again, in place of %d. Restart any server of it.", name, restored, removed
     )

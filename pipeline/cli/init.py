@@ -125,7 +125,7 @@ def _name_from(source: str, by_host: bool) -> str:
         return "news"
     path = Path(unquote(urlsplit(source).path) if is_url(source) else source.removeprefix("sample:"))
     stem = (
-        re.sub(r"(?i)[_ -]*(train(ing)?|test|dev|valid(ation)?)$", "", path.name.partition(".")[0])
+        re.sub(r"(?i)(^|[_ -]+)(train(ing)?|test|dev|valid(ation)?)$", "", path.name.partition(".")[0])
         or path.parent.name
     )
     name = re.sub(r"[^\w-]+", "-", normalize(stem)).strip("-_")[:60]

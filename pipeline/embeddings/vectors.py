@@ -1,6 +1,7 @@
 """Word vectors as models use them, and their stored form: one safetensors file."""
 
 import json
+import os
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -116,7 +117,8 @@ class Vectors:
 
 def _map_arrays(path: Path) -> dict[str, np.ndarray]:
     """The arrays of a safetensors file as views of it. The library's own reader would copy each whole."""
-    raw = np.asarray(np.memmap(path, np.uint8, "r"))
+    # Windows can't delete a mapped file, and DVC must be able to replace a model that is being served.
+    raw = np.fromfile(path, np.uint8) if os.name == "nt" else np.asarray(np.memmap(path, np.uint8, "r"))
     start = 8 + int.from_bytes(raw[:8].tobytes(), "little")
     return {
         name: raw[start:][slice(*at["data_offsets"])].view(_STORED_TYPES[at["dtype"]]).reshape(at["shape"])

@@ -59,4 +59,7 @@ def _from_json(body: str) -> Any:
 
 def _from_csv(body: str) -> list[str]:
     csv.field_size_limit(max(csv.field_size_limit(), len(body)))
-    return [row["text"] for row in csv.DictReader(io.StringIO(body, newline=""), strict=True)]
+    columns, *rows = (row or [""] for row in csv.reader(io.StringIO(body, newline=""), strict=True))
+    if any(len(row) != len(columns) for row in rows):
+        raise BadRequest("Each row must have a cell for each column. Quote a text that holds a comma.")
+    return [dict(zip(columns, row, strict=True))["text"] for row in rows]

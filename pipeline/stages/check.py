@@ -1,11 +1,14 @@
 """Validate params.yaml, and fingerprint the code and files behind each stage of each entry."""
 
+from dataclasses import replace
+from functools import cache
 from importlib import metadata
 from os import environ
 from typing import Any
 
 from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_drafts, write_json, write_text
 from pipeline.tracking.runs import close_dead_runs
+from pipeline.tracking.store import store_identity
 from pipeline.workspace.fingerprint import ContentHashes, package_fingerprint
 from pipeline.workspace.layout import NONE, Workspace, crawl_of
 from pipeline.workspace.locks import refuse_during_flow
@@ -17,17 +20,19 @@ _FOLDERS = ("data/crawled", "data/features", "reports/embeddings", "reports/grap
 def run(workspace: Workspace) -> None:
     refuse_during_flow(workspace)
     needs, hashes = _needs(workspace), ContentHashes(workspace.state / "hashes.json")
+    store, locate = store_identity(workspace), cache(replace(workspace.locate, refresh=True))
     close_dead_runs(workspace)
     for folder in ("data", "models", "reports", ".munseo"):
         remove_dead_drafts(workspace.root / folder)
 
     def measured(need: dict[str, Any]) -> dict[str, Any]:
         today = {
-            "files": lambda sources: [hashes(workspace.locate(s)) for s in sources if not crawl_of(s)],
+            "files": lambda sources: [hashes(locate(s)) for s in sources if not crawl_of(s)],
             "packages": lambda packages: {package: metadata.version(package) for package in packages},
             "tokenizers": lambda tokenizers: {kind: measured(each) for kind, each in tokenizers.items()},
             # An experiment promotes nothing, so that stage runs again once the experiment is kept.
             "experiment": lambda _: "DVC_EXP_BASELINE_REV" in environ,
+            "store": lambda _: store,
         }
         return {key: today[key](value) if key in today else value for key, value in need.items()}
 

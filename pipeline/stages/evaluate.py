@@ -11,8 +11,9 @@ from pipeline.bundle import TrainedModel
 from pipeline.models import EVALUATORS
 from pipeline.report.figures import draw_curve
 from pipeline.stages.parts import read_part
+from pipeline.stages.run_log import log_result
 from pipeline.text.documents import Documents
-from pipeline.tracking.runs import Run, metric_key, tracked
+from pipeline.tracking.runs import tracked
 from pipeline.workspace.layout import Workspace
 
 _TIMED_DOCUMENTS = 256
@@ -22,9 +23,8 @@ def run(workspace: Workspace, name: str) -> None:
     record, folder = read_json(workspace.run_record(name) / "run.json"), workspace.report("models", name)
     dataset = record["params"]["dataset"]
     with tracked(workspace, name, dataset, resume=record["run"]) as run:
-        trained = TrainedModel.load(
-            workspace.model(name), "cpu" if record["params"].get("device") == "cpu" else "auto"
-        )
+        device = _device(record["params"]["device"]) if "device" in record["params"] else "cpu"
+        trained = TrainedModel.load(workspace.model(name), device)
         model, test = trained.model, read_part(workspace, dataset, "test", trained.model.target)
         with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
             result = pick(EVALUATORS, model.target, "target")(
@@ -52,11 +52,17 @@ def run(workspace: Workspace, name: str) -> None:
             for key, spread in result["spreads"].items()
             for what in ("mean", "std")
         }
-        write_json(folder / "metrics.json", {**result["metrics"], **spreads})
+        caveat = {result["caveat"]: 1} if result["caveat"] else {}  # so that DVC's tables show it too
+        write_json(folder / "metrics.json", {**result["metrics"], **spreads, **caveat})
         write_json(folder / "curve.json", [row for row in record["curve"] if "validation_score" in row])
-        _log(run, record, result, spreads)
-        run.artifacts(folder / "details")
-        run.artifacts(folder / "figures")
+        log_result(run, workspace.run_record(name), folder)
+
+
+def _device(trained_on: str) -> str:
+    """The one that training named, unless the model has come to a machine without it."""
+    from pipeline.base.device import devices
+
+    return trained_on if trained_on in devices() else "auto"
 
 
 def _spreads(trained: TrainedModel, seeds: Path, folds: list[float], test: Documents) -> dict[str, Any]:
@@ -76,23 +82,3 @@ def _costs(trained: TrainedModel, test: Documents) -> dict[str, float]:
     speed = len(sample) / (time.perf_counter() - began)
     size = sum(path.stat().st_size for path in trained.folder.rglob("*") if path.is_file())
     return {"documents_per_second": speed, "size_mb": size / 1e6}
-
-
-def _log(run: Run, record: dict[str, Any], result: dict[str, Any], spreads: dict[str, float]) -> None:
-    if run.is_new:  # the model came from DVC's cache or remote, and this store never saw it train
-        run.tags({"kind": "model", "model": result["model"]})
-        run.params(record["params"])
-        for row in record["curve"]:
-            run.epoch(row)
-    if result["caveat"]:
-        run.tags({"caveat": result["caveat"], "mlflow.runName": f"{result['name']} ({result['caveat']})"})
-    low, high = result["interval"]
-    run.metrics(
-        {**result["metrics"], **spreads, **result["costs"], "interval_low": low, "interval_high": high}
-    )
-    for label, scores in result.get("classes", {}).items():
-        run.metrics(
-            {f"class/{metric_key(label)}/{key}": scores[key] for key in ("precision", "recall", "f1")}
-        )
-    for baseline, scores in result.get("baselines", {}).items():
-        run.metrics({f"baseline/{baseline}/{key}": value for key, value in scores.items()})

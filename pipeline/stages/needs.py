@@ -16,7 +16,7 @@ def _code(stage: str, *picked: str) -> str:
 
 
 def stage_needs(config: Config) -> Iterator[tuple[str, dict[str, Any]]]:
-    """`check` replaces `files`, `packages` and `experiment` by what they are at each run."""
+    """`check` replaces `files`, `packages`, `experiment` and `store` by what they are at each run."""
     for name in config.crawls:
         yield f"crawl/{name}", {"code": _code("crawl")}
     crawled = {name: list(filter(crawl_of, dataset.sources())) for name, dataset in config.datasets.items()}
@@ -37,7 +37,7 @@ def stage_needs(config: Config) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"train/{name}", {"code": _code("train", *picked)}
         yield f"evaluate/{name}", {"code": _code("evaluate", EVALUATORS[kind.target], *picked)}
         rules = model.model_dump(include={"promote", "promotion_documents"})
-        yield f"promote/{name}", {"code": _code("promote"), **rules, "experiment": None}
+        yield f"promote/{name}", {"code": _code("promote"), **rules, "experiment": None, "store": None}
     sections = ("datasets", "embeddings", "graphs", "models")
     yield (
         "report",

@@ -8,6 +8,7 @@ from pipeline.bundle import TrainedModel
 from pipeline.models import MODELS
 from pipeline.promotion import Decision, decide
 from pipeline.stages.parts import read_part
+from pipeline.stages.run_log import log_result
 from pipeline.tracking.registry import CHAMPION, Registry
 from pipeline.tracking.runs import tracked
 from pipeline.workspace.fingerprint import content_hash
@@ -25,6 +26,8 @@ def run(workspace: Workspace, name: str) -> None:
     result, registry = read_json(folder / "details" / "result.json"), Registry(workspace, name)
     target = MODELS[result["model"]].target
     with tracked(workspace, name, result["dataset"], resume=result["run"]) as run:
+        if run.is_new:
+            log_result(run, workspace.run_record(name), folder)
         version = registry.register(
             workspace.model(name), target, run.id, content_hash(workspace.model(name))
         )

@@ -4,14 +4,16 @@ import logging
 import os
 import sqlite3
 import sys
+import uuid
 from contextlib import closing
 from functools import cache
 from typing import TYPE_CHECKING
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from filelock import FileLock
 
 from pipeline.base.errors import PassingError
+from pipeline.base.files import atomic_file, digest, write_text
 from pipeline.workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -38,16 +40,33 @@ def tracking_uri(workspace: Workspace) -> str:
 
 def artifact_root(workspace: Workspace) -> str | None:
     """None where a server decides."""
-    return None if served() else (workspace.home / "mlartifacts").as_uri()
+    return (
+        None
+        if not (team_store() or "sqlite:").startswith("sqlite:")
+        else (workspace.home / "mlartifacts").as_uri()
+    )
 
 
-def served() -> bool:
-    return not (team_store() or "sqlite:").startswith("sqlite:")
+def team_address() -> str | None:
+    """Where people open the team's server, without any password that its URI holds."""
+    uri = urlsplit(team_store() or "")
+    if uri.scheme not in ("http", "https"):
+        return None
+    return f"{uri.scheme}://{uri.netloc.rpartition('@')[2]}{uri.path.rstrip('/')}"
 
 
 def run_link(experiment: str, run: str) -> str:
-    server = team_store() if served() else f"http://127.0.0.1:{UI_PORT}"
-    return f"{str(server).rstrip('/')}/#/experiments/{experiment}/runs/{run}"
+    return f"{team_address() or f'http://127.0.0.1:{UI_PORT}'}/#/experiments/{experiment}/runs/{run}"
+
+
+def store_identity(workspace: Workspace) -> str:
+    """Changes when the registry becomes another one, which then lacks the workspace's models."""
+    if named := team_store():
+        return digest(named.rpartition("@")[2])
+    path = workspace.state / "mlflow-id"
+    if not (path.exists() and (workspace.home / "mlflow.db").exists()):
+        write_text(path, uuid.uuid4().hex)
+    return path.read_text(encoding="utf-8")
 
 
 @cache
@@ -86,8 +105,6 @@ def _create_whole(workspace: Workspace) -> None:
     """Build the schema aside: a store that is killed halfway through its migrations never opens again."""
     import sqlalchemy
     from mlflow.store.db.utils import _initialize_tables
-
-    from pipeline.base.files import atomic_file
 
     if not (workspace.home / "mlflow.db").exists():
         with atomic_file(workspace.home / "mlflow.db") as draft:

@@ -21,6 +21,15 @@ def test_a_failed_write_leaves_what_was_there(tmp_path):
     assert (tmp_path / "folder" / "file").read_text() == "old"
 
 
+def test_a_url_with_no_checksum_follows_its_file(tmp_path, caplog):
+    locate = Locator(tmp_path, tmp_path, refresh=True)
+    with NewsSite() as site:
+        for route, expected in ((content(b"one"), b"one"), (content(b"two"), b"two"), (status(503), b"two")):
+            site.routes["/a.csv"] = route
+            assert locate(site.url("/a.csv")).read_bytes() == expected
+    assert "copy from before" in caplog.text
+
+
 def test_a_url_is_fetched_once_and_verified(tmp_path):
     body, locate = "id\tdocument\n1\t좋다\n".encode(), Locator(tmp_path, tmp_path)
     with NewsSite() as site:

@@ -74,7 +74,9 @@ def test_a_mistake_is_not_retried_a_passing_fault_is_and_other_models_go_on(proj
             params["crawls"]["news"] = {"source": site.url("/feed.xml"), "delay": 0, "retries": 0}
             params["models"]["toy-han"]["width"] = 7
             params["models"]["toy-linear"]["c"] = 1.0
-        done = project.run("munseo", "flow", "--retry-delay", "0", "--webhook", webhook[0], ok=False)
+        done = Project(project.root / "reports").run(
+            "munseo", "flow", "--retry-delay", "0", "--webhook", webhook[0], ok=False
+        )
     assert done.stderr.count("> munseo stage train toy-han") == 1
     assert done.stderr.count("> munseo stage crawl news") == 2
     assert "Traceback" not in done.stderr
@@ -133,6 +135,9 @@ def test_two_scheduled_runs(project, tmp_path):
     assert any((tmp_path / "remote").rglob("*.dir"))
 
 
-def test_a_named_server_that_is_down(project):
+def test_a_named_server_that_is_down(project, webhook):
     project = Project(project.root, {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"})
-    assert "No Prefect server answers" in project.run("munseo", "flow", ok=False).stderr
+    assert (
+        "No Prefect server answers" in project.run("munseo", "flow", "--webhook", webhook[0], ok=False).stderr
+    )
+    assert "No Prefect server answers" in webhook[1][0]["text"]

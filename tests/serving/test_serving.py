@@ -102,6 +102,10 @@ def test_every_form_of_request(server, expected):
         reply = server.post("/invocations", content=body, headers={"Content-Type": "application/json"})
         assert reply.status_code == (413 if body in huge else 400), body[:50]
         assert reply.json()["message"]
+    assert (
+        server.post("/invocations", content=b"text\na, b\n", headers={"Content-Type": "text/csv"}).status_code
+        == 400
+    )
     assert server.post("/invocations", content=b"x").status_code == 415
     surrogate = server.post(
         "/invocations", content=b'{"inputs": ["\\ud800"]}', headers={"Content-Type": "application/json"}

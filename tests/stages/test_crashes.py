@@ -26,7 +26,7 @@ def test_training_resumes_to_the_same_weights(project):
     weights = project.root / "models/toy-han/weights.safetensors"
     unbroken = weights.read_bytes()
     with project.started("dvc", "repro", "--single-item", "train@toy-han") as (process, output):
-        wait_for(lambda: "Epoch 1:" in output())
+        wait_for(lambda: "Epoch 1:" in output(), pause=0.005)
         kill_family(process)
     assert not weights.exists()
     assert "Resuming from the checkpoint" in project.run("dvc", "repro", "train@toy-han").stderr

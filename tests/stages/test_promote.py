@@ -27,7 +27,8 @@ def test_a_worse_model_is_refused_an_equal_one_promoted_and_rolled_back(project)
 
     project.run("munseo", "rollback", "toy-linear")
     assert champion(project) == 1
-    project.run("dvc", "repro", "--force", "--single-item", "promote@toy-linear")
+    assert project.repro("promote@toy-linear") == {"check", "promote@toy-linear"}
+    assert project.json("reports/models/toy-linear/promotion.json")["champion"] == 1
     assert champion(project) == 1
     assert "first champion" in project.run("munseo", "rollback", "toy-linear", ok=False).stderr
 

@@ -136,5 +136,6 @@ def test_round_trip_through_a_remote(project, tmp_path):
     clone = Project(tmp_path / "clone")
     clone.run("dvc", "pull")
     assert clone.predict("toy-linear", ["환불 취소"])[0]["label"] == "교환·반품(단순변심)"
-    assert clone.repro() <= {"check", "promote@toy-linear", "promote@toy-han", "report"}
-    assert clone.sql("SELECT count(*) FROM registered_model_aliases") == [(2,)]
+    assert clone.repro("promote@toy-linear") == {"check", "promote@toy-linear"}
+    assert clone.sql("SELECT name FROM registered_model_aliases") == [("toy-linear",)]
+    assert logged(clone, "params", "toy-linear") == logged(project, "params", "toy-linear")
