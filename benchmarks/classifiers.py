@@ -30,19 +30,21 @@ from pipeline.training.model import FitContext
 _BLSTMS = ("blstm", "blstm-att", "blstm-2dpool", "blstm-2dcnn")
 _SENTENCES = ("trec", "sst2", "sst1", "mr")
 GROUPS = {
-    "han": [f"aclimdb {model} sg" for model in ("han", "han-ave", "han-max", "cnn", "bag-of-means")],
-    "blstm": [
-        *(f"trec {model} vectors_300d" for model in (*_BLSTMS, "cnn", "bag-of-means")),
-        *(f"{name} blstm-2dcnn vectors_300d" for name in _SENTENCES[1:]),
-        "20ng-4 blstm-2dcnn vectors_300d {max_length: 200, monitor: macro_f1}",
+    "han": [f"aclimdb {model} sg {{patience: 1}}" for model in ("han", "han-ave", "han-max")],
+    "trec": [f"trec {model} vectors_300d" for model in (*_BLSTMS, "cnn", "bag-of-means")],
+    "blstm-2dcnn": [
+        "mr blstm-2dcnn vectors_300d",
+        "sst2 blstm-2dcnn vectors_300d {patience: 1}",
+        "sst1 blstm-2dcnn vectors_300d {patience: 1}",
+        "20ng-4 blstm-2dcnn vectors_300d {max_length: 100, monitor: macro_f1, patience: 1}",
     ],
     "paper": [f"trec {model} vectors_300d {{preset: paper}}" for model in _BLSTMS],
     "sizes": [
         f"trec blstm-2dcnn vectors_300d {{filter: [{f}, {f}], pool: [{p}, {p}]}}"
-        for f in (2, 3, 5)
-        for p in (2, 3, 5)
+        for f in (3, 5)
+        for p in (2, 5)
     ],
-    "linear": [f"{name} linear none" for name in ("aclimdb", *_SENTENCES, "20ng-4", "r8", "r52", "20ng")],
+    "linear": [f"{name} linear none" for name in ("r8", "r52", "20ng", "aclimdb", *_SENTENCES, "20ng-4")],
 }
 
 

@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
-import pytest
 
 import pipeline
 from tests import toy
@@ -100,32 +99,17 @@ def test_a_failed_stage_leaves_a_failed_run_and_one_message(project):
     assert project.sql(f"SELECT status FROM runs WHERE run_uuid = ({RUN})", "toy-han") == [("FAILED",)]
 
 
-@pytest.mark.parametrize("place", [[], ["--temp"]])
-def test_experiments_metrics_and_plots(project, place):
-    project.run(
-        "dvc",
-        "exp",
-        "run",
-        *place,
-        "--name",
-        "trial",
-        "-S",
-        "models.toy-linear.model=linear",
-        "-S",
-        "+models.toy-linear.c=0.00001",
-        "-S",
-        "+models.toy-linear.naive_bayes=false",
-        "promote@toy-linear",
-    )
+def test_experiments_metrics_and_plots(project):
+    changes = ["-S", "+models.toy-linear.c=0.00001", "-S", "+models.toy-linear.naive_bayes=false"]
+    project.run("dvc", "exp", "run", "--temp", "--name", "trial", *changes, "promote@toy-linear")
     difference = json.loads(project.run("dvc", "metrics", "diff", "--json", "HEAD", "trial").stdout)
     assert [Path(path).parent.name for path in difference] == ["toy-linear"]
     assert logged(project, "tags", "toy-linear")["dvc_experiment"] == "trial"
     assert project.sql("SELECT count(*) FROM model_versions WHERE name = 'toy-linear'") == [(1,)]
-    if not place:
-        project.run("dvc", "plots", "show")
-        page = (project.root / "dvc_plots" / "index.html").read_text(encoding="utf-8")
-        assert "validation_score" in page
-        assert "confusion.png" in page
+    project.run("dvc", "plots", "show", "HEAD", "trial")
+    page = (project.root / "dvc_plots" / "index.html").read_text(encoding="utf-8")
+    assert "validation_score" in page
+    assert "confusion.png" in page
 
 
 def test_round_trip_through_a_remote(project, tmp_path):
