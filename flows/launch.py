@@ -98,6 +98,9 @@ def run_on_schedule(
 
         from flows.repro import munseo_flow
 
+        logging.getLogger("prefect.runner").addFilter(
+            lambda record: "(at capacity)" not in record.getMessage()
+        )
         first = next_run(cron, timezone, datetime.now(UTC))
         log.info(
             "The next run is at %s %s (%s UTC).", f"{first:%F %R}", timezone, f"{first.astimezone(UTC):%F %R}"

@@ -73,14 +73,16 @@ def test_a_mistake_is_not_retried_a_passing_fault_is_and_other_models_go_on(proj
         with project.params() as params:
             params["crawls"]["news"] = {"source": site.url("/feed.xml"), "delay": 0, "retries": 0}
             params["models"]["toy-han"]["width"] = 7
-            params["models"]["toy-linear"]["c"] = 1.0
+            params["models"]["toy-linear"].update(c=1.0, promote=False)
         done = Project(project.root / "reports").run(
             "munseo", "flow", "--retry-delay", "0", "--webhook", webhook[0], ok=False
         )
     assert done.stderr.count("> munseo stage train toy-han") == 1
     assert done.stderr.count("> munseo stage crawl news") == 2
     assert "Traceback" not in done.stderr
-    assert project.json("reports/models/toy-linear/promotion.json")["version"] == 2
+    assert project.json("data/runs/toy-linear/run.json")["params"]["c"] == 1.0
+    assert "> munseo stage evaluate toy-linear" in done.stderr
+    assert project.sql("SELECT name FROM runs WHERE status = 'FAILED'") == [("toy-han",)]
     assert [list(post["failed"]) for post in webhook[1]] == [["train@toy-han"]]
     assert "16 wide" in webhook[1][0]["text"]
 
@@ -108,7 +110,13 @@ def test_two_scheduled_runs(project, tmp_path):
                 "source": "data/crawled/news/articles.parquet",
                 "tokenizer": "simple",
             }
-            params["models"]["news-linear"] = {"model": "linear", "dataset": "news", "features": "none"}
+            params["models"]["news-linear"] = {
+                "model": "linear",
+                "dataset": "news",
+                "features": "none",
+                "promote": False,
+            }
+            del params["models"]["toy-han"], params["embeddings"]["toy-word2vec"]
         arguments = ["--cron", "* * * * *", "--timezone", "Asia/Seoul", "--port", port, "--push"]
         with project.started("munseo", "schedule", *arguments) as (process, output):
             wait_for(lambda: "24 new articles" in output(), pause=0.2)
@@ -126,7 +134,7 @@ def test_two_scheduled_runs(project, tmp_path):
 
     assert [run["state_type"] for run in runs[:2]] == ["COMPLETED"] * 2
     assert runs[0]["end_time"] <= runs[1]["start_time"]
-    assert {"check", "train@news-linear", "train@toy-han"} <= {task["name"] for task in tasks}
+    assert {"check", "train@news-linear", "train@toy-linear"} <= {task["name"] for task in tasks}
     second = set(re.split(", ", reports[1].rpartition("Ran: ")[2]))
     assert "train@news-linear" in second
     assert not any("toy" in stage for stage in second)

@@ -90,15 +90,6 @@ def test_a_grown_file_is_picked_up_and_only_its_new_rows_are_tokenized(project):
     assert logged(project, "params", "toy-linear")["data_hash"] != before
 
 
-def test_a_failed_stage_leaves_a_failed_run_and_one_message(project):
-    with project.params() as params:
-        params["models"]["toy-han"]["width"] = 7
-    errors = project.run("dvc", "repro", "--single-item", "train@toy-han", ok=False).stderr
-    assert "`width` is 7, but its vectors are 16 wide" in errors
-    assert "Traceback" not in errors
-    assert project.sql(f"SELECT status FROM runs WHERE run_uuid = ({RUN})", "toy-han") == [("FAILED",)]
-
-
 def test_experiments_metrics_and_plots(project):
     changes = ["-S", "+models.toy-linear.c=0.00001", "-S", "+models.toy-linear.naive_bayes=false"]
     project.run("dvc", "exp", "run", "--temp", "--name", "trial", *changes, "promote@toy-linear")
