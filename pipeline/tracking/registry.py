@@ -117,6 +117,6 @@ def _save_pyfunc(folder: Path, target: str, scratch: Path) -> None:
         loader_module="pipeline.tracking.pyfunc",
         data_path=str(scratch / "munseo"),
         code_paths=[str(scratch / _PACKAGE.name)],
-        signature=ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema(outputs)),  # type: ignore[arg-type]
+        signature=ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema(outputs)),
         pip_requirements=[f"{name}=={metadata.version(name).partition('+')[0]}" for name in _REQUIREMENTS],
     )
