@@ -14,7 +14,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+import pytest
 from ruamel.yaml import YAML
+
+# Python reads an editable install's path in the locale's encoding, before any of Munseo runs.
+needs_ascii_checkout = pytest.mark.skipif(
+    not __file__.isascii(), reason="Python can't start in this locale here"
+)
 
 
 def wait_for(condition, seconds=180, pause=0.02):

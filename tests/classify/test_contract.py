@@ -106,8 +106,8 @@ def test_explanation_covers_the_text(trained, kind):
         assert len(explanation.sentence_weights) == len(explanation.sentences)
 
 
-@pytest.mark.parametrize("kind", ["linear", "han", "cnn", "textgcn"])
-def test_explanation_finds_the_cue(trained, kind):
+@pytest.mark.parametrize("kind", ["linear", "cnn", "textgcn"])
+def test_leaving_words_out_finds_the_cue(trained, kind):
     explanation = trained[1][kind].explain(toy.read(["오늘 정말 환불 문의 ."]))
     assert explanation.label == "교환·반품(단순변심)"
     assert explanation.sentences[0][np.argmax(explanation.word_weights[0])] == "환불"

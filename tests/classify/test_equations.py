@@ -56,9 +56,17 @@ def lstm(w, name, inputs):
     return np.array(states)
 
 
-def attend(w, name, states):
+def attention(w, name, states):
     u = np.tanh(states @ w[f"{name}.project.weight"].T + w[f"{name}.project.bias"])
-    return softmax(u @ w[f"{name}.context.weight"][0]) @ states
+    return softmax(u @ w[f"{name}.context.weight"][0])
+
+
+def attend(w, name, states):
+    return attention(w, name, states) @ states
+
+
+def bigru(w, name, x):
+    return np.hstack([gru(w, f"{name}.gru", "", x), gru(w, f"{name}.gru", "_reverse", x[::-1])[::-1]])
 
 
 def average(w, name, states):
@@ -85,16 +93,28 @@ def test_han(kind, pool):
     model, w = build(kind, hidden=4)
 
     def level(name, x):
-        states = np.hstack(
-            [gru(w, f"{name}_encoder.gru", "", x), gru(w, f"{name}_encoder.gru", "_reverse", x[::-1])[::-1]]
-        )
-        return pool(w, f"{name}_pooling", states)
+        return pool(w, f"{name}_pooling", bigru(w, f"{name}_encoder", x))
 
     def expected(row):
         sentences = np.array([level("word", embed(model, w, s)) for s in DOCUMENTS.tokens.sentences(row)])
         return w["output.weight"] @ level("sentence", sentences) + w["output.bias"]
 
     check(model, expected)
+
+
+def test_han_explains_by_its_attention_weights():
+    model, w = build("han", hidden=4)
+    explanation = model.explain(toy.read(["오늘 환불 문의 . 택배 언제 ."]))
+    words = [bigru(w, "word_encoder", embed(model, w, sentence)) for sentence in explanation.sentences]
+    sentences = bigru(
+        w, "sentence_encoder", np.array([attend(w, "word_pooling", states) for states in words])
+    )
+    assert len(words) == 2
+    np.testing.assert_allclose(
+        explanation.sentence_weights, attention(w, "sentence_pooling", sentences), atol=1e-5
+    )
+    for weights, states in zip(explanation.word_weights, words, strict=True):
+        np.testing.assert_allclose(weights, attention(w, "word_pooling", states), atol=1e-5)
 
 
 @pytest.mark.parametrize(("kind", "pool"), [("blstm", greatest), ("blstm-att", attend)])

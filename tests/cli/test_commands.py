@@ -9,7 +9,7 @@ from pipeline.config import parse_config
 from pipeline.models import MODELS
 from pipeline.workspace.plan import params_text, plan
 from tests import toy
-from tests.project import Project
+from tests.project import Project, needs_ascii_checkout
 
 
 def test_help_imports_nothing_heavy(tmp_path):
@@ -34,6 +34,7 @@ def test_every_model_gets_an_entry_and_what_it_needs():
         plan("x", {}, ["blstm2dcnn"])
 
 
+@needs_ascii_checkout
 def test_init_guesses_and_refers_to_the_data_where_it_lies(tmp_path):
     here = Project(tmp_path, {"LC_ALL": "C", "PYTHONUTF8": "0"} if sys.platform == "linux" else {})
     files = [

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from pipeline.cli.inspect import inspect
 from tests.corpus.support import HEADER, ROWS, save
+from tests.project import needs_ascii_checkout
 
 
 def run(*arguments):
@@ -30,6 +31,7 @@ def test_summary_and_card(tmp_path):
     assert json.loads(run(path, "--json", "--label", "none"))["classes"] == {}
 
 
+@needs_ascii_checkout
 def test_rows_under_a_locale_that_is_not_utf8(tmp_path):
     path = save(tmp_path / "문의 자료" / "삼월.csv", [HEADER, *ROWS], "cp949")
     locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
