@@ -78,15 +78,16 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("model")
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--only", choices=["serve", "predict"])
     options = parser.parse_args()
     with lzma.open(options.data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
         texts = [line.split("\t")[1] for line in islice(file, 1, None)]
-    header = ["Texts a request", "Requests", "Errors", "Median, ms", "95%, ms", "99%, ms", "Texts/s"]
-    print_table(header, serve_rows(options.model, texts))
-    print_table(
-        ["Rows in", "Rows out", "Seconds", "Peak memory, GB"],
-        predict_rows(options.model, texts, options.rows),
-    )
+    if options.only != "predict":
+        header = ["Texts a request", "Requests", "Errors", "Median, ms", "95%, ms", "99%, ms", "Texts/s"]
+        print_table(header, serve_rows(options.model, texts))
+    if options.only != "serve":
+        header = ["Rows in", "Rows out", "Seconds", "Peak memory, GB"]
+        print_table(header, predict_rows(options.model, texts, options.rows))
 
 
 if __name__ == "__main__":

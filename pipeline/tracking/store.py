@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 UI_PORT = 5000
+_OPENED = "mlflow-opened"  # tells a store that was deleted from one that is not made yet
 _ADDRESSES = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -63,9 +64,10 @@ def store_identity(workspace: Workspace) -> str:
     """Changes when the registry becomes another one, which then lacks the workspace's models."""
     if named := team_store():
         return digest(named.rpartition("@")[2])
-    path = workspace.state / "mlflow-id"
-    if not (path.exists() and (workspace.home / "mlflow.db").exists()):
+    path, opened = workspace.state / "mlflow-id", workspace.state / _OPENED
+    if not path.exists() or (opened.exists() and not (workspace.home / "mlflow.db").exists()):
         write_text(path, uuid.uuid4().hex)
+        opened.unlink(missing_ok=True)
     return path.read_text(encoding="utf-8")
 
 
@@ -90,6 +92,7 @@ def connect(workspace: Workspace) -> "MlflowClient":
         if not named:
             _create_whole(workspace)
             _follow_move(workspace)
+            (workspace.state / _OPENED).touch()
         try:
             client = mlflow.MlflowClient(uri)
             client.search_experiments(max_results=1)
