@@ -97,7 +97,7 @@ def test_experiments_metrics_and_plots(project):
     assert [Path(path).parent.name for path in difference] == ["toy-linear"]
     assert logged(project, "tags", "toy-linear")["dvc_experiment"] == "trial"
     assert project.sql("SELECT count(*) FROM model_versions WHERE name = 'toy-linear'") == [(1,)]
-    project.run("dvc", "plots", "show", "HEAD", "trial")
+    project.run("dvc", "plots", "show")
     page = (project.root / "dvc_plots" / "index.html").read_text(encoding="utf-8")
     assert "validation_score" in page
     assert "confusion.png" in page
