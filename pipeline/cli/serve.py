@@ -1,5 +1,6 @@
 """`munseo serve`."""
 
+from socket import IPPROTO_TCP, TCP_NODELAY
 from typing import Annotated
 
 import typer
@@ -29,6 +30,7 @@ def serve(
     model, _ = trained.open_model(name, alias, device)
     model.predict(["시작 start"])  # starts the JVM, so that /ping means ready
     with listen(host, port) as socket:
+        socket.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # or each reply waits 40 ms between its head and body
         log.info("Serving %s at http://%s:%d/invocations", name, host, socket.getsockname()[1])
         config = uvicorn.Config(make_app(model, Limits(max_megabytes, max_rows)), log_level="warning")
         uvicorn.Server(config).run([socket])
