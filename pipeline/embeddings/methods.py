@@ -1,8 +1,6 @@
 """The methods of the embed stage. Each is named, not imported, so that it reruns only for its own edits."""
 
-import pkgutil
-
-from pipeline.base.errors import MunseoError, suggest
+from pipeline.base.lazy import pick
 from pipeline.embeddings.base import Method
 
 METHODS = {
@@ -18,6 +16,4 @@ METHODS = {
 
 
 def method_class(name: str) -> type[Method]:
-    if name not in METHODS:
-        raise MunseoError(f"There is no embedding method '{name}'.", suggest(name, METHODS))
-    return pkgutil.resolve_name(METHODS[name])
+    return pick(METHODS, name, "embedding method")
