@@ -128,6 +128,49 @@ stages:
       outs:
         - reports/models/${key}/promotion.json: {cache: false}
 
+  # Tells each ensemble whether one of its members has changed.
+  gather:
+    foreach: ${ensembles}
+    do:
+      cmd: munseo stage gather ${key}
+      deps:
+        - data/checked/gather/${key}.json
+        - data/tokenized
+        - data/runs
+      params:
+        - ensembles.${key}.members
+      outs:
+        - data/gathered/${key}.json
+
+  combine:
+    foreach: ${ensembles}
+    do:
+      cmd: munseo stage combine ${key}
+      deps:
+        - data/checked/combine/${key}.json
+        - data/gathered/${key}.json
+      params:
+        - ensembles.${key}
+      outs:
+        - models/${key}
+        - data/combined/${key}
+        - reports/models/${key}/details
+        - reports/models/${key}/figures
+        - reports/models/${key}/curve.json
+      metrics:
+        - reports/models/${key}/metrics.json
+
+  promote-ensemble:
+    foreach: ${ensembles}
+    do:
+      cmd: munseo stage promote ${key}
+      deps:
+        - data/checked/promote/${key}.json
+        - models/${key}
+        - reports/models/${key}/details
+      outs:
+        - reports/models/${key}/promotion.json: {cache: false}
+
   report:
     cmd: munseo stage report
     deps:

@@ -8,11 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.corpora import CORPORA, WORK, arguments, tokenized
+from benchmarks.corpora import CORPORA, WORK, arguments, language, tokenized
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_folder, write_text
 from pipeline.base.locate import Locator
 from pipeline.embeddings.methods import method_class
+from pipeline.graph.build import build_graph
+from pipeline.graph.settings import GraphSettings
 from pipeline.text.documents import read_tokens
 
 # The four classes of 20Ng in Zhou et al., by the start of a group's name.
@@ -76,9 +78,20 @@ def corpus(name: str, options: argparse.Namespace) -> Path:
     return tokenized(name, options.data_dir)
 
 
+def _graph(documents: Path, folder: Path) -> Path:
+    if not folder.exists():
+        with atomic_folder(folder) as draft:
+            path = documents / "documents.parquet"
+            build_graph(path, GraphSettings(), language(documents), Locator(WORK, WORK), draft)
+    return folder
+
+
 def vectors(kind: str, name: str, options: argparse.Namespace) -> Path | None:
+    """The folder that a run's VECTORS names: none, `graph` for TextGCN, or an entry of `VECTORS`."""
     if kind == "none":
         return None
+    if kind == "graph":
+        return _graph(corpus(name, options), WORK / "features" / f"{name}-graph")
     entry = dict(VECTORS[kind])
     folder = WORK / "features" / (kind if "source" in entry else f"{name}-{kind}")
     if not folder.exists():

@@ -21,10 +21,11 @@ from benchmarks.classifier_data import classifier_arguments, corpus, vectors
 from benchmarks.corpora import WORK, language, splits
 from benchmarks.measure import print_table
 from pipeline.base.compute import cores
-from pipeline.base.console import log
-from pipeline.base.files import digest, read_json, write_json
+from pipeline.base.console import log, show_logs
+from pipeline.base.files import atomic_folder, digest, read_json, write_json
 from pipeline.metrics.classification import accuracy, macro_f1
 from pipeline.models import model_class
+from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
 
 _BLSTMS = ("blstm", "blstm-att", "blstm-2dpool", "blstm-2dcnn")
@@ -63,25 +64,43 @@ def place(run: str, seed: int) -> Path:
     return WORK / "results" / "classifiers" / f"{'_'.join(run.split()[:3])}_{digest(settings)}"
 
 
+def trained(run: str, seed: int, options: argparse.Namespace) -> Any:
+    _, kind, _, settings = parse_run(run, seed)
+    model = kind.load(place(run, seed) / "model", settings)
+    model.use_device(options.device)
+    return model
+
+
+def scores(model: Any, documents: Documents) -> dict[str, float]:
+    truth, said = np.array(documents.labels), model.decide(model.predict(documents))
+    return {"accuracy": accuracy(truth, said), "macro_f1": macro_f1(truth, said)}
+
+
 def train(run: str, seed: int, options: argparse.Namespace) -> None:
+    show_logs()
     name, kind, features, settings = parse_run(run, seed)
     if hasattr(settings, "device"):
         settings = settings.model_copy(update={"device": options.device})
     folder, curve, model = corpus(name, options), list[dict[str, float]](), kind(settings)
-    training, validation, test = splits(folder)
+    training, validation, _ = splits(folder)
     context = FitContext(language(folder), vectors(features, name, options), report=curve.append)
     clock = time.process_time if options.device == "cpu" else time.monotonic
     began = clock()
     model.fit(training, validation, context)
-    result = {
-        "seconds": clock() - began,
-        "device": getattr(settings, "device", "cpu"),
-        "curve": curve,
-    }
-    for part, documents in (("validation", validation), ("test", test)):
-        truth, said = np.array(documents.labels), np.array(model.labels)[model.predict(documents).argmax(1)]
-        result[part] = {"accuracy": accuracy(truth, said), "macro_f1": macro_f1(truth, said)}
-    write_json(place(run, seed) / "result.json", result)
+    result = {"seconds": clock() - began, "device": getattr(settings, "device", "cpu"), "curve": curve}
+    with atomic_folder(place(run, seed)) as draft:
+        (draft / "model").mkdir()
+        model.save(draft / "model")
+        write_json(draft / "result.json", {**result, "validation": scores(model, validation)})
+
+
+def result_of(run: str, seed: int, options: argparse.Namespace) -> dict[str, Any]:
+    """The test documents are read only under --test."""
+    result = read_json(path := place(run, seed) / "result.json")
+    if options.test and "test" not in result:
+        result["test"] = scores(trained(run, seed, options), splits(corpus(run.split()[0], options))[2])
+        write_json(path, result)
+    return result
 
 
 def train_all(runs: list[str], options: argparse.Namespace) -> None:
@@ -107,8 +126,8 @@ def report(runs: list[str], options: argparse.Namespace) -> None:
     header = ["Run", "Seeds", *(" ".join(column) for column in columns), "Epochs", "Seconds", "Device"]
     rows = []
     for run in runs:
-        folders = [place(run, seed) for seed in range(options.seeds)]
-        if results := [read_json(folder / "result.json") for folder in folders if folder.exists()]:
+        seeds = [seed for seed in range(options.seeds) if place(run, seed).exists()]
+        if results := [result_of(run, seed, options) for seed in seeds]:
             costs = [
                 f"{mean(len(r['curve']) for r in results):.0f}",
                 f"{mean(r['seconds'] for r in results):.0f}",

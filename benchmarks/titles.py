@@ -2,6 +2,7 @@
 
 Models and results are kept under benchmarks/work, and a variant runs again only when its settings change.
 Validation scores are over the generated tokens. `--test` scores the written titles, tokenized again.
+On a CPU, seconds are summed over threads.
 """
 
 import argparse
@@ -38,11 +39,7 @@ TRAINED: dict[str, dict[str, Any]] = {
     "vectors": {},
     "reinforce": {"reinforce_epochs": 1},
     "smoothing": {"label_smoothing": 0.1},
-    # Other sizes, each at about the default's cost on a CPU.
-    "one-layer": {"layers": 1, "epochs": 11, "learning_rate_decay": 0.9},
-    "hidden-96": {"hidden": 96, "epochs": 11, "learning_rate_decay": 0.9},
-    "budget-100": {"budget": 100, "epochs": 10, "learning_rate_decay": 0.89},
-    "budget-250": {"budget": 250, "layers": 1},
+    "one-layer": {"layers": 1},
 }
 # Other ways to decode the network that `default` trained.
 DECODED: dict[str, dict[str, Any]] = {
@@ -63,8 +60,17 @@ _COLUMNS = {
 
 
 def place(kind: str, name: str, options: argparse.Namespace) -> Path:
-    """Trials on fewer documents are kept apart from real runs."""
-    return WORK / kind / (f"titles-{options.documents}" if options.documents else "titles") / name
+    """Each training budget has a folder of its own."""
+    return WORK / kind / f"titles-{options.documents}-{options.passes}" / name
+
+
+def settings_of(name: str, options: argparse.Namespace) -> TitleSettings:
+    """Under `--passes`, a variant with REINFORCE gives it the last quarter of them, or one."""
+    settings = TitleSettings.parse(VARIANTS[name], name)
+    if not options.passes:
+        return settings
+    second = max(options.passes // 4, 1) if settings.reinforce_epochs else 0
+    return settings.model_copy(update={"epochs": options.passes - second, "reinforce_epochs": second})
 
 
 def load(options: argparse.Namespace) -> list[Documents]:
@@ -77,8 +83,8 @@ def load(options: argparse.Namespace) -> list[Documents]:
 def cached(name: str, options: argparse.Namespace) -> dict[str, Any] | None:
     path = place("results", f"{name}.json", options)
     result = read_json(path) if path.exists() else None
-    settings = TitleSettings.parse(VARIANTS[name], name).model_dump(mode="json")
-    return result if result and result["settings"] == settings else None
+    current = result and result["settings"] == settings_of(name, options).model_dump(mode="json")
+    return result if current and (not options.test or "test" in (result or {})) else None
 
 
 def vectors(options: argparse.Namespace) -> Path:
@@ -87,9 +93,7 @@ def vectors(options: argparse.Namespace) -> Path:
         tokens = read_tokens(tokenized("press", options.data_dir) / "documents.parquet", ["train"])
         if options.documents:
             tokens = load(options)[0].tokens
-        method = method_class("jamo").parse(
-            {"width": 128, "epochs": 3, "threads": min(os.cpu_count() or 1, 4)}, "jamo"
-        )
+        method = method_class("jamo").parse({"width": 128, "epochs": 3, "threads": cores()}, "jamo")
         with tempfile.TemporaryDirectory() as scratch, atomic_folder(folder) as draft:
             method.build(tokens, Locator(options.data_dir, WORK), Path(scratch), lambda row: None).save(draft)
     return folder
@@ -97,32 +101,33 @@ def vectors(options: argparse.Namespace) -> Path:
 
 def run(name: str, options: argparse.Namespace) -> None:
     train, validation, test = load(options)
-    settings = TitleSettings.parse(VARIANTS[name], name)
+    settings = settings_of(name, options)
     result: dict[str, Any] = {
         "settings": settings.model_dump(mode="json"),
         "device": options.device,
         "curve": [],
     }
     settings = settings.model_copy(update={"device": options.device})
+    clock = time.process_time if options.device == "cpu" else time.monotonic
     if name in DECODED:
         model = TitleModel.load(place("models", "default", options), settings)
         model.use_device(options.device)
         model.choose_length_bonus(validation)
     else:
         features = vectors(options) if name == "vectors" else None
-        model, began = TitleModel(settings), time.monotonic()
+        model, began = TitleModel(settings), clock()
         context = FitContext(
             language(tokenized("press", options.data_dir)), features, report=result["curve"].append
         )
         model.fit(train, validation, context)
-        result["training_seconds"] = time.monotonic() - began
+        result["training_seconds"] = clock() - began
         with atomic_folder(place("models", name, options)) as draft:
             model.save(draft)
     result["length_bonus"] = model.length_bonus
-    for part, documents in (("validation", validation), ("test", test)):
-        began = time.monotonic()
+    for part, documents in [("validation", validation), *[("test", test)] * options.test]:
+        began = clock()
         best = [titles[0] if titles else None for titles in model.generate(documents)]
-        result["documents_per_second"] = len(documents) / (time.monotonic() - began)
+        result["documents_per_second"] = len(documents) / (clock() - began)
         result[part] = {
             "titles": [title.text if title else "" for title in best],
             "tokens": [title.tokens if title else [] for title in best],
@@ -139,6 +144,7 @@ def run_all(names: list[str], options: argparse.Namespace) -> None:
     def spawn(name: str) -> None:
         command = [sys.executable, "-m", "benchmarks.titles", name, "--worker", "--device", options.device]
         command += ["--data-dir", str(options.data_dir), "--documents", str(options.documents)]
+        command += ["--passes", str(options.passes), *["--test"] * options.test]
         path = place("results", f"{name}.log", options)
         path.parent.mkdir(parents=True, exist_ok=True)
         log.info("Running %s; its log is %s.", name, path)
@@ -206,6 +212,7 @@ def main() -> None:
     parser.add_argument(
         "--documents", type=int, default=0, help="a trial on this many documents of each split"
     )
+    parser.add_argument("--passes", type=int, default=0, help="this many epochs in all for every variant")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     for name in options.variants:

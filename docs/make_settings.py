@@ -10,15 +10,18 @@ from pydantic_core import to_jsonable_python
 
 from pipeline.base.lazy import pick
 from pipeline.base.settings import Settings
+from pipeline.cluster.settings import ClusterSettings
 from pipeline.config import DatasetEntry
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import METHODS, method_class
+from pipeline.ensemble import EnsembleSettings
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
 from pipeline.text.tokenizers.table import TOKENIZERS
+from pipeline.training.model import ModelSettings
 from pipeline.training.settings import TrainSettings
 from pipeline.training.words import WordSettings
-from pipeline.workspace.entries import EmbeddingWiring, ModelWiring, Wiring
+from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
 
 PAGE = Path(__file__).with_name("settings.md")
 Fields = dict[str, FieldInfo]
@@ -118,12 +121,21 @@ def render() -> str:
             "### The trainer and word vectors",
             neural,
             "Every model takes `preset` and `seed`. All but `linear` and `textgcn` take the rest too, "
-            "with any other default shown under their names.",
+            "with any other default shown under their names; `transformer` has no word vectors.",
         ),
         *_components(
             ((name, model_class(name).settings_class) for name in MODELS if name != "textgcn"), neural
         ),
         *_components([("textgcn", model_class("textgcn").settings_class)], {}),
+        *_section(
+            "## ensembles",
+            {**EnsembleWiring.model_fields, **_beyond(EnsembleSettings, ModelSettings.model_fields)},
+        ),
+        *_section(
+            "## cluster",
+            ClusterSettings.model_fields,
+            "Optional, and not a set of entries: an address, or these keys.",
+        ),
     ]
     return "\n".join(lines)
 

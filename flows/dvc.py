@@ -42,12 +42,12 @@ def is_up_to_date(root: Path, stage: str) -> bool:
         return False  # running it will say what is wrong
 
 
-def run_dvc(root: Path, arguments: list[str], say: Callable[[str], None]) -> None:
+def run_dvc(root: Path, arguments: list[str], say: Callable[[str], None], in_flow: bool = True) -> None:
     """Raises MunseoError for a user's mistake, and PassingError for anything that may go better next time."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = {
         **os.environ,
-        IN_FLOW: "1",
+        IN_FLOW: "1" * in_flow,
         "PATH": path,
         "DVC_NO_ANALYTICS": "1",
         "PYTHONIOENCODING": "utf-8",

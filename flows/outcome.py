@@ -43,7 +43,7 @@ class Outcome:
             "datasets": done("prepare"),
             "embeddings": done("embed"),
             "graphs": [],
-            "models": done("promote"),
+            "models": done("promote") + done("promote-ensemble"),
         }
         lines = ["| Entry | Test scores | Registry | MLflow |", "|---|---|---|---|"]
         for entry in summarize(gather(self.workspace.root / "reports", entries)):

@@ -18,7 +18,7 @@ from pipeline.text.identity import text_hashes
 from pipeline.text.processor import TextProcessor
 from pipeline.training.model import Model
 
-FORMAT = 1
+FORMAT = 2  # 1 had no thresholds in labels.json, and is read as it is
 BATCH = 512
 
 

@@ -1,20 +1,22 @@
 """All of params.yaml, validated: every key, every name, and what each entry refers to."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.settings import Settings
+from pipeline.cluster.settings import KEY as CLUSTER
+from pipeline.cluster.settings import cluster_of
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.base import Method
 from pipeline.embeddings.methods import method_class
 from pipeline.graph.settings import GraphSettings
-from pipeline.models import MODELS, model_class
+from pipeline.models import ENSEMBLE, MODELS, model_class
 from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.training.model import ModelSettings
-from pipeline.workspace.entries import EmbeddingWiring, ModelWiring, Wiring
+from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
 from pipeline.workspace.layout import NONE, SECTIONS, crawl_of
 
 # Names become paths, stage names and words of a shell command.
@@ -35,6 +37,7 @@ class Config:
     embeddings: dict[str, tuple[EmbeddingWiring, Method]]
     graphs: dict[str, tuple[Wiring, GraphSettings]]
     models: dict[str, tuple[ModelWiring, ModelSettings]]
+    ensembles: dict[str, EnsembleWiring] = field(default_factory=dict)
 
 
 def check_name(name: Any, where: str) -> None:
@@ -48,6 +51,7 @@ def check_name(name: Any, where: str) -> None:
 def parse_config(params: dict[str, Any]) -> Config:
     _check_sections(params)
     config = Config({}, {}, {}, {}, {})
+    cluster_of(params)
     for name, entry in params["crawls"].items():
         config.crawls[name] = CrawlSettings.parse(entry, f"crawls.{name}")
     for name, entry in params["datasets"].items():
@@ -74,12 +78,34 @@ def parse_config(params: dict[str, Any]) -> Config:
             _settings(model_class(model.model).settings_class, model, rest, where, config),
         )
         _check_features(model, f"{where}.features", config)
+    for name, entry in params["ensembles"].items():
+        config.ensembles[name] = _ensemble(entry, f"ensembles.{name}", config)
     return config
+
+
+def _ensemble(entry: dict[str, Any], where: str, config: Config) -> EnsembleWiring:
+    kind = model_class(ENSEMBLE).settings_class
+    for key in entry:
+        _refer(key, {**EnsembleWiring.model_fields, **kind.model_fields}, where, "key")
+    ensemble, rest = EnsembleWiring.divide(entry, where)
+    kind.parse(rest, where)
+    for member in ensemble.members:
+        _refer(member, config.models, f"{where}.members", "model")
+        if MODELS[config.models[member][0].model].target != "label":
+            raise MunseoError(f"{where}.members: '{member}' is no classifier.", "Take it out.")
+    if len(set(ensemble.members)) < max(len(ensemble.members), 2):
+        raise MunseoError(f"{where}.members must name two models or more, each once.", "Correct the list.")
+    if len(datasets := {config.models[member][0].dataset for member in ensemble.members}) > 1:
+        raise MunseoError(
+            f"{where}.members learn from several data sets: {', '.join(sorted(datasets))}.",
+            "Name models of one, so that none has trained on what another holds out.",
+        )
+    return ensemble
 
 
 def _check_sections(params: dict[str, Any]) -> None:
     for section in params:
-        _refer(section, dict.fromkeys(SECTIONS), "params.yaml", "section")
+        _refer(section, dict.fromkeys([*SECTIONS, CLUSTER]), "params.yaml", "section")
     for section in SECTIONS:
         if not isinstance(params.get(section), dict):
             raise MunseoError(
@@ -91,9 +117,12 @@ def _check_sections(params: dict[str, Any]) -> None:
                 raise MunseoError(f"{section}.{name} is {entry!r}.", "Write an entry as {key: value, ...}.")
     if not params["datasets"]:
         raise MunseoError("params.yaml has no data set.", "Add one under datasets: `name: {source: FILE}`.")
-    if params["ensembles"]:
-        raise MunseoError("This version of Munseo can't build ensembles.", "Write `ensembles: {}`.")
-    for sections in (["crawls"], ["datasets"], ["embeddings", "graphs"], ["embeddings", "models"]):
+    for sections in (
+        ["crawls"],
+        ["datasets"],
+        ["embeddings", "graphs"],
+        ["embeddings", "models", "ensembles"],
+    ):
         names = [
             name.casefold() for section in sections for name in params[section]
         ]  # as macOS and Windows see them

@@ -29,10 +29,14 @@ MODELS = {
     "cnn": Kind("pipeline.classify.cnn:CNN"),
     "bag-of-means": Kind("pipeline.classify.bag_of_means:BagOfMeans"),
     "textgcn": Kind("pipeline.classify.textgcn:TextGCN", features="graph"),
+    "transformer": Kind("pipeline.classify.transformer:Transformer", features="none"),
     "titles": Kind("pipeline.titles.model:TitleModel", target="title"),
 }
+ENSEMBLE = "ensemble"
+KINDS = {**MODELS, ENSEMBLE: Kind("pipeline.ensemble:Ensemble", features="none")}
+"""All that a model's folder may hold. An ensemble has a section of its own in params.yaml."""
 EVALUATORS = {"label": "pipeline.classify.evaluate:evaluate", "title": "pipeline.titles.evaluate:evaluate"}
 
 
 def model_class(name: str) -> "type[Model]":
-    return pick({key: kind.path for key, kind in MODELS.items()}, name, "model")
+    return pick({key: kind.path for key, kind in KINDS.items()}, name, "model")

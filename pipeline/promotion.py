@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pipeline.bundle import TrainedModel
-from pipeline.metrics.classification import MONITORS
+from pipeline.metrics.classification import monitored
 from pipeline.metrics.drift import DriftWatch
 from pipeline.metrics.rouge import rouge_l, words
 from pipeline.text.documents import Documents
+from pipeline.text.labels import join_labels
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,11 @@ class Decision:
 
 def _score(model: TrainedModel, documents: Documents, judge: TrainedModel) -> float:
     """Both versions are held to the new one's measure, though each reads the text in its own way."""
-    answers = [answer[model.model.target] for answer in model.predict(documents.texts)]
+    given = model.predict(documents.texts)
     if model.model.target == "label":
-        return MONITORS[judge.model.settings.monitor](np.array(documents.labels), np.array(answers))
+        labels = [join_labels(answer.get("labels", [answer["label"]])) for answer in given]
+        return monitored(judge.model.settings.monitor, np.array(documents.labels), np.array(labels))
+    answers = [answer["title"] for answer in given]
     said, truth = judge.text(answers).tokens, judge.text([title or "" for title in documents.titles]).tokens
     return float(np.mean([rouge_l(words(said.flat(i)), words(truth.flat(i))) for i in range(len(documents))]))
 

@@ -1,4 +1,5 @@
 import os
+import secrets
 import shutil
 from importlib import metadata
 
@@ -19,11 +20,14 @@ for name in (
     "PREFECT_API_URL",
     "DVC_ROOT",
     "MUNSEO_WEBHOOK",
+    "MUNSEO_CLUSTER",
+    "RAY_ADDRESS",
 ):
     os.environ.pop(name, None)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many commands would compile Munseo again
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 os.environ.update(DVC_NO_ANALYTICS="1", MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="1")
+os.environ.update(HF_HUB_OFFLINE="1", RAY_USAGE_STATS_ENABLED="0", RAY_AUTH_TOKEN=secrets.token_hex(32))
 
 
 @pytest.fixture(scope="session")

@@ -54,6 +54,16 @@ def documents(count, seed=0):
     return read(*zip(*rows(count, seed), strict=True))
 
 
+def mixed(count, seed=0):
+    """Every second document joins two of different classes, and has both labels."""
+    table = rows(2 * count, seed)
+    groups = [table[2 * i : 2 * i + 1 + i % 2] for i in range(count)]
+    return read(
+        [" ".join(text for text, _ in group) for group in groups],
+        ["\n".join(sorted(label for _, label in group)) for group in groups],
+    )
+
+
 def write_csv(path, table, header=("문의내용", "유형"), encoding="utf-8"):
     with path.open("w", encoding=encoding, newline="") as file:
         csv.writer(file).writerows([header, *table])

@@ -2,28 +2,29 @@
 
 from abc import abstractmethod
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
+from pipeline.classify.decisions import Decisions, OneLabel, SeveralLabels
 from pipeline.classify.occlusion import occlusion
-from pipeline.metrics.classification import MONITORS
+from pipeline.metrics.classification import monitored
 from pipeline.text.documents import Documents
 from pipeline.text.explanation import Explanation
+from pipeline.text.labels import has_several, join_labels, split_labels
 from pipeline.training.model import FitContext, Model, ModelSettings
 
 
 class ClassifierSettings(ModelSettings):
     class_weights: Literal["none", "sqrt", "balanced"] = "none"
     """For skewed data: weigh each class by its inverse frequency (`balanced`), or by the root of that."""
-    monitor: Literal["accuracy", "macro_f1"] = "accuracy"
-    """The validation score that picks the epoch and decides promotion."""
+    monitor: Literal["accuracy", "micro_f1", "macro_f1"] = "accuracy"
+    """The validation score that picks the epoch and decides promotion. With several labels, `accuracy` is micro-F1."""
 
 
 S = TypeVar("S", bound=ClassifierSettings)
@@ -36,11 +37,20 @@ class Classifier(Model[S]):
     attends: ClassVar[bool] = False
     """Whether `explain` gives attention weights."""
     labels: list[str]
-    temperature: float = 1.0
+    decisions: Decisions
+    """Whether a document has one label or several, and how logits become them."""
+
+    def __init__(self, settings: S) -> None:
+        super().__init__(settings)
+        self.decisions = OneLabel()
+
+    @property
+    def temperature(self) -> float:
+        return self.decisions.temperature
 
     @abstractmethod
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> None:
-        """`labels` is set, and every validation label is one of them."""
+        """`labels` and `decisions` are set, and every validation document has one of those labels."""
 
     @abstractmethod
     def logits(self, documents: Documents) -> np.ndarray:
@@ -54,7 +64,7 @@ class Classifier(Model[S]):
         """Undo `write`. `labels` is set."""
 
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
-        counts = Counter(label for label in train.labels if label is not None)
+        counts = Counter(label for cell in train.labels for label in split_labels(cell))
         self.labels = sorted(counts)
         if len(counts) < 2:
             raise MunseoError(
@@ -63,82 +73,76 @@ class Classifier(Model[S]):
             )
         for label in (label for label in self.labels if counts[label] == 1):
             log.warning("The class '%s' has one training document, too few to learn it from.", label)
-        known = [i for i, label in enumerate(validation.labels) if label in counts]
+        known = self.knowable(validation)
         if not known:
             raise MunseoError(
                 "No validation document has a label that occurs in training.",
                 "Add labelled documents, or change the data set's `split`.",
             )
         validation = validation.take(known)
+        several = context.several_labels or has_several([*train.labels, *validation.labels])
+        self.decisions = SeveralLabels() if several else OneLabel()
         self.learn(train, validation, context)
-        self.temperature = fit_temperature(self.logits(validation), self.targets(validation))
+        self.decisions.fit(self.logits(validation), self.targets(validation), self.settings.monitor)
+
+    def knowable(self, documents: Documents) -> list[int]:
+        """The documents that have a label that occurs in training."""
+        labels = set(self.labels)
+        return [i for i, cell in enumerate(documents.labels) if not labels.isdisjoint(split_labels(cell))]
 
     def targets(self, documents: Documents) -> np.ndarray:
-        """[documents], indices into `labels`; -1 for a label that training lacked."""
-        index: dict[str | None, int] = {label: i for i, label in enumerate(self.labels)}
-        return np.array([index.get(label, -1) for label in documents.labels], dtype=np.int64)
+        """[documents] indices into `labels`; or [documents, labels] bool, with several labels."""
+        return self.decisions.targets(documents.labels, self.labels)
 
     def class_weights(self, targets: np.ndarray) -> np.ndarray:
-        """[labels], scaled so that the mean weight of a document is 1."""
-        counts = np.bincount(targets, minlength=len(self.labels))
-        weights = counts ** -{"none": 0.0, "sqrt": 0.5, "balanced": 1.0}[self.settings.class_weights]
-        return (weights / weights[targets].mean()).astype(np.float32)
+        """[labels]"""
+        power = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}[self.settings.class_weights]
+        return self.decisions.class_weights(targets, len(self.labels), power).astype(np.float32)
 
     def validation_metrics(self, logits: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        loss = -log_softmax(logits.astype(np.float64), axis=1)[np.arange(len(targets)), targets].mean()
         return {
-            "validation_score": self._monitored(targets, logits.argmax(1)),
-            "validation_loss": float(loss),
+            "validation_score": self.decisions.judge(logits, targets, self.settings.monitor),
+            "validation_loss": self.decisions.loss(logits, targets)[0],
         }
-
-    def _monitored(self, targets: np.ndarray, predicted: np.ndarray) -> float:
-        return MONITORS[self.settings.monitor](targets, predicted)
 
     def predict(self, documents: Documents) -> np.ndarray:
         """[documents, labels], calibrated probabilities."""
         if not len(documents):
             return np.empty((0, len(self.labels)))
-        return softmax(self.logits(documents).astype(np.float64) / self.temperature, axis=1)
+        return self.decisions.scores(self.logits(documents))
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        """[documents], the labels that `predict`'s scores come to, in the form of `Documents.labels`."""
+        chosen = self.decisions.chosen(scores)
+        return np.array([join_labels(self.labels[i] for i in np.flatnonzero(row)) for row in chosen])
 
     def answer(self, documents: Documents) -> list[dict[str, Any]]:
-        return [
-            {"label": self.labels[row.argmax()], "scores": dict(zip(self.labels, row.tolist(), strict=True))}
-            for row in self.predict(documents)
-        ]
+        scores, answers = self.predict(documents), []
+        for row, chosen in zip(scores, self.decisions.chosen(scores), strict=True):
+            best = [self.labels[i] for i in sorted(np.flatnonzero(chosen), key=lambda i: -row[i])]
+            several = {"labels": best} if self.decisions.several else {}
+            answers.append(
+                {"label": best[0], **several, "scores": dict(zip(self.labels, row.tolist(), strict=True))}
+            )
+        return answers
 
     def score(self, documents: Documents) -> float:
-        predicted = np.array(self.labels)[self.predict(documents).argmax(1)]
-        return self._monitored(np.array(documents.labels), predicted)
+        return monitored(
+            self.settings.monitor, np.array(documents.labels), self.decide(self.predict(documents))
+        )
 
     def explain(self, document: Documents) -> Explanation:
         """Why one document got its label. Models with attention show that instead."""
-        return occlusion(document, self.labels, self.predict)
+        return occlusion(document, self.labels, self.predict, self.decisions.several)
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "labels.json", {"labels": self.labels, "temperature": self.temperature})
+        write_json(folder / "labels.json", {"labels": self.labels, **asdict(self.decisions)})
         self.write(folder)
 
     @classmethod
     def load(cls, folder: Path, settings: S) -> Self:
         model, stored = cls(settings), read_json(folder / "labels.json")
-        model.labels, model.temperature = stored["labels"], stored["temperature"]
+        model.labels = stored.pop("labels")
+        model.decisions = (SeveralLabels if "thresholds" in stored else OneLabel)(**stored)
         model.read(folder)
         return model
-
-
-def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
-    """Temperature scaling (Guo et al. 2017), which changes no label.
-
-    The targets are smoothed by one document's worth, as in Platt scaling. Otherwise a small validation
-    set with no error would drive every score to 0 or 1.
-    """
-    count, classes = logits.shape
-    wanted = np.full((count, classes), 1 / (count + 2) / (classes - 1))
-    wanted[np.arange(count), targets] = (count + 1) / (count + 2)
-
-    def loss(log_temperature: float) -> float:
-        return (
-            -(wanted * log_softmax(logits.astype(np.float64) / np.exp(log_temperature), axis=1)).sum() / count
-        )
-
-    return float(np.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x))

@@ -9,6 +9,7 @@ from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
 from pipeline.training.dropout import Dropout
 from pipeline.training.lstm import BiLSTM
+from pipeline.training.search import Span
 from pipeline.training.segments import Attention, Max, Segments
 from pipeline.training.words import WordTable
 
@@ -30,6 +31,12 @@ PAPER: dict[str, Any] = {
 
 
 class BLSTMSettings(SequenceSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        **SequenceSettings.SPACE,
+        "hidden": [100, 150, 300],
+        "embedding_dropout": Span(0.1, 0.6),
+        "dropout": Span(0.1, 0.6),
+    }
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {"paper": PAPER}
 
     hidden: int = Field(150, ge=1)

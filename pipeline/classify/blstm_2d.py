@@ -14,9 +14,12 @@ from pipeline.training.dropout import Dropout
 from pipeline.training.segments import Segments
 
 Size = tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
+_SQUARES = [[side, side] for side in range(2, 7)]
 
 
 class PoolingSettings(BLSTMSettings):
+    SPACE: ClassVar[dict[str, Any]] = {**BLSTMSettings.SPACE, "pool": _SQUARES}
+    GRID: ClassVar[dict[str, list[Any]]] = {"pool": _SQUARES}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {"paper": {**PAPER, "pool": (2, 2)}}
 
     pool: Size = (2, 2)
@@ -28,6 +31,8 @@ class PoolingSettings(BLSTMSettings):
 
 
 class ConvolutionSettings(PoolingSettings):
+    SPACE: ClassVar[dict[str, Any]] = {**PoolingSettings.SPACE, "filter": _SQUARES, "filters": [16, 32, 64]}
+    GRID: ClassVar[dict[str, list[Any]]] = {"filter": _SQUARES, "pool": _SQUARES}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {**PAPER, "pool": (2, 2), "filters": 100, "filter": (3, 3)}
     }

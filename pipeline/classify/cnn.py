@@ -10,11 +10,19 @@ from torch import Tensor, nn
 from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
 from pipeline.training.dropout import Dropout
+from pipeline.training.search import Span
 from pipeline.training.segments import Segments
 from pipeline.training.words import WordTable
 
 
 class CNNSettings(SequenceSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        **SequenceSettings.SPACE,
+        "windows": [[1, 2, 3], [2, 3, 4], [3, 4, 5]],
+        "filters": [50, 100, 200],
+        "embedding_dropout": Span(0.1, 0.6),
+        "dropout": Span(0.1, 0.6),
+    }
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "width": 300,

@@ -14,11 +14,19 @@ from pipeline.text.documents import Documents, offsets
 from pipeline.text.explanation import Explanation
 from pipeline.training.dropout import Dropout
 from pipeline.training.gru import BiGRU
+from pipeline.training.search import Span
 from pipeline.training.segments import Attention, Max, Mean, Segments
 from pipeline.training.words import WordTable
 
 
 class HANSettings(NeuralSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        **NeuralSettings.SPACE,
+        "hidden": [32, 50, 100],
+        "embedding_dropout": Span(0.1, 0.6),
+        "dropout": Span(0.1, 0.6),
+    }
+    GRID: ClassVar[dict[str, list[Any]]] = {"learning_rate": [0.001, 0.002, 0.005, 0.01, 0.05, 0.1]}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "width": 200,

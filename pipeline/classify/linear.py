@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,11 +20,21 @@ from pipeline.base.files import read_json, write_json
 from pipeline.classify.base import Classifier, ClassifierSettings
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
+from pipeline.training.search import Span
 
 _LETTERS_READ = 20_000  # of one document
 
 
 class LinearSettings(ClassifierSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        "c": Span(0.03, 10.0),
+        "naive_bayes": [False, True],
+        "word_ngrams": [1, 2, 3],
+        "letter_ngrams": [0, 3, 4, 5],
+        "min_documents": [1, 2, 3],
+    }
+    GRID: ClassVar[dict[str, list[Any]]] = {"c": [0.125, 0.5, 2.0, 8.0], "word_ngrams": [1, 2, 3]}
+
     word_ngrams: int = Field(2, ge=0, le=5)
     """The longest run of tokens that is a feature; 0 for none."""
     letter_ngrams: int | None = Field(None, ge=0, le=8)
@@ -108,12 +118,17 @@ class Linear(Classifier[LinearSettings]):
         self, features: sparse.csr_matrix, targets: np.ndarray, c: float, naive_bayes: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each class against the rest: weights [features, labels] and biases [labels]."""
-        importance, binary = self.class_weights(targets)[targets], len(self.labels) == 2
+        several, class_weights = self.decisions.several, self.class_weights(targets)
+        binary = len(self.labels) == 2 and not several
         weight = np.zeros((features.shape[1], len(self.labels)), np.float32)
         bias = np.zeros(len(self.labels), np.float32)
         everywhere = features.getnnz(0)
         for label in range(binary, len(self.labels)):
-            member, scaled, ratio = targets == label, features, np.ones(1)
+            member, scaled, ratio = targets[:, label] if several else targets == label, features, np.ones(1)
+            if member.all():  # a label that every document has
+                bias[label] = 1
+                continue
+            importance = np.where(member, class_weights[label], 1) if several else class_weights[targets]
             if naive_bayes:
                 inside = features[member].getnnz(0) + 1.0
                 outside = everywhere - inside + 2.0

@@ -6,9 +6,17 @@ from pydantic import Field
 
 from pipeline.base.device import DeviceName
 from pipeline.classify.base import ClassifierSettings
+from pipeline.training.search import Span
 
 
 class TextGCNSettings(ClassifierSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        "learning_rate": Span(0.005, 0.1),
+        "hidden": [100, 200, 300],
+        "dropout": Span(0.2, 0.8),
+        "feature_dropout": [0.0, 0.25, 0.5],
+    }
+    GRID: ClassVar[dict[str, list[Any]]] = {"hidden": [50, 100, 150, 200, 250, 300]}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": {
             "hidden": 200,

@@ -16,6 +16,7 @@ from torch import Tensor
 from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
+from pipeline.classify.losses import label_loss
 from pipeline.classify.textgcn_network import Network, Readout
 from pipeline.classify.textgcn_settings import TextGCNSettings
 from pipeline.training.model import FitContext
@@ -27,7 +28,7 @@ _LEAST_FALL = 1e-3  # on easy data the validation loss creeps towards 0 for ever
 @dataclass(frozen=True)
 class Task:
     targets: np.ndarray
-    """[examples]"""
+    """[examples], or [examples, classes] with several labels"""
     class_weights: np.ndarray
     """[classes]"""
     validation: Readout
@@ -109,7 +110,7 @@ class FullBatchTrainer:
             states = network.states()
         if settings.dropout:
             states = states * self._mask(states.shape, settings.dropout)
-        loss = torch.nn.functional.cross_entropy(network(states), self.targets, self.class_weights)
+        loss = label_loss(network(states), self.targets, self.class_weights)
         loss.backward()
         self.optimizer.step()
         self.optimizer.zero_grad()

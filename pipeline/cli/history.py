@@ -11,7 +11,7 @@ from pipeline.base.errors import MunseoError
 if TYPE_CHECKING:
     from pipeline.tracking.registry import Registry
 
-Name = Annotated[str, typer.Argument(help="An entry of `models`.")]
+Name = Annotated[str, typer.Argument(help="An entry of `models` or `ensembles`.")]
 
 
 def results() -> None:
@@ -54,7 +54,7 @@ def _registry(name: str) -> "Registry":
     from pipeline.workspace.layout import Workspace
 
     workspace = Workspace.find()
-    workspace.entry("models", name)
+    workspace.section_of(name)
     return Registry(workspace, name)
 
 

@@ -28,18 +28,23 @@ def init(
         str | None, typer.Option(help="The data set's name. By default the file's, or `news`.")
     ] = None,
     models: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Such as linear,han,blstm-2dcnn,textgcn,titles,jamo.")
+        str | None,
+        typer.Option(metavar="A,B", help="Such as linear,han,textgcn,transformer,ensemble,titles,jamo."),
     ] = None,
-    tokenizer: Annotated[str | None, typer.Option(help="okt, simple, corenlp or whitespace.")] = None,
+    tokenizer: Annotated[str | None, typer.Option(help="okt, kiwi, simple, corenlp or whitespace.")] = None,
     jar: Annotated[str | None, typer.Option(metavar="FILE", help="The jar for --tokenizer corenlp.")] = None,
     dictionary: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Words that okt must keep whole.")
+        str | None, typer.Option(metavar="FILE", help="Words that okt or kiwi must keep whole.")
     ] = None,
     vectors: Annotated[
         str | None, typer.Option(metavar="FILE", help="Pretrained GloVe, word2vec or fastText vectors.")
     ] = None,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A Hugging Face name or a folder, for `transformer`.")
+    ] = None,
     text: options.Text = None,
     label: options.Label = None,
+    label_separator: options.LabelSeparator = None,
     title: options.Title = None,
     id_: options.Id = None,
     split: options.Split = None,
@@ -78,7 +83,12 @@ def init(
     check_name(name, "--name")
     dataset = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     dataset |= options.given(
-        sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_
+        sheet=sheet,
+        encoding=encoding,
+        separator=separator,
+        header=header,
+        format=format_,
+        label_separator=label_separator,
     )
     if data:
         dataset = {"source": parts_by_name(sources), **dataset}
@@ -104,15 +114,31 @@ def init(
         dataset["tokenizer"] = tokenizer
 
     wanted = [model.strip() for model in (models or "").split(",") if model.strip()] or usual
-    params = plan(name, dataset, wanted, vectors and refer(vectors))
+    params = plan(name, dataset, wanted + ["transformer"] * bool(encoder), vectors and refer(vectors))
+    if encoder:
+        params["models"][f"{name}-transformer"]["encoder"] = (
+            refer(encoder) if Path(encoder).is_dir() else encoder
+        )
     if data:
         _refuse_unlearnable(params["models"], has)
     else:
         params["crawls"][name] = {"source": sources if len(sources) > 1 else sources[0]}
     parse_config(params)
     create_workspace(folder, params_text(params))
-    log.info("Entries: %s.", ", ".join([*params["embeddings"], *params["graphs"], *params["models"]]))
+    log.info(
+        "Entries: %s.",
+        ", ".join([*params["embeddings"], *params["graphs"], *params["models"], *params["ensembles"]]),
+    )
     log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
+
+
+def upgrade() -> None:
+    """Add this release's new stages to the dvc.yaml of a workspace that an earlier release made."""
+    from pipeline.workspace.layout import Workspace
+    from pipeline.workspace.upgrade import upgrade
+
+    added = upgrade(Workspace.find())
+    log.info(f"Added to dvc.yaml: {', '.join(added)}." if added else "dvc.yaml is up to date.")
 
 
 def _name_from(source: str, by_host: bool) -> str:

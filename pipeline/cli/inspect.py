@@ -27,6 +27,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print the data card as JSON.")] = False,
     text: options.Text = None,
     label: options.Label = None,
+    label_separator: options.LabelSeparator = None,
     title: options.Title = None,
     id_: options.Id = None,
     split: options.Split = None,
@@ -45,6 +46,7 @@ def inspect(
 
     entry = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     entry |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
+    entry |= options.given(label_separator=label_separator)
     settings = DatasetSettings.parse({"source": parts_by_name(paths), **entry}, "inspect")
     with TemporaryDirectory(prefix="munseo-") as scratch:
         locate = Locator(Path(), Path(scratch))
@@ -63,12 +65,20 @@ def inspect(
 def _print_rows(documents: "Documents") -> None:
     """Cleaned, but neither deduplicated nor split, so that the output streams."""
     from pipeline.corpus.documents import Rejection
+    from pipeline.text.labels import split_labels
 
     count: Counter[type] = Counter()
     for item in documents:
         count[type(item)] += 1
         if not isinstance(item, Rejection):
-            record = {"id": item.id, "text": item.text, "label": item.label, "title": item.title}
+            record: dict[str, Any] = {
+                "id": item.id,
+                "text": item.text,
+                "label": item.label,
+                "title": item.title,
+            }
+            if documents.settings.label_separator:
+                record["label"] = split_labels(item.label)
             print(json.dumps(record, ensure_ascii=False))
         elif count[Rejection] <= _MOST_SHOWN:
             log.warning("%s, row %d, is rejected: %s.", item.file, item.row, item.reason)

@@ -16,6 +16,10 @@ Text = Annotated[
     _option("--text", "COLUMN", "The text column, by name or number. Repeat to join several."),
 ]
 Label = Annotated[str | None, _option("--label", "COLUMN", "The label column, or 'none'.")]
+LabelSeparator = Annotated[
+    str | None,
+    _option("--label-separator", "TEXT", "What stands between several labels in a cell. Never guessed."),
+]
 Title = Annotated[str | None, _option("--title", "COLUMN", "The title column, or 'none'.")]
 Id = Annotated[str | None, _option("--id", "COLUMN", "The column of ids, or 'none'.")]
 Split = Annotated[

@@ -33,6 +33,8 @@ def predict(
 ) -> None:
     """Run a model over a file or standard input, and print a JSON line for each row."""
     from pipeline.base.locate import Locator
+    from pipeline.cluster.connect import connected
+    from pipeline.cluster.settings import cluster_of
     from pipeline.corpus.settings import ReadSettings
     from pipeline.corpus.write import write_rows
     from pipeline.serving.batch import answer_rows, file_rows, line_rows, with_answer
@@ -47,15 +49,17 @@ def predict(
             f"--out names the input file {out}.", "Write to another file, so that nothing of it is lost."
         )
     model, dataset = trained.open_model(name, alias, device)
-    if source:
-        answers = answer_rows(model, file_rows(source, settings, dataset.get("text")))
-    else:
-        answers = answer_rows(
-            model, line_rows(sys.stdin.buffer, settings.encoding), one_by_one=sys.stdin.isatty()
-        )
-    if out:
-        count = write_rows(out, (with_answer(row, answer) for row, answer in answers))
-        log.info("Wrote %s rows to %s.", f"{count:,}", out)
-    else:
-        for _, answer in answers:
-            print(json.dumps(answer, ensure_ascii=False))
+    rows = (
+        file_rows(source, settings, dataset.get("text"))
+        if source
+        else line_rows(sys.stdin.buffer, settings.encoding)
+    )
+    # A cluster is for files. Starting it would cost a few piped lines more than it saves.
+    with connected(cluster_of(trained.params_here()) if source else None) as pool:
+        answers = answer_rows(model, rows, not source and sys.stdin.isatty(), pool, device)
+        if out:
+            count = write_rows(out, (with_answer(row, answer) for row, answer in answers))
+            log.info("Wrote %s rows to %s.", f"{count:,}", out)
+        else:
+            for _, answer in answers:
+                print(json.dumps(answer, ensure_ascii=False))

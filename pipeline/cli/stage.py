@@ -17,6 +17,8 @@ STAGES = (
     "graph",
     "train",
     "evaluate",
+    "gather",
+    "combine",
     "promote",
     "report",
 )

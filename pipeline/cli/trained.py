@@ -13,11 +13,22 @@ if TYPE_CHECKING:
 Name = Annotated[
     str,
     typer.Argument(
-        help="An entry of `models` for its latest model; NAME@champion or NAME@3; or a model's folder."
+        help="An entry of `models` or `ensembles` for its latest model; NAME@champion or NAME@3; or a model's folder."
     ),
 ]
 Alias = Annotated[str | None, typer.Option(help="An alias or version, as in NAME@champion.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+
+
+def params_here() -> dict[str, Any]:
+    """The params.yaml of the workspace that we are in. A model's folder may be used outside any."""
+    from pipeline.workspace.layout import Workspace
+
+    try:
+        workspace = Workspace.find()
+    except MunseoError:
+        return {}
+    return workspace.params
 
 
 def open_model(name: str, alias: str | None, device: str) -> tuple["TrainedModel", dict[str, Any]]:
@@ -29,7 +40,7 @@ def open_model(name: str, alias: str | None, device: str) -> tuple["TrainedModel
         return TrainedModel.load(name, device), {}
     name, _, suffix = name.partition("@")
     workspace = Workspace.find()
-    dataset = workspace.entry("datasets", workspace.entry("models", name).get("dataset", ""))
+    dataset = workspace.entry("datasets", workspace.dataset_of(name))
     if alias := alias or suffix:
         from pipeline.tracking.registry import Registry
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.corpus.documents import Documents
+from pipeline.corpus.documents import SEVERAL_LABELS, Documents
 from pipeline.corpus.index import ABSENT
 from pipeline.corpus.plan import Plan
 from pipeline.corpus.split import TEST, VALIDATION
 from pipeline.corpus.values import PARTS, fold
 from pipeline.text.clean import MASKS
+from pipeline.text.labels import split_labels
 from pipeline.text.normalize import guess_language
 
 FORMAT = 1
@@ -36,10 +37,14 @@ def make_card(
     labelled = rows["label"] != ABSENT
     table = np.zeros((len(plan.index.labels), len(PARTS)), np.int64)
     np.add.at(table, (rows["label"][labelled], sides[labelled]), 1)
+    sums: dict[str, NDArray[np.int64]] = {}
+    for cell, code in plan.index.labels.items():
+        for label in split_labels(cell):
+            sums[label] = sums.get(label, 0) + table[code]
     classes = {
-        label: dict(zip(PARTS, table[code].tolist(), strict=True))
-        for label, code in sorted(plan.index.labels.items())
-        if table[code].any()
+        label: dict(zip(PARTS, sums[label].tolist(), strict=True))
+        for label in sorted(sums)
+        if sums[label].any()
     }
     card = {
         "format": FORMAT,
@@ -118,6 +123,8 @@ def _row_warnings(card: dict[str, Any]) -> list[str]:
         f"{count:,} {reason}" for reason, count in card["rejected"].items() if reason != "duplicate"
     ]:
         found.append(f"Rows were rejected: {', '.join(faults)}.")
+    if SEVERAL_LABELS in card["rejected"]:
+        found.append('To learn several labels for a document, set `label_separator: ","`.')
     if card["classes"] and counts["unlabelled"]:
         found.append(f"{counts['unlabelled']:,} documents have no label, and serve only for pretraining.")
     for part in card["split"]["made"]:
@@ -146,6 +153,12 @@ def _class_warnings(card: dict[str, Any]) -> list[str]:
     found += [
         f"The label '{rare}' may be a typo of '{usual}'." for usual, rare in card["similar_labels"][:10]
     ]
+    for mark in ",;|/":
+        joined = (label for label in sizes if mark in label)
+        if example := next((j for j in joined if all(part.strip() in sizes for part in j.split(mark))), None):
+            found.append(
+                f"'{example}' is one class. If it is several labels, set `label_separator: \"{mark}\"`."
+            )
     if len(sizes) == 1:
         found.append(f"There is only one class, {_some(list(sizes))}. Check `label`.")
     if len(sizes) > max(20, sum(sizes.values()) / 2):

@@ -11,7 +11,10 @@ from pipeline.corpus.read import Reading, Row, read_source
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import as_name, as_text, part_named
 from pipeline.text.clean import CleanSettings, clean
+from pipeline.text.labels import join_labels
 from pipeline.text.normalize import normalize
+
+SEVERAL_LABELS = "several labels"
 
 
 class Document(NamedTuple):
@@ -82,10 +85,12 @@ class Documents:
         problem = row.problem
         if not problem and not text.strip():
             problem = "empty after cleaning" if row.text.strip() else "empty text"
-        if isinstance(label, list):
-            problem = problem or ("several labels" if len(label) > 1 else "")
-            label = label[0] if label else None
-        label = as_name(as_text(label))
+        names = [as_text(item) for item in (label if isinstance(label, list) else [label])]
+        if separator := self.settings.label_separator:
+            names = [part for name in names for part in name.split(separator)]
+        elif len(names) > 1:
+            problem = problem or SEVERAL_LABELS
+        label = as_name(names[0]) if len(names) == 1 else join_labels(map(as_name, names))
         if roles.split and own_split and not part:
             part = part_named(key)
             if not part and (key or label):

@@ -1,5 +1,6 @@
 """Decide each document's fate: the side that it goes to, or why it is dropped."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from pipeline.corpus.index import ABSENT, Index, text_hash
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.split import METHODS, TEST, TRAIN, VALIDATION, Units, draws
 from pipeline.corpus.values import PARTS
+from pipeline.text.labels import split_labels
 
 REASONS = ("", "duplicate", "no readable date", "unlabelled copy of a held-out text")
 DUPLICATE, UNDATED, HELD_OUT_COPY = 1, 2, 3
@@ -118,7 +120,10 @@ class Plan:
         earliest = np.full(len(firsts), np.inf)
         np.minimum.at(earliest, unit_of, dates[pool])
         units = Units(
-            draws(hashes[firsts], split.seed), earliest, unit_of, np.maximum(self.rows["label"][pool], 0)
+            draws(hashes[firsts], split.seed),
+            earliest,
+            unit_of,
+            self._strata()[np.maximum(self.rows["label"][pool], 0)],
         )
         self.side[pool] = METHODS[self.method](units, shares)[unit_of]
         held_out = np.isin(self.near, self.near[pool[self.side[pool] != TRAIN]])
@@ -142,3 +147,13 @@ class Plan:
         names = np.array([*map(text_hash, self.index.keys), 0], np.uint64)
         groups = join(self.near, grouped, grouped[first_alike(keys[grouped])])
         return groups, np.where(keys != ABSENT, names[keys], self.rows["bare"])
+
+    def _strata(self) -> NDArray[np.int32]:
+        """The class by which each kind of label cell is split: itself, or the rarest of its several labels."""
+        cells, codes = self.index.labels, self.rows["label"]
+        sizes: Counter[str] = Counter()
+        for cell, count in zip(cells, np.bincount(codes[codes != ABSENT], minlength=len(cells)), strict=True):
+            sizes.update(dict.fromkeys(split_labels(cell), count))
+        numbers = {label: number for number, label in enumerate(sizes)}
+        rarest = [numbers[min(split_labels(cell), key=sizes.__getitem__)] for cell in cells]
+        return np.array(rarest or [0], np.int32)

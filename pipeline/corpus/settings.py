@@ -144,6 +144,8 @@ class DatasetSettings(ReadSettings):
     """A file, folder, archive, URL or `sample:NAME`; a list of them; or `train`, `validation` and `test`."""
     language: Language | None = None
     """The language of the text. Guessed when absent."""
+    label_separator: str | None = Field(None, min_length=1)
+    """What stands between several labels in a cell, such as `,`. With any, a cell may also be a list."""
     split: SplitSettings = SplitSettings()
     """A method (`hash`, `stratified`, `date`), `group:COLUMN`, a column of part names, or a mapping."""
     duplicates: Literal["drop", "keep"] = "drop"

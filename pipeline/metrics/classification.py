@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtr
 
+from pipeline.metrics import multi_label
+from pipeline.text.labels import has_several
+
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[Any], np.ndarray]:
     """The labels that occur on either side, and [true, predicted] counts."""
@@ -19,6 +22,11 @@ def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
 
 def per_class(truth: np.ndarray, predicted: np.ndarray) -> dict[Any, dict[str, float]]:
     labels, counts = confusion(truth, predicted)
+    return class_scores(labels, counts.diagonal(), counts.sum(0), counts.sum(1))
+
+
+def class_scores(labels: list[Any], *counts: np.ndarray) -> dict[Any, dict[str, float]]:
+    """From how often each label was said rightly, was said, and was true."""
     return {
         label: {
             "precision": float(hits / max(said, 1)),
@@ -26,9 +34,7 @@ def per_class(truth: np.ndarray, predicted: np.ndarray) -> dict[Any, dict[str, f
             "f1": float(2 * hits / (said + support)),
             "support": int(support),
         }
-        for label, hits, said, support in zip(
-            labels, counts.diagonal(), counts.sum(0), counts.sum(1), strict=True
-        )
+        for label, hits, said, support in zip(labels, *counts, strict=True)
     }
 
 
@@ -36,7 +42,14 @@ def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean([scores["f1"] for scores in per_class(truth, predicted).values()]))
 
 
-MONITORS = {"accuracy": accuracy, "macro_f1": macro_f1}
+MONITORS = {"accuracy": accuracy, "micro_f1": accuracy, "macro_f1": macro_f1}
+
+
+def monitored(monitor: str, truth: np.ndarray, predicted: np.ndarray) -> float:
+    """One of `MONITORS`, on strings that may each hold several labels."""
+    if has_several([*truth, *predicted]):
+        return multi_label.MONITORS[monitor](*multi_label.tables(truth, predicted)[1:])
+    return MONITORS[monitor](truth, predicted)
 
 
 def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:

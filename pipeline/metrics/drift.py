@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 
 from pipeline.base.files import read_json, write_json
 from pipeline.text.documents import Documents, Tokens, offsets
+from pipeline.text.labels import split_labels
 
 _COMMON_WORDS = 5000
 _LEAST_DOCUMENTS = 20
@@ -43,7 +44,7 @@ class Profile:
         ]
         measures = _measure(validation.tokens, set(words))
         measures = measures if len(measures) else np.zeros((1, 2))
-        classes = Counter(label for label in train.labels if label is not None)
+        classes = Counter(label for cell in train.labels for label in split_labels(cell))
         return cls(words, len(measures), measures.mean(0).tolist(), measures.std(0).tolist(), dict(classes))
 
     def save(self, path: Path) -> None:
@@ -63,10 +64,16 @@ class DriftWatch:
         self._classes: Counter[str] = Counter()
 
     def add(self, documents: Documents) -> None:
-        measures = _measure(documents.tokens, self._common)
+        self.add_measures(self.measure(documents))
+        self._classes.update(label for cell in documents.labels for label in split_labels(cell))
+
+    def measure(self, documents: Documents) -> np.ndarray:
+        """For `add_measures`, which may be in another process."""
+        return _measure(documents.tokens, self._common)
+
+    def add_measures(self, measures: np.ndarray) -> None:
         self._count += len(measures)
         self._sums += measures.sum(0)
-        self._classes.update(label for label in documents.labels if label is not None)
 
     def warnings(self) -> list[str]:
         if self._count < _LEAST_DOCUMENTS:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.files import read_json
-from pipeline.report.results import Result
+from pipeline.report.results import Result, headline
 from pipeline.report.templating import render_page
 
 
@@ -19,8 +19,9 @@ def _pictures(folder: Path) -> list[tuple[str, str]]:
     ]
 
 
-def _top_words(folder: Path) -> dict[str, list[str]]:
-    path = folder / "details" / "top_words.json"
+def _detail(folder: Path, name: str) -> dict[str, Any]:
+    """A file that only some kinds of model export."""
+    path = folder / "details" / name
     return read_json(path) if path.exists() else {}
 
 
@@ -32,7 +33,8 @@ def render_report(cards: dict[str, dict[str, Any]], results: dict[str, list[Resu
         "Munseo report",
         cards=cards,
         pictures=_pictures,
-        top_words=_top_words,
+        detail=_detail,
+        headline=headline,
         **parts,
         **results,
     )

@@ -32,7 +32,9 @@ def gather(reports: Path, entries: dict[str, list[str]]) -> dict[str, list[Resul
 
 
 def headline(model: Result) -> float:
-    return model["metrics"]["accuracy" if "accuracy" in model["metrics"] else "rougeL"]
+    return next(
+        model["metrics"][key] for key in ("micro_f1", "accuracy", "rougeL") if key in model["metrics"]
+    )
 
 
 def _versus_linear(model: Result, models: list[Result]) -> dict[str, Any] | None:

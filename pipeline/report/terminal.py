@@ -11,6 +11,7 @@ from pipeline.report.heat_map import shade
 from pipeline.text.explanation import Explanation
 
 _SHOWN = {
+    "micro_f1": "micro-F1",
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "rouge1": "ROUGE-1",

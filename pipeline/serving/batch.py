@@ -1,14 +1,20 @@
 """Prediction over rows, in constant memory, with an answer for every row."""
 
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
+
+import numpy as np
 
 from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.bundle import BATCH, TrainedModel
+from pipeline.cluster.parcel import Parcel
+from pipeline.cluster.pool import Pool
 from pipeline.corpus.read import Row, read_rows
 from pipeline.corpus.settings import ReadSettings
 from pipeline.metrics.drift import DriftWatch
@@ -48,24 +54,52 @@ def line_rows(stream: IO[bytes], encoding: str | None) -> Iterator[Row]:
         yield Row(text, {"text": text}, "standard input", number, "")
 
 
+class _Answerer:
+    def __init__(self, model: TrainedModel) -> None:
+        self.model, self.watch = model, DriftWatch(model.profile())
+
+    @classmethod
+    def open(cls, device: str, folder: Path) -> Self:
+        return cls(TrainedModel.load(folder, device))
+
+    def answer(self, texts: list[str]) -> tuple[list[Answer], np.ndarray, int]:
+        """The answers, the measures for a `DriftWatch`, and how many texts were empty."""
+        documents = self.model.text(texts)
+        return self.model.model.answer(documents), self.watch.measure(documents), documents.texts.count("")
+
+
 def answer_rows(
-    model: TrainedModel, rows: Iterable[Row], one_by_one: bool = False
+    model: TrainedModel,
+    rows: Iterable[Row],
+    one_by_one: bool = False,
+    pool: Pool | None = None,
+    device: str = "cpu",
 ) -> Iterator[tuple[Row, Answer]]:
-    watch, waiting, empty = DriftWatch(model.profile()), iter(rows), 0
-    with progress("Predicting", shown=not one_by_one) as advance:
+    """With a pool, its workers each load the model, on `device`."""
+    here, waiting, sent, empty = _Answerer(model), iter(rows), deque[list[Row]](), 0
+
+    def texts() -> Iterator[list[str]]:
         while batch := list(islice(waiting, 1 if one_by_one else BATCH)):
-            documents = model.text([row.text for row in batch])
-            watch.add(documents)
-            empty += documents.texts.count("")
-            for row, answer in zip(batch, model.model.answer(documents), strict=True):
+            sent.append(batch)
+            yield [row.text for row in batch]
+
+    results: Iterator[tuple[list[Answer], np.ndarray, int]] = map(here.answer, texts())
+    if pool:
+        opener = partial(_Answerer.open, device)
+        results = pool.map(Parcel(model.folder), opener, _Answerer.answer, texts(), gpu=device != "cpu")
+    with progress("Predicting", shown=not one_by_one) as advance:
+        for answers, measures, blanks in results:
+            here.watch.add_measures(measures)
+            empty += blanks
+            for row, answer in zip(sent.popleft(), answers, strict=True):
                 yield row, {**answer, "problem": row.problem} if row.problem else answer
-            advance(len(batch))
+            advance(len(answers))
     if empty:
         log.warning(
             "%s rows have no text, or could not be read. Their answers are the model's for an empty text.",
             f"{empty:,}",
         )
-    for warning in watch.warnings():
+    for warning in here.watch.warnings():
         log.warning(warning)
 
 

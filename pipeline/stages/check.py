@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from os import environ
+from pathlib import Path
 from typing import Any
 
 from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_drafts, write_json, write_text
@@ -12,6 +13,7 @@ from pipeline.tracking.store import store_identity
 from pipeline.workspace.fingerprint import ContentHashes, package_fingerprint
 from pipeline.workspace.layout import NONE, Workspace, crawl_of
 from pipeline.workspace.locks import refuse_during_flow
+from pipeline.workspace.upgrade import require_stage
 
 # DVC needs every folder that a stage depends on to exist, even with no entry in it.
 _FOLDERS = ("data/crawled", "data/features", "reports/embeddings", "reports/graphs", "reports/models")
@@ -20,6 +22,8 @@ _FOLDERS = ("data/crawled", "data/features", "reports/embeddings", "reports/grap
 def run(workspace: Workspace) -> None:
     refuse_during_flow(workspace)
     needs, hashes = _needs(workspace), ContentHashes(workspace.state / "hashes.json")
+    if workspace.params["ensembles"]:
+        require_stage(workspace, "combine", "ensembles")
     store, locate = store_identity(workspace), cache(replace(workspace.locate, refresh=True))
     close_dead_runs(workspace)
     for folder in ("data", "models", "reports", ".munseo"):
@@ -28,6 +32,9 @@ def run(workspace: Workspace) -> None:
     def measured(need: dict[str, Any]) -> dict[str, Any]:
         today = {
             "files": lambda sources: [hashes(locate(s)) for s in sources if not crawl_of(s)],
+            "folders": lambda names: [
+                hashes(path) for name in names if (path := workspace.home / Path(name).expanduser()).is_dir()
+            ],
             "packages": lambda packages: {package: metadata.version(package) for package in packages},
             "tokenizers": lambda tokenizers: {kind: measured(each) for kind, each in tokenizers.items()},
             # An experiment promotes nothing, so that stage runs again once the experiment is kept.

@@ -23,15 +23,15 @@ def run(workspace: Workspace, name: str) -> None:
     record, folder = read_json(workspace.run_record(name) / "run.json"), workspace.report("models", name)
     dataset = record["params"]["dataset"]
     with tracked(workspace, name, dataset, resume=record["run"]) as run:
-        device = _device(record["params"]["device"]) if "device" in record["params"] else "cpu"
-        trained = TrainedModel.load(workspace.model(name), device)
+        trained = TrainedModel.load(workspace.model(name), device_for(record["params"]))
         model, test = trained.model, read_part(workspace, dataset, "test", trained.model.target)
         with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
             result = pick(EVALUATORS, model.target, "target")(
                 model, test, trained.text.tokenizer.tokenize, details
             )
             model.export(details, test)
-            draw_curve(details / "curve.png", record["curve"])
+            if len(record["curve"]) > 1:
+                draw_curve(details / "curve.png", record["curve"])
             for picture in list(details.glob("*.png")):
                 picture.replace(figures / picture.name)
             result = {
@@ -58,11 +58,13 @@ def run(workspace: Workspace, name: str) -> None:
         log_result(run, workspace.run_record(name), folder)
 
 
-def _device(trained_on: str) -> str:
+def device_for(params: dict[str, Any]) -> str:
     """The one that training named, unless the model has come to a machine without it."""
+    if "device" not in params:
+        return "cpu"
     from pipeline.base.device import devices
 
-    return trained_on if trained_on in devices() else "auto"
+    return params["device"] if params["device"] in devices() else "auto"
 
 
 def _spreads(trained: TrainedModel, seeds: Path, folds: list[float], test: Documents) -> dict[str, Any]:

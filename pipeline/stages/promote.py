@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
 from pipeline.bundle import TrainedModel
-from pipeline.models import MODELS
+from pipeline.models import KINDS
 from pipeline.promotion import Decision, decide
 from pipeline.stages.parts import read_part
 from pipeline.stages.run_log import log_result
@@ -24,7 +24,7 @@ def run(workspace: Workspace, name: str) -> None:
         )
         return
     result, registry = read_json(folder / "details" / "result.json"), Registry(workspace, name)
-    target = MODELS[result["model"]].target
+    target = KINDS[result["model"]].target
     with tracked(workspace, name, result["dataset"], resume=result["run"]) as run:
         if run.is_new:
             log_result(run, workspace.run_record(name), folder)

@@ -8,16 +8,19 @@ from typing import Any
 from pipeline.base.console import log
 from pipeline.base.files import atomic_folder, digest, read_json, write_json
 from pipeline.bundle import save_model
+from pipeline.cluster.connect import connected
+from pipeline.cluster.settings import cluster_of
 from pipeline.models import model_class
 from pipeline.stages.parts import read_part
 from pipeline.text.documents import Documents, read_documents
+from pipeline.text.labels import has_several
 from pipeline.text.processor import TextProcessor
 from pipeline.tracking.runs import Run, tracked
 from pipeline.training.folds import make_folds
 from pipeline.training.model import FitContext, Model
 from pipeline.workspace.entries import ModelWiring
 from pipeline.workspace.fingerprint import content_hash
-from pipeline.workspace.layout import NONE, Workspace
+from pipeline.workspace.layout import Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:
@@ -28,28 +31,39 @@ def run(workspace: Workspace, name: str) -> None:
         TextProcessor.load(workspace.tokenized(wiring.dataset)),
         workspace.documents(wiring.dataset),
     )
-    features = None if wiring.features == NONE else workspace.features(wiring.features)
+    features = workspace.features_of(name)
     params = {**wiring.model_dump(), **settings.model_dump(mode="json"), "tokenizer": text.tokenizer_name}
     params["data_hash"] = content_hash(documents)
     code, checkpoints = read_json(workspace.checked("train", name)), workspace.checkpoints(name)
-    quiet = FitContext(
-        text.language, features, fingerprint=digest([params, code, features and content_hash(features)])
-    )
+    fingerprint = digest([params, code, features and content_hash(features)])
+    quiet = FitContext(text.language, features, fingerprint=fingerprint, base=workspace.home)
+    cluster = cluster_of(workspace.params) if kind.data_parallel else None
 
     def fit(part: str, seed: int, train: Documents, validation: Documents, run: Run | None = None) -> Model:
         model, context = (
             kind(settings.model_copy(update={"seed": seed})),
             replace(quiet, checkpoints=checkpoints / part),
         )
-        model.fit(train, validation, replace(context, report=run.epoch, note=run.text) if run else context)
+        context = replace(context, report=run.epoch, note=run.text) if run else context
+        if pool:
+            from pipeline.cluster.ranks import fit_together
+
+            fit_together(pool, model, train, validation, context)
+        else:
+            model.fit(train, validation, context)
         return model
 
-    with tracked(workspace, name, wiring.dataset) as run, atomic_folder(workspace.run_record(name)) as record:
+    with (
+        connected(cluster) as pool,
+        tracked(workspace, name, wiring.dataset) as run,
+        atomic_folder(workspace.run_record(name)) as record,
+    ):
         run.tags({"kind": "model", "model": wiring.model})
         run.params(params)
         train, validation = (
             read_part(workspace, wiring.dataset, part, kind.target) for part in ("train", "validation")
         )
+        quiet = replace(quiet, several_labels=has_several([*train.labels, *validation.labels]))
         began = time.monotonic()
         model = fit("kept", settings.seed, train, validation, run)
         facts: dict[str, Any] = {

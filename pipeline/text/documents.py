@@ -139,6 +139,17 @@ class Documents:
             list(title_tokens or blank),
         )
 
+    @classmethod
+    def joined(cls, first: "Documents", second: "Documents") -> "Documents":
+        return cls(
+            first.ids + second.ids,
+            first.texts + second.texts,
+            Tokens.from_lists(chain(first.tokens, second.tokens)),
+            first.labels + second.labels,
+            first.titles + second.titles,
+            first.title_tokens + second.title_tokens,
+        )
+
     def __len__(self) -> int:
         return len(self.texts)
 

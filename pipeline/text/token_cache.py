@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import xxhash
@@ -13,9 +13,15 @@ from pipeline.text.tokenizers.base import Sentences, Tokenizer
 class TokenCache:
     """One file serves one tokenizer: the caller names it after the tokenizer's settings, files and code."""
 
-    def __init__(self, path: Path, tokenizer: Tokenizer) -> None:
+    def __init__(
+        self,
+        path: Path,
+        tokenizer: Tokenizer,
+        spread: Callable[[Sequence[str]], list[Sentences]] | None = None,
+    ) -> None:
+        """`spread` does the tokenizer's work elsewhere."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._tokenizer = tokenizer
+        self._tokenize = spread or tokenizer.tokenize
         self._db = sqlite3.connect(path, timeout=120)
         self._db.execute(
             "CREATE TABLE IF NOT EXISTS tokens_v1 (text BLOB PRIMARY KEY, sentences TEXT NOT NULL)"
@@ -34,7 +40,7 @@ class TokenCache:
             else:
                 missing[key] = text
         if missing:
-            found.update(zip(missing, self._tokenizer.tokenize(list(missing.values())), strict=True))
+            found.update(zip(missing, self._tokenize(list(missing.values())), strict=True))
             rows = (
                 (key, json.dumps(found[key], ensure_ascii=False, separators=(",", ":"))) for key in missing
             )

@@ -14,14 +14,16 @@ from pipeline.text.documents import SCHEMA, Sentences
 _BATCH = 1024
 
 
-def tokenize_file(source: Path, target: Path, tokenize: Callable[[Sequence[str]], list[Sentences]]) -> None:
+def tokenize_file(
+    source: Path, target: Path, tokenize: Callable[[Sequence[str]], list[Sentences]], workers: int = 1
+) -> None:
     with (
         pq.ParquetFile(source) as file,
         atomic_file(target) as draft,
         pq.ParquetWriter(draft, SCHEMA, compression="zstd") as writer,
         progress("Tokenizing", file.metadata.num_rows) as advance,
     ):
-        for batch in file.iter_batches(_BATCH, columns=SCHEMA.names[:5]):
+        for batch in file.iter_batches(_BATCH * workers, columns=SCHEMA.names[:5]):
             titles = batch["title"].to_pylist()
             title_tokens = iter(tokenize([title for title in titles if title is not None]))
             columns = {

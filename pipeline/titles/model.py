@@ -42,6 +42,7 @@ def _references(documents: Documents) -> list[list[str]]:
 class TitleModel(Model[TitleSettings]):
     settings_class = TitleSettings
     target = "title"
+    data_parallel = True
 
     network: TitleNetwork
     lexicon: Lexicon

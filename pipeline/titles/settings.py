@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pipeline.training.search import Span
 from pipeline.training.settings import TrainSettings
 from pipeline.training.words import WordSettings
 
@@ -34,6 +35,15 @@ _FULL = {**_ROUGE, "selection": "textrank", "budget": 100, "reward": "rouge-agai
 
 
 class TitleSettings(TrainSettings, WordSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        "learning_rate": Span(0.001, 0.008),
+        "dropout": Span(0.05, 0.4),
+        "word_dropout": Span(0.0, 0.3),
+        "budget": [100, 150, 250],
+        "selection": ["lead", "lead-textrank"],
+        "layers": [1, 2],
+    }
+    GRID: ClassVar[dict[str, list[Any]]] = {"budget": [50, 80, 100]}
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {
         "paper": _FULL,
         "paper-attention": _ATTENTION,

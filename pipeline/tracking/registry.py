@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
-from pipeline.base.files import atomic_folder
+from pipeline.base.extras import EXTRAS
+from pipeline.base.files import atomic_folder, read_json
 from pipeline.tracking.store import connect
 from pipeline.workspace.layout import Workspace
 
@@ -97,14 +98,26 @@ class Registry:
         return copy / "munseo"
 
 
+def _requirements(folder: Path) -> list[str]:
+    """With the extras that this model, or a member of it, uses."""
+    kiwi = read_json(folder / "text" / "text.json")["tokenizer"]["name"] == "kiwi"
+    return [
+        *_REQUIREMENTS,
+        *[EXTRAS["kiwi"]] * kiwi,
+        *[EXTRAS["transformer"]] * any(folder.glob("**/encoder")),
+    ]
+
+
 def _save_pyfunc(folder: Path, target: str, scratch: Path) -> None:
     import mlflow.pyfunc
     from mlflow.models import ModelSignature
-    from mlflow.types.schema import ColSpec, DataType, Map, Schema
+    from mlflow.types.schema import Array, ColSpec, DataType, Map, Schema
 
     outputs = [ColSpec(DataType.string, target)] + [ColSpec(Map(DataType.double), "scores")] * (
         target == "label"
     )
+    if target == "label" and "thresholds" in read_json(folder / "labels.json"):
+        outputs.insert(1, ColSpec(Array(DataType.string), "labels"))
     shutil.copytree(folder, scratch / "munseo")
     shutil.copytree(
         _PACKAGE, scratch / _PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", "samples")
@@ -118,5 +131,7 @@ def _save_pyfunc(folder: Path, target: str, scratch: Path) -> None:
         data_path=str(scratch / "munseo"),
         code_paths=[str(scratch / _PACKAGE.name)],
         signature=ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema(outputs)),
-        pip_requirements=[f"{name}=={metadata.version(name).partition('+')[0]}" for name in _REQUIREMENTS],
+        pip_requirements=[
+            f"{name}=={metadata.version(name).partition('+')[0]}" for name in _requirements(folder)
+        ],
     )

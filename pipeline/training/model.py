@@ -16,6 +16,10 @@ from pipeline.text.normalize import Language
 
 class ModelSettings(Settings):
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {}
+    SPACE: ClassVar[dict[str, Any]] = {}
+    """What `munseo tune` searches: a list or a `Span` for each key."""
+    GRID: ClassVar[dict[str, list[Any]]] = {}
+    """What `munseo tune --grid` tries: the paper's own search, where it made one."""
 
     preset: str | None = None
     """A named group of settings, such as `paper`. Keys that you give beside it win."""
@@ -31,6 +35,10 @@ class ModelSettings(Settings):
         if not isinstance(name, str) or name not in cls.PRESETS:
             raise ValueError(f"this model has no preset '{name}'. {suggest(name, cls.PRESETS)}")
         return {**cls.PRESETS[name], **given}
+
+    def side_folders(self) -> list[str]:
+        """Settings' values that may name a folder. Where one does, training depends on its files."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,10 @@ class FitContext:
     """Takes one row of the learning curve, with `train_loss` and `validation_score` where they exist."""
     note: Callable[[str, str], None] = lambda name, text: None
     """Takes a file name and a text to keep with the run, such as sample output."""
+    base: Path = Path()
+    """The folder that relative paths in settings start from."""
+    several_labels: bool = False
+    """The data set is multi-label, even if these documents happen to have one label each."""
 
 
 S = TypeVar("S", bound=ModelSettings)
@@ -57,6 +69,8 @@ class Model(ABC, Generic[S]):
     settings_class: ClassVar[type[ModelSettings]]
     target: ClassVar[Literal["label", "title"]]
     """The column that it learns. `fit` gets only documents that have it."""
+    data_parallel: ClassVar[bool] = False
+    """Whether it learns on the shared trainer, whose batches several processes can divide."""
 
     def __init__(self, settings: S) -> None:
         self.settings = settings

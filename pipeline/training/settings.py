@@ -27,6 +27,8 @@ class TrainSettings(ModelSettings):
     """The rate of the first epoch."""
     learning_rate_decay: float = Field(1.0, gt=0, le=1)
     """The rate is multiplied by this after each epoch."""
+    schedule: Literal["constant", "linear"] = "constant"
+    """`linear` raises the rate over the first tenth of all steps, and lowers it to 0 over the rest."""
     momentum: float = Field(0.9, ge=0, lt=1)
     """For `sgd`."""
     l2: float = Field(0.0, ge=0)

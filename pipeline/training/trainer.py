@@ -18,10 +18,12 @@ from pipeline.training.batches import default_batch_size, make_batches
 from pipeline.training.model import FitContext
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.settings import TrainSettings
+from pipeline.training.team import join_team
 from pipeline.training.weights import load_checkpoint, save_checkpoint
 
 _AVERAGES_PER_EPOCH = 20
 _AVERAGE_WEIGHT = 0.1
+_WARM_UP = 0.1
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Trainer:
         self.device = choose_device(settings.device)
         self.network = network.to(self.device)
         self.settings, self.objective, self.context = settings, objective, context
+        self.team = join_team(objective.loss, network, settings.seed)
         self.optimizer = Optimizer(network, settings)
         self.at = _Progress()
         self.best: dict[str, Tensor] = {}
@@ -69,6 +72,7 @@ class Trainer:
         self.path = context.checkpoints / f"{objective.name}.safetensors" if context.checkpoints else None
         self.fingerprint = digest([context.fingerprint, settings.model_dump(mode="json"), self.device.type])
         self.saved = time.monotonic()
+        self._batches_in_epoch = 1
 
     def fit(self) -> list[dict[str, float]]:
         """Train until the epochs or the patience run out. Returns a row of metrics per epoch."""
@@ -89,21 +93,28 @@ class Trainer:
         return make_batches(lengths, size, self.settings.batch_tokens, rng, self.objective.sort_by)
 
     def step(self, batch: np.ndarray) -> dict[str, float]:
-        with mixed_precision(self.device, self.settings.mixed_precision):
-            loss, figures = self.objective.loss(batch, self.at.step)
-        loss.backward()
+        precision = mixed_precision(self.device, self.settings.mixed_precision)
+        figures = self.team.backward(batch, self.at.step, precision)
         self.at.step += 1
-        rate = self.settings.learning_rate * self.settings.learning_rate_decay**self.at.epoch
-        norm, value = self.optimizer.step(self.at.step, rate), loss.item()
+        norm, value = self.optimizer.step(self.at.step, self._rate()), figures["train_loss"]
         if not math.isfinite(value + norm):
             raise MunseoError(
                 f"Training stopped at step {self.at.step}: the loss ({value}) or its gradient is not finite.",
                 "Lower `learning_rate`, or set `clip`.",
             )
-        return {"train_loss": value, **figures}
+        return figures
+
+    def _rate(self) -> float:
+        settings, at = self.settings, self.at
+        rate = settings.learning_rate * settings.learning_rate_decay**at.epoch
+        if settings.schedule == "linear":
+            done = (at.epoch + (at.position + 0.5) / self._batches_in_epoch) / settings.epochs
+            rate *= min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        return rate
 
     def _train_epoch(self) -> None:
         at, batches = self.at, self.batches(self.at.epoch)
+        self._batches_in_epoch = len(batches)
         self.network.train()
         title = f"Epoch {at.epoch + 1} of at most {self.settings.epochs}"
         with progress(title, len(batches), at.position) as advance:
@@ -139,7 +150,7 @@ class Trainer:
         if latest:
             self.network.load_state_dict(self.average)
         with predicting(self.network):
-            metrics = self.objective.validate()
+            metrics = self.team.from_leader(self.objective.validate)
         standing = [metrics["validation_score"], -metrics.get("validation_loss", 0.0)]
         if at.best is None or standing > at.best:
             self.best = self._weights()
@@ -172,7 +183,9 @@ class Trainer:
         self.saved = time.monotonic()
 
     def _resume(self) -> None:
-        found = load_checkpoint(self.path, self.fingerprint) if self.path else None
+        found = self.team.from_leader(
+            lambda: load_checkpoint(self.path, self.fingerprint) if self.path else None
+        )
         if found is None:
             return
         self.at, groups = _Progress(**found[0]), found[1]

@@ -13,13 +13,23 @@ IGNORED = (
     *("/.munseo/", "/mlflow.db*", "/mlartifacts/", "/models/", "/reports/", "/dvc_plots/"),
     *(
         f"/data/{folder}/"
-        for folder in ("checked", "collected", "crawled", "features", "prepared", "runs", "tokenized")
+        for folder in (
+            "checked",
+            "collected",
+            "combined",
+            "crawled",
+            "features",
+            "gathered",
+            "prepared",
+            "runs",
+            "tokenized",
+        )
     ),
 )
 _DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
-def _pipeline_file() -> Path:
+def pipeline_file() -> Path:
     """The wheel holds a copy of the checkout's dvc.yaml."""
     packaged = Path(__file__).with_name("dvc.yaml")
     return packaged if packaged.exists() else Path(__file__).parents[2] / "dvc.yaml"
@@ -39,6 +49,12 @@ def refuse_existing(folder: Path) -> None:
         raise MunseoError("git is not installed, and DVC needs it.", "Install it from https://git-scm.com.")
 
 
+def ignore_outputs(folder: Path) -> None:
+    ignore = folder / ".gitignore"
+    kept = ignore.read_text(encoding="utf-8").splitlines() if ignore.exists() else []
+    write_text(ignore, "\n".join([*kept, *(line for line in IGNORED if line not in kept), ""]))
+
+
 def create_workspace(folder: Path, params: str) -> None:
     """Files that the folder has already are kept, and only Munseo's own are committed."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -56,10 +72,8 @@ def create_workspace(folder: Path, params: str) -> None:
     if not (folder / ".dvc").exists():
         run(sys.executable, "-m", "dvc", "init", "--quiet")
         write_text(folder / ".dvc" / "config", _DVC_CONFIG)
-    ignore = folder / ".gitignore"
-    kept = ignore.read_text(encoding="utf-8").splitlines() if ignore.exists() else []
-    write_text(ignore, "\n".join([*kept, *(line for line in IGNORED if line not in kept), ""]))
-    write_text(folder / "dvc.yaml", _pipeline_file().read_text(encoding="utf-8"))
+    ignore_outputs(folder)
+    write_text(folder / "dvc.yaml", pipeline_file().read_text(encoding="utf-8"))
     write_text(folder / "params.yaml", params)
 
     # `dvc exp run` and `dvc metrics diff` need a commit to start from.

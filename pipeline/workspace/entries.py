@@ -7,10 +7,7 @@ from pydantic import Field, model_validator
 from pipeline.base.settings import Settings
 
 
-class Wiring(Settings):
-    dataset: str
-    """An entry of `datasets`."""
-
+class Keys(Settings):
     @classmethod
     def divide(cls, entry: dict[str, Any], where: str) -> tuple[Self, dict[str, Any]]:
         """The entry's wiring, and the rest of its keys."""
@@ -18,12 +15,29 @@ class Wiring(Settings):
         return cls.parse(own, where), {key: value for key, value in entry.items() if key not in own}
 
 
+class Wiring(Keys):
+    dataset: str
+    """An entry of `datasets`."""
+
+
+class Promotion(Keys):
+    promote: bool = True
+    """Register each new version in MLflow, and make it `@champion` if it is no worse than the last."""
+    promotion_documents: int = Field(30, ge=1)
+    """The champion stays unless this many validation documents are new to both versions."""
+
+
+class EnsembleWiring(Promotion):
+    members: list[str]
+    """Two or more entries of `models`: classifiers of one data set."""
+
+
 class EmbeddingWiring(Wiring):
     method: str
     """How the vectors are made."""
 
 
-class ModelWiring(Wiring):
+class ModelWiring(Promotion, Wiring):
     model: str
     """The kind of model."""
     features: str
@@ -32,10 +46,6 @@ class ModelWiring(Wiring):
     """Train with this many seeds, counting up from `seed`, for a mean and spread. The first is the one kept."""
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     """Also cross-validate in this many folds of the train and validation documents."""
-    promote: bool = True
-    """Register each new version in MLflow, and make it `@champion` if it is no worse than the last."""
-    promotion_documents: int = Field(30, ge=1)
-    """The champion stays unless this many validation documents are new to both versions."""
 
     @model_validator(mode="before")
     @classmethod

@@ -29,6 +29,7 @@ def code_fingerprint(*modules: str) -> str:
     return digest({path.relative_to(_PACKAGE).as_posix(): _source_hash(path) for path in files})
 
 
+@cache
 def package_fingerprint() -> str:
     return digest(
         [_source_hash(path) for path in sorted(_PACKAGE.rglob("*")) if path.suffix in (".py", ".j2")]

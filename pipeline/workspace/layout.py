@@ -54,6 +54,28 @@ class Workspace:
             raise MunseoError(f"params.yaml has no '{name}' under {section}.", suggest(name, entries))
         return dict(entries[name])
 
+    def section_of(self, name: str) -> str:
+        """Where a trained model's entry is: `models` or `ensembles`."""
+        sections = {
+            key: section for section in ("models", "ensembles") for key in self.params.get(section) or {}
+        }
+        if name not in sections:
+            raise MunseoError(f"params.yaml has no '{name}' under models.", suggest(name, sections))
+        return sections[name]
+
+    def dataset_of(self, name: str) -> str:
+        """The data set that a model or an ensemble learns from."""
+        entry = self.entry(self.section_of(name), name)
+        return (
+            self.entry("models", entry["members"][0])["dataset"]
+            if entry.get("members")
+            else entry.get("dataset", "")
+        )
+
+    def features_of(self, model: str) -> Path | None:
+        name = self.entry("models", model)["features"]
+        return None if name == NONE else self.features(name)
+
     @property
     def locate(self) -> Locator:
         return _WorkspaceLocator(self.home, self.state / "downloads", self.root)
@@ -90,7 +112,16 @@ class Workspace:
         return self.root / "data" / "features" / name
 
     def run_record(self, name: str) -> Path:
-        return self.root / "data" / "runs" / name
+        """An ensemble's lies apart, since ensembles depend on the folder of all the others."""
+        return (
+            self.root
+            / "data"
+            / ("combined" if name in (self.params.get("ensembles") or {}) else "runs")
+            / name
+        )
+
+    def gathered(self, ensemble: str) -> Path:
+        return self.root / "data" / "gathered" / f"{ensemble}.json"
 
     def model(self, name: str) -> Path:
         return self.root / "models" / name

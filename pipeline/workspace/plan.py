@@ -7,7 +7,7 @@ from ruamel.yaml import YAML, CommentedMap
 
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.embeddings.methods import METHODS
-from pipeline.models import MODELS
+from pipeline.models import ENSEMBLE, KINDS, MODELS
 from pipeline.workspace.layout import NONE, SECTIONS
 
 Params = dict[str, dict[str, dict[str, Any]]]
@@ -22,7 +22,7 @@ _COMMENTS = {
     "embeddings": "Word vectors. method: word2vec, jamo, or file with a source",
     "graphs": "Graphs for textgcn",
     "models": "features names an embedding, a graph, or none. Add settings beside it, such as epochs: 5",
-    "ensembles": "Models that combine others",
+    "ensembles": "Classifiers combined, such as both: {members: [a-linear, a-han]}",
 }
 
 
@@ -30,8 +30,8 @@ def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | N
     """An entry `<name>-<model>` for each of `wanted`, with what it needs upstream."""
     trainable = [method for method in METHODS if method != "file"]
     for model in wanted:
-        if model not in MODELS and model not in trainable:
-            raise MunseoError(f"There is no model '{model}'.", suggest(model, [*MODELS, *trainable]))
+        if model not in KINDS and model not in trainable:
+            raise MunseoError(f"There is no model '{model}'.", suggest(model, [*KINDS, *trainable]))
     params: Params = {section: {} for section in SECTIONS}
     params["datasets"][name] = dataset
 
@@ -57,6 +57,13 @@ def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | N
     for model in models:
         entry = {"model": model, "dataset": name, "features": features[MODELS[model].features]()}
         params["models"][f"{name}-{model}"] = entry
+    if ENSEMBLE in wanted:
+        members = [key for key, entry in params["models"].items() if MODELS[entry["model"]].target == "label"]
+        if len(members) < 2:
+            raise MunseoError(
+                "An ensemble needs two classifiers.", "Name them too: --models linear,han,ensemble"
+            )
+        params["ensembles"][f"{name}-{ENSEMBLE}"] = {"members": members}
     return params
 
 

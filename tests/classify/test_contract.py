@@ -1,6 +1,7 @@
 """What every classifier must do."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator
 from pipeline.bundle import save_model
+from pipeline.ensemble import Member
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
@@ -19,8 +21,9 @@ from pipeline.text.processor import TextProcessor
 from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
 from pipeline.training.model import FitContext
 from tests import toy
+from tests.encoder import write_encoder
 
-KINDS = [name for name, kind in MODELS.items() if kind.target == "label"]
+KINDS = [name for name, kind in MODELS.items() if kind.target == "label"] + ["ensemble"]
 SMALL = {
     "width": 24,
     "hidden": 16,
@@ -42,26 +45,48 @@ def small(kind, **more):
         if kind == "textgcn"
         else {k: v for k, v in SMALL.items() if k in model.settings_class.model_fields}
     )
+    if kind == "transformer":
+        given |= {"encoder": "tiny", "learning_rate": 0.01}
     return model(model.settings_class.parse({**given, **more}, kind))
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    root = tmp_path_factory.mktemp("models")
+def fit_all(root, train, validation):
     (graph := root / "graph").mkdir()
     build_graph(
-        toy.write_tokenized(root / "documents.parquet", TRAIN),
+        toy.write_tokenized(root / "documents.parquet", train),
         GraphSettings(),
         "ko",
         Locator(root, root),
         graph,
     )
+    write_encoder(root / "tiny")
     models = {kind: small(kind) for kind in KINDS}
+    models["ensemble"].members = [
+        Member(kind, kind, models[kind]) for kind in ("linear", "cnn", "transformer")
+    ]
     for kind, model in models.items():
-        model.fit(TRAIN, VALIDATION, FitContext("ko", graph if MODELS[kind].features == "graph" else None))
+        model.fit(train, validation, FitContext("ko", graph if kind == "textgcn" else None, base=root))
         (root / kind).mkdir()
-        save_model(root / kind, kind, model, TEXT, TRAIN, VALIDATION)
+        save_model(root / kind, kind, model, TEXT, train, validation)
+    shutil.rmtree(root / "tiny")  # a model's folder is all that it needs
     return root, models
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    return fit_all(tmp_path_factory.mktemp("models"), TRAIN, VALIDATION)
+
+
+def test_every_kind_learns_several_labels(tmp_path):
+    root, models = fit_all(tmp_path, toy.mixed(200), toy.mixed(90, 1))
+    test = toy.mixed(60, 2)
+    for kind, model in models.items():
+        loaded = pipeline.load(root / kind)
+        answers = loaded.predict(test.texts)
+        said = ["\n".join(sorted(answer["labels"])) for answer in answers]
+        assert np.mean(np.array(said) == test.labels) > 0.8, kind  # half of them have two labels
+        assert said == model.decide(model.predict(test)).tolist()
+        assert answers[1]["label"] == answers[1]["labels"][0] == loaded.explain(test.texts[1]).label
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -146,7 +171,9 @@ def test_class_weights_favour_the_rare_class(kind):
     assert labels == {"none": "흔함", "balanced": "드묾"}
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("linear", "textgcn")])
+@pytest.mark.parametrize(
+    "kind", [kind for kind in KINDS if kind not in ("linear", "textgcn", "transformer", "ensemble")]
+)
 def test_the_paper_preset_trains(kind):
     model = model_class(kind)
     model = model(model.settings_class.parse({"preset": "paper", "epochs": 1, "max_words": 50}, kind))

@@ -18,6 +18,7 @@ from pipeline.text.tokenizers.corenlp import CoreNLPTokenizer
 from pipeline.text.tokenizers.jvm import start_jvm
 from pipeline.text.tokenizers.okt import OktTokenizer
 from pipeline.text.tokenizers.simple import SimpleTokenizer
+from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
 
 
@@ -173,3 +174,15 @@ def test_the_cache_redoes_only_new_texts(tmp_path):
         [["new"]],
     ]
     assert cache.tokenized == 1
+
+
+def test_kiwi_reads_unspaced_text_and_keeps_every_letter(tmp_path):
+    (words := tmp_path / "words.txt").write_text("배송왕 프로\n", encoding="utf-8")
+    kiwi = make_tokenizer({"name": "kiwi", "dictionary": str(words)}, "ko", "tokenizer")[1]
+    texts = ["배송이너무늦어서환불했다", "배송왕 프로를 샀다. 😀좋아요\x00\ud800", "", "가나다" * 1000]
+    unspaced, named, empty, long = kiwi.tokenize(texts)
+    assert unspaced == [["배송", "이", "너무", "늦", "어서", "환불", "했", "다"]]
+    assert named[0][:2] == ["배송왕 프로", "를"]
+    assert "".join(named[1]).startswith("😀좋아요")
+    assert empty == []
+    assert "".join(token for sentence in long for token in sentence) == texts[3]

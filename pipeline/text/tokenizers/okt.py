@@ -8,14 +8,12 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import Any, ClassVar
 
 from pipeline.base.compute import cores
-from pipeline.base.errors import MunseoError
-from pipeline.text.normalize import normalize
 from pipeline.text.sentences import split_sentences
 from pipeline.text.tokenizers.base import Sentences, Tokenizer
+from pipeline.text.tokenizers.dictionary import dictionary_pattern
 from pipeline.text.tokenizers.jvm import start_jvm
 
 _DIVIDER = "\x01"  # normalized text never holds it
@@ -56,21 +54,7 @@ class OktTokenizer(Tokenizer):
 
     @cached_property
     def _user_words(self) -> re.Pattern[str] | None:
-        if self.dictionary is None:
-            return None
-        try:
-            lines = normalize(Path(self.dictionary).read_text(encoding="utf-8-sig")).split("\n")
-        except (OSError, UnicodeDecodeError) as error:
-            raise MunseoError(
-                f"Could not read the dictionary {self.dictionary} ({error}).",
-                "Save it as UTF-8, a word a line.",
-            ) from None
-        words = sorted({line.split("\t")[0].strip() for line in lines} - {""}, key=lambda w: (-len(w), w))
-        # A Korean word takes particles, but a Latin one must not match inside another (AI in MAIL).
-        inside_latin = "(?!(?<=[A-Za-z])[A-Za-z])"
-        return (
-            re.compile(f"{inside_latin}({'|'.join(map(re.escape, words))}){inside_latin}") if words else None
-        )
+        return dictionary_pattern(self.dictionary)
 
     def split(self, texts: list[str]) -> list[Sentences]:
         if len(self._morphemes) > _MOST_REMEMBERED:

@@ -9,6 +9,7 @@ from pipeline.text.tokenizers.base import Tokenizer
 
 TOKENIZERS = {
     "okt": "pipeline.text.tokenizers.okt:OktTokenizer",
+    "kiwi": "pipeline.text.tokenizers.kiwi:KiwiTokenizer",
     "corenlp": "pipeline.text.tokenizers.corenlp:CoreNLPTokenizer",
     "simple": "pipeline.text.tokenizers.simple:SimpleTokenizer",
     "whitespace": "pipeline.text.tokenizers.whitespace:WhitespaceTokenizer",

@@ -1,0 +1,15 @@
+"""Libraries that only an optional extra installs."""
+
+from importlib.util import find_spec
+
+from pipeline.base.errors import MunseoError
+
+EXTRAS = {"kiwi": "kiwipiepy", "ray": "ray", "transformer": "transformers"}
+
+
+def require(extra: str) -> None:
+    if find_spec(EXTRAS[extra]) is None:
+        raise MunseoError(
+            f"This needs Munseo's `{extra}` extra, and {EXTRAS[extra]} is not installed.",
+            f'Run: pip install "PATH/TO/munseo[{extra}]"',
+        )

@@ -1,0 +1,89 @@
+"""Opening Hugging Face encoders, and readying them for the trainer. No code of theirs is ever run."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.training.dropout import Dropout
+
+_USUAL_LENGTH = 256
+
+
+def load_encoder(name: str, revision: str | None, base: Path) -> tuple[Any, Any]:
+    """The encoder and its tokenizer, from a folder (relative to `base`) or else from the hub."""
+    folder = base / Path(name).expanduser()
+    log.info("Opening the encoder %s. One from the hub is downloaded the first time.", name)
+    try:
+        return _open(str(folder)) if folder.is_dir() else _open(name, revision=revision)
+    except (OSError, ValueError) as error:
+        raise MunseoError(
+            f"Could not open the encoder '{name}': {str(error).strip().splitlines()[0]}",
+            "Set `encoder` to a model's name on Hugging Face, or to a folder that holds its files.",
+        ) from None
+
+
+def open_saved(folder: Path) -> tuple[Any, Any]:
+    try:
+        return _open(str(folder), local_files_only=True)
+    except (OSError, ValueError) as error:
+        raise FileNotFoundError(str(error).strip().splitlines()[0]) from None
+
+
+def _open(source: str, **options: Any) -> tuple[Any, Any]:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import transformers
+
+    # It would list the pretraining head's weights, which an encoder has no use for.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    options["trust_remote_code"] = False
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError("it has no tokenizer files.")
+    encoder = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+    if encoder.config.is_encoder_decoder:
+        raise ValueError("it is an encoder with a decoder, not one like BERT.")
+    return encoder, tokenizer
+
+
+def longest_input(encoder: Any, tokenizer: Any, wanted: int | None) -> int:
+    # RoBERTa numbers positions from just after its padding id.
+    positions = getattr(getattr(encoder, "embeddings", None), "position_embeddings", None)
+    skipped = 0 if getattr(positions, "padding_idx", None) is None else positions.padding_idx + 1  # type: ignore[union-attr]
+    most = min(
+        tokenizer.model_max_length, getattr(encoder.config, "max_position_embeddings", 2**31) - skipped
+    )
+    if wanted and wanted > most:
+        raise MunseoError(f"`max_length` is {wanted}, but the encoder reads at most {most}.", "Lower it.")
+    return wanted or min(most, _USUAL_LENGTH)
+
+
+def freeze(encoder: Any, count: int) -> None:
+    """Stop training the lowest `count` layers, and all that comes before them."""
+    if not count:
+        return
+    depth = encoder.config.num_hidden_layers
+    stacks = (m for m in encoder.modules() if isinstance(m, nn.ModuleList) and len(m) == depth)
+    layers = next(stacks, None)
+    if layers is None or count > depth:
+        raise MunseoError(
+            f"`frozen_layers` is {count}, but the encoder has {depth if layers else 'no'} separate layers.",
+            "Lower it.",
+        )
+    encoder.requires_grad_(False)
+    layers[count:].requires_grad_(True)
+
+
+def speed_up(encoder: Any) -> None:
+    """Update only the word pieces that a batch uses, and draw dropout masks cheaply."""
+    if type(words := encoder.get_input_embeddings()) is nn.Embedding:
+        words.sparse = True
+    for parent in list(encoder.modules()):
+        for name, child in list(parent.named_children()):
+            if type(child) is nn.Dropout:
+                setattr(parent, name, Dropout(child.p))

@@ -1,0 +1,80 @@
+"""What the classifiers on the shared trainer have in common: all but their network and its inputs."""
+
+from abc import abstractmethod
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from pipeline.base.device import choose_device, predicting
+from pipeline.classify.base import Classifier, ClassifierSettings
+from pipeline.classify.losses import label_loss
+from pipeline.text.documents import Documents
+from pipeline.training.batches import make_batches
+from pipeline.training.model import FitContext
+from pipeline.training.settings import TrainSettings
+from pipeline.training.trainer import Objective, Trainer
+
+
+class NetworkSettings(TrainSettings, ClassifierSettings):
+    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    """The share of each target that is spread over all classes."""
+
+
+class NetworkInputs(Protocol):
+    lengths: np.ndarray
+    """[documents], in tokens."""
+
+    def batch(self, documents: np.ndarray) -> Any: ...
+
+
+S = TypeVar("S", bound=NetworkSettings)
+
+
+class NetworkClassifier(Classifier[S]):
+    data_parallel = True
+    network: nn.Module
+    """From a batch of `inputs` to [documents, labels]."""
+
+    @abstractmethod
+    def start(self, train: Documents, context: FitContext) -> None:
+        """Set `network` to an untrained one, and make `inputs` work. `labels` is set."""
+
+    @abstractmethod
+    def inputs(self, documents: Documents) -> NetworkInputs: ...
+
+    def trainer(self, train: Documents, validation: Documents, context: FitContext) -> Trainer:
+        """Build the network, and the trainer that will fit it."""
+        device = choose_device(self.settings.device)
+        torch.manual_seed(self.settings.seed)
+        self.start(train, context)
+        inputs, held_out = self.inputs(train), self.inputs(validation)
+        targets, held_out_targets = self.targets(train), self.targets(validation)
+        weights = torch.from_numpy(self.class_weights(targets)).to(device)
+
+        def loss(documents: np.ndarray, step: int) -> tuple[Tensor, dict[str, float]]:
+            logits, wanted = self.network(inputs.batch(documents)), torch.from_numpy(targets[documents])
+            return label_loss(logits, wanted.to(device), weights, self.settings.label_smoothing), {}
+
+        def validate() -> dict[str, float]:
+            return self.validation_metrics(self._run(held_out), held_out_targets)
+
+        return Trainer(self.network, self.settings, Objective(inputs.lengths, loss, validate), context)
+
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> None:
+        self.trainer(train, validation, context).fit()
+
+    def logits(self, documents: Documents) -> np.ndarray:
+        return self._run(self.inputs(documents))
+
+    def _run(self, inputs: NetworkInputs) -> np.ndarray:
+        logits = np.empty((len(inputs.lengths), len(self.labels)), np.float32)
+        with predicting(self.network):
+            for documents in make_batches(inputs.lengths, 512, self.settings.batch_tokens):
+                logits[documents] = self.network(inputs.batch(documents)).cpu().numpy()
+        return logits
+
+    def use_device(self, name: str) -> None:
+        self.network.to(choose_device(name))

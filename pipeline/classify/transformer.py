@@ -1,0 +1,136 @@
+"""A pretrained Hugging Face encoder, fine-tuned with a linear layer on the mean of its last states."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor, nn
+
+from pipeline.base.extras import require
+from pipeline.base.files import read_json, write_json
+from pipeline.classify.encoders import freeze, load_encoder, longest_input, open_saved, speed_up
+from pipeline.classify.network import NetworkClassifier, NetworkSettings
+from pipeline.text.documents import Documents, offsets
+from pipeline.training.dropout import Dropout
+from pipeline.training.model import FitContext
+from pipeline.training.search import Span
+from pipeline.training.weights import load_weights, save_weights
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+ENCODERS = {"ko": "klue/roberta-base", "en": "FacebookAI/roberta-base"}
+_TEXTS_AT_ONCE = 2048
+_LETTERS_PER_PIECE = 20  # more than any text averages, so a huge cell need not be tokenized whole
+
+
+class TransformerSettings(NetworkSettings):
+    SPACE: ClassVar[dict[str, Any]] = {
+        "learning_rate": Span(1e-5, 2e-4),
+        "batch_size": [16, 32],
+        "epochs": [2, 3, 4],
+    }
+    GRID: ClassVar[dict[str, list[Any]]] = {"learning_rate": [2e-5, 3e-5, 5e-5], "batch_size": [16, 32]}
+
+    encoder: str | None = None
+    """A Hugging Face name, or a folder. By default `klue/roberta-base` or `FacebookAI/roberta-base`."""
+    revision: str | None = None
+    """The branch, tag or commit of a named encoder. A commit makes training repeatable."""
+    max_length: int | None = Field(None, ge=4)
+    """Word pieces past this are not read. By default as many as the encoder takes, up to 256."""
+    frozen_layers: int = Field(0, ge=0)
+    """Leave this many of the lowest layers, and the embeddings, as they are. A frozen layer costs a third."""
+    dropout: float = Field(0.1, ge=0, lt=1)
+    """Dropout before the output layer."""
+    epochs: int = Field(3, ge=1)
+    """The most passes over the training documents."""
+    batch_size: int | None = Field(16, ge=1)
+    """Documents in a batch."""
+    batch_tokens: int = Field(4096, ge=1)
+    """A batch also ends at this many word pieces, which bounds memory on long documents."""
+    learning_rate: float = Field(3e-5, gt=0)
+    """The highest rate."""
+    schedule: Literal["constant", "linear"] = "linear"
+    """`linear` raises the rate over the first tenth of all steps, and lowers it to 0 over the rest."""
+    clip: float | None = Field(1.0, gt=0)
+    """The largest gradient norm; null for no clipping."""
+    average: bool = False
+    """Validate and keep a moving average of the weights, which is steadier than the last step's."""
+    checkpoint_seconds: float = Field(300, ge=0)
+    """The most training time that a crash can lose."""
+
+    @model_validator(mode="after")
+    def _installed(self) -> Self:
+        require("transformer")
+        return self
+
+    def side_folders(self) -> list[str]:
+        return [self.encoder] if self.encoder else []
+
+
+class Pieces:
+    """The cleaned text in the encoder's own word pieces. The data set's tokenizer plays no part."""
+
+    def __init__(self, texts: list[str], tokenizer: "PreTrainedTokenizerBase", max_length: int) -> None:
+        self.padding, rows = tokenizer.pad_token_id or 0, []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            some = [text[: max_length * _LETTERS_PER_PIECE] for text in texts[start : start + _TEXTS_AT_ONCE]]
+            # A text that spells out a special token, such as [SEP], stays text.
+            found = tokenizer(some, truncation=True, max_length=max_length, split_special_tokens=True)
+            rows += [np.array(ids or [self.padding], np.int32) for ids in found["input_ids"]]
+        self.lengths = np.array([len(row) for row in rows], np.int64)
+        self.starts, self.ids = offsets(self.lengths), np.concatenate([np.empty(0, np.int32), *rows])
+
+    def batch(self, documents: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Ids and their mask, both [documents, longest]."""
+        steps = np.arange(self.lengths[documents].max())
+        mask = steps < self.lengths[documents, None]
+        ids = np.where(mask, self.ids[(self.starts[documents, None] + steps) * mask], self.padding)
+        return torch.from_numpy(ids).long(), torch.from_numpy(mask).long()
+
+
+class EncoderNetwork(nn.Module):
+    def __init__(self, encoder: Any, classes: int, dropout: float) -> None:
+        super().__init__()
+        self.encoder, self.dropout = encoder, Dropout(dropout)
+        self.output = nn.Linear(encoder.config.hidden_size, classes)
+
+    def forward(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        ids, mask = (part.to(self.output.weight.device) for part in batch)
+        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        return self.output(self.dropout((states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True)))
+
+
+class Transformer(NetworkClassifier[TransformerSettings]):
+    settings_class = TransformerSettings
+    network: EncoderNetwork
+    tokenizer: "PreTrainedTokenizerBase"
+    max_length: int
+
+    def start(self, train: Documents, context: FitContext) -> None:
+        settings = self.settings
+        name = settings.encoder or ENCODERS[context.language]
+        encoder, self.tokenizer = load_encoder(name, settings.revision, context.base)
+        self.max_length = longest_input(encoder, self.tokenizer, settings.max_length)
+        freeze(encoder, settings.frozen_layers)
+        speed_up(encoder)
+        self.network = EncoderNetwork(encoder, len(self.labels), settings.dropout)
+
+    def inputs(self, documents: Documents) -> Pieces:
+        return Pieces(documents.texts, self.tokenizer, self.max_length)
+
+    def write(self, folder: Path) -> None:
+        self.network.encoder.save_pretrained(folder / "encoder")
+        self.tokenizer.save_pretrained(folder / "encoder")
+        for path in (folder / "encoder").glob("*.safetensors"):
+            path.chmod(folder.stat().st_mode & 0o666)  # safetensors makes its files private
+        write_json(folder / "network.json", {"max_length": self.max_length})
+        save_weights(self.network.output, folder / "weights.safetensors")
+
+    def read(self, folder: Path) -> None:
+        self.max_length = read_json(folder / "network.json")["max_length"]
+        encoder, self.tokenizer = open_saved(folder / "encoder")
+        self.network = EncoderNetwork(encoder, len(self.labels), self.settings.dropout)
+        load_weights(self.network.output, folder / "weights.safetensors")

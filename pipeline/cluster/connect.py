@@ -1,0 +1,85 @@
+"""Starting Ray on this machine, or joining a cluster."""
+
+import logging
+import os
+import secrets
+import site
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from pipeline.base.compute import cores
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError, PassingError
+from pipeline.cluster.pool import Pool
+from pipeline.cluster.settings import LOCAL, ClusterSettings
+
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+@contextmanager
+def connected(settings: ClusterSettings | None) -> Iterator[Pool | None]:
+    """Without settings, there is no pool."""
+    if settings is None:
+        yield None
+        return
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if settings.address == LOCAL:
+        # Despite its name, this keeps Ray on loopback everywhere. It is read when Ray is imported.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # keeps out this machine's other users
+    import ray
+
+    with (_local if settings.address == LOCAL else _joined)(settings):
+        try:
+            pool = Pool(settings)
+            log.info("Using Ray (%s), with %d workers.", settings.address, pool.workers)
+            yield pool
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _local(settings: ClusterSettings) -> Iterator[None]:
+    """Unless its home holds this file, Ray's head asks the clouds' metadata services where it runs, even with
+    usage statistics off. So the head gets a home of its own, and the workers get the real one back."""
+    import ray
+
+    real = {"HOME": str(Path.home()), "USERPROFILE": str(Path.home())}
+    wanted = max(settings.workers or 1, settings.ranks or 1) * settings.cores
+    with TemporaryDirectory(prefix="munseo-") as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
+        with patch.dict(os.environ, dict.fromkeys(real, home), PYTHONUSERBASE=site.getuserbase()):
+            ray.init(
+                LOCAL,
+                num_cpus=max(cores(), wanted),
+                include_dashboard=False,
+                runtime_env={"env_vars": real},
+                **_QUIET,
+            )
+        yield
+
+
+@contextmanager
+def _joined(settings: ClusterSettings) -> Iterator[None]:
+    import ray
+
+    host, _, port = settings.address.rpartition(":")
+    try:
+        if host:  # Ray would go on trying for minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        ray.init(settings.address, **_QUIET)
+    except ray.exceptions.AuthenticationError:
+        raise MunseoError(
+            f"The Ray cluster at {settings.address} needs its token.", "Put it in RAY_AUTH_TOKEN."
+        ) from None
+    except OSError as error:
+        raise PassingError(
+            f"Could not join the Ray cluster at {settings.address} ({str(error).splitlines()[0]}).",
+            "Run `ray start` on this machine, or correct `cluster`.",
+        ) from None
+    yield

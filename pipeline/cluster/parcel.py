@@ -1,0 +1,39 @@
+"""A folder sent to other machines, which share no disk with this one."""
+
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from pipeline.base.files import draft_prefix, remove_dead_drafts
+
+_unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
+
+
+class Parcel:
+    """Its files wait in Ray's object store, and each worker process fetches them once."""
+
+    def __init__(self, folder: Path) -> None:
+        import ray
+
+        self.key = uuid.uuid4().hex
+        self._files = {
+            path.relative_to(folder).as_posix(): ray.put(path.read_bytes())
+            for path in folder.rglob("*")
+            if path.is_file()
+        }
+
+    def unpack(self) -> Path:
+        import ray
+
+        if self.key not in _unpacked:
+            # Ray may kill a worker without notice, so each one clears away what dead ones left.
+            (place := Path(tempfile.gettempdir()) / "ray" / "munseo").mkdir(parents=True, exist_ok=True)
+            with suppress(OSError):  # another worker may be at it too
+                remove_dead_drafts(place, depth=1)
+            folder = tempfile.TemporaryDirectory(prefix=draft_prefix(), dir=place, ignore_cleanup_errors=True)
+            for name, content in self._files.items():
+                (path := Path(folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(ray.get(content))
+            _unpacked[self.key] = folder
+        return Path(_unpacked[self.key].name)

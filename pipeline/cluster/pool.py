@@ -1,0 +1,89 @@
+"""Tasks on Ray's workers. Ray runs a task again when its worker or its node dies."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pipeline.base.errors import MunseoError, PassingError
+from pipeline.cluster.parcel import Parcel
+from pipeline.cluster.settings import ClusterSettings
+from pipeline.workspace.fingerprint import package_fingerprint
+
+T, R, O = TypeVar("T"), TypeVar("R"), TypeVar("O")  # noqa: E741
+_RETRIES = 3
+_opened: dict[str, Any] = {}  # in a worker: the one thing that its tasks work with
+
+
+def _task(code: str, function: Callable[..., R], *arguments: Any) -> R:
+    if code != package_fingerprint():
+        raise MunseoError("A node of the cluster has another version of Munseo.", "Install the same on all.")
+    return function(*arguments)
+
+
+def _with_opened(parcel: Parcel, opener: Callable[[Path], O], work: Callable[[O, T], R], item: T) -> R:
+    if parcel.key not in _opened:
+        _opened.clear()
+        _opened[parcel.key] = opener(parcel.unpack())
+    return work(_opened[parcel.key], item)
+
+
+class Pool:
+    def __init__(self, settings: ClusterSettings) -> None:
+        import ray
+
+        self.settings, self._remote = settings, ray.remote(_task)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        self.room = sum(int(node.get("CPU", 0)) // settings.cores for node in nodes)
+        self.gpus = sum(int(node.get("GPU", 0)) for node in nodes)
+        if not self.room:
+            raise MunseoError(
+                f"No node of the cluster has {settings.cores} cores.", "Lower `cluster.cores`, or add a node."
+            )
+        self.workers = settings.workers or self.room
+
+    def submit(
+        self, function: Callable[..., Any], *arguments: Any, gpu: bool = False, again: bool = True
+    ) -> Any:
+        """A handle for `result`. With `gpu`, the task has a GPU to itself, if the cluster has any."""
+        options = {"num_cpus": self.settings.cores, "num_gpus": int(gpu and self.gpus > 0)}
+        task = self._remote.options(**options, max_retries=_RETRIES * again)
+        return task.remote(package_fingerprint(), function, *arguments)
+
+    def result(self, handle: Any) -> Any:
+        import ray
+
+        try:
+            return ray.get(handle)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            raise PassingError(
+                f"A task of the cluster kept dying ({str(error).strip().splitlines()[0]}).",
+                "Check the nodes' memory, or lower `cluster.workers`.",
+            ) from None
+
+    def first_done(self, handles: Iterable[Any]) -> Any:
+        import ray
+
+        return ray.wait(list(handles))[0][0]
+
+    def map(
+        self,
+        parcel: Parcel,
+        opener: Callable[[Path], O],
+        work: Callable[[O, T], R],
+        items: Iterable[T],
+        gpu: bool = False,
+    ) -> Iterator[R]:
+        """`work(opener(folder), item)` for each item, in order. Each worker opens the parcel's folder once.
+
+        Only a few items for each worker are under way at a time, so memory stays flat.
+        """
+        running: deque[Any] = deque()
+        for item in items:
+            running.append(self.submit(_with_opened, parcel, opener, work, item, gpu=gpu))
+            if len(running) >= (self.settings.workers or 2 * self.room):
+                yield self.result(running.popleft())
+        while running:
+            yield self.result(running.popleft())

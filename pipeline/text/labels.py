@@ -1,0 +1,29 @@
+"""A document's labels as one string, a label on each line. No label holds a line break itself."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+SEPARATOR = "\n"
+
+
+def join_labels(labels: Iterable[str]) -> str:
+    """The same string whatever their order."""
+    return SEPARATOR.join(sorted(set(labels) - {""}))
+
+
+def split_labels(cell: str | None) -> list[str]:
+    return cell.split(SEPARATOR) if cell else []
+
+
+def has_several(cells: Iterable[str | None]) -> bool:
+    return any(cell and SEPARATOR in cell for cell in cells)
+
+
+def indicators(cells: Iterable[str | None], labels: Sequence[str]) -> np.ndarray:
+    """[documents, labels] bool. Labels outside `labels` are passed over."""
+    index, cells = {label: i for i, label in enumerate(labels)}, list(cells)
+    table = np.zeros((len(cells), len(labels)), bool)
+    for row, cell in enumerate(cells):
+        table[row, [index[label] for label in split_labels(cell) if label in index]] = True
+    return table
