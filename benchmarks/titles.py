@@ -6,6 +6,7 @@ On a CPU, seconds are summed over threads.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -29,17 +30,17 @@ from pipeline.titles.model import TitleModel
 from pipeline.titles.settings import TitleSettings
 from pipeline.training.model import FitContext
 
+_PLAIN = {"selection": "lead", "layers": 2, "learning_rate_decay": 0.85}
 TRAINED: dict[str, dict[str, Any]] = {
     **{name: {"preset": name} for name in TitleSettings.PRESETS if name != "paper"},
     "default": {},
-    "no-copying": {"copying": False, "title_words": 10_000, "min_title_count": 2},
-    "no-features": {"token_features": False, "salience": 0},
-    "textrank": {"selection": "textrank"},
-    "lead-textrank": {"selection": "lead-textrank"},
-    "vectors": {},
-    "reinforce": {"reinforce_epochs": 1},
-    "smoothing": {"label_smoothing": 0.1},
-    "one-layer": {"layers": 1},
+    # The default was chosen among these, which each differ from `plain` in one way.
+    "plain": _PLAIN,
+    "no-copying": {**_PLAIN, "copying": False, "title_words": 10_000, "min_title_count": 2},
+    "lead-textrank": {**_PLAIN, "selection": "lead-textrank"},
+    "one-layer": {**_PLAIN, "layers": 1},
+    "reinforce": {**_PLAIN, "reinforce_epochs": 1},
+    "vectors": _PLAIN,
 }
 # Other ways to decode the network that `default` trained.
 DECODED: dict[str, dict[str, Any]] = {
@@ -66,7 +67,7 @@ def place(kind: str, name: str, options: argparse.Namespace) -> Path:
 
 def settings_of(name: str, options: argparse.Namespace) -> TitleSettings:
     """Under `--passes`, a variant with REINFORCE gives it the last quarter of them, or one."""
-    settings = TitleSettings.parse(VARIANTS[name], name)
+    settings = TitleSettings.parse({**VARIANTS[name], **json.loads(options.settings)}, name)
     if not options.passes:
         return settings
     second = max(options.passes // 4, 1) if settings.reinforce_epochs else 0
@@ -144,7 +145,13 @@ def run_all(names: list[str], options: argparse.Namespace) -> None:
     def spawn(name: str) -> None:
         command = [sys.executable, "-m", "benchmarks.titles", name, "--worker", "--device", options.device]
         command += ["--data-dir", str(options.data_dir), "--documents", str(options.documents)]
-        command += ["--passes", str(options.passes), *["--test"] * options.test]
+        command += [
+            "--settings",
+            options.settings,
+            "--passes",
+            str(options.passes),
+            *["--test"] * options.test,
+        ]
         path = place("results", f"{name}.log", options)
         path.parent.mkdir(parents=True, exist_ok=True)
         log.info("Running %s; its log is %s.", name, path)
@@ -213,6 +220,7 @@ def main() -> None:
         "--documents", type=int, default=0, help="a trial on this many documents of each split"
     )
     parser.add_argument("--passes", type=int, default=0, help="this many epochs in all for every variant")
+    parser.add_argument("--settings", default="{}", help="JSON of settings that every variant gets")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     for name in options.variants:

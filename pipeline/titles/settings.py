@@ -53,7 +53,7 @@ class TitleSettings(TrainSettings, WordSettings):
         "paper-50": {**_FULL, "budget": 50},
     }
 
-    selection: Literal["lead", "textrank", "lead-textrank"] = "lead"
+    selection: Literal["lead", "textrank", "lead-textrank"] = "lead-textrank"
     """How a long body is cut: its start, TextRank's best sentences, or TextRank biased to early ones."""
     budget: int = Field(150, ge=1, le=2000)
     """The most tokens of a body that the network reads."""
@@ -75,7 +75,7 @@ class TitleSettings(TrainSettings, WordSettings):
     """Rarer body words get no row. Like unseen ones, they take their pretrained vector, or UNK."""
     hidden: int = Field(128, ge=2, le=2048)
     """The width of each direction of the encoder. The decoder is twice as wide."""
-    layers: int = Field(2, ge=1, le=6)
+    layers: int = Field(1, ge=1, le=6)
     """Layers of the encoder."""
     dropout: float = Field(0.2, ge=0, lt=1)
     """Dropout on the inputs and outputs of encoder and decoder."""
@@ -85,11 +85,11 @@ class TitleSettings(TrainSettings, WordSettings):
     """The share of each target that is spread over all that the decoder could say."""
     mixed_precision: bool = False
     """Train in bfloat16 on CUDA cards that have it. Recurrent layers and all predictions stay float32."""
-    epochs: int = Field(7, ge=1)
+    epochs: int = Field(5, ge=1)
     """The most passes of teacher forcing."""
     learning_rate: float = Field(0.003, gt=0)
     """The rate of the first epoch."""
-    learning_rate_decay: float = Field(0.85, gt=0, le=1)
+    learning_rate_decay: float = Field(0.75, gt=0, le=1)
     """The rate is multiplied by this after each epoch."""
     reinforce_epochs: int = Field(0, ge=0)
     """Passes of REINFORCE on the mixed loss, after teacher forcing."""

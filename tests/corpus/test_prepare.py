@@ -229,3 +229,28 @@ def test_similar_labels():
 def test_mistaken_settings(tmp_path, keys, message):
     with pytest.raises(MunseoError, match=message):
         run(tmp_path, labelled(9), **keys)
+
+
+def test_several_labels_in_a_cell(tmp_path):
+    cells = ["배송|환불", " 환불 | 배송|", "배송", "환불", "1.0|배송"]
+    path = save(tmp_path / "a.csv", [["text", "label"], *zip(sentences(100), cells * 20, strict=True)])
+    assert 'set `label_separator: "|"`' in " ".join(prepared(tmp_path, path)[0]["warnings"])
+    card, documents, _ = prepared(tmp_path, path, label_separator="|", split="stratified")
+    assert [document["label"] for document in documents[:5]] == [
+        "배송\n환불",
+        "배송\n환불",
+        "배송",
+        "환불",
+        "1\n배송",
+    ]
+    assert {label: sum(parts.values()) for label, parts in card["classes"].items()} == {
+        "1": 20,
+        "배송": 80,
+        "환불": 60,
+    }
+    assert card["classes"]["1"] == {"train": 16, "validation": 2, "test": 2}
+
+    listed = save(
+        tmp_path / "a.jsonl", '{"text": "a b", "label": ["y", "x"]}\n{"text": "c d", "label": ["x"]}'
+    )
+    assert [d["label"] for d in prepared(tmp_path, listed, label_separator=",")[1]] == ["x\ny", "x"]

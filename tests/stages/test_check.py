@@ -69,3 +69,27 @@ def test_an_edit_changes_the_fingerprints_of_just_the_stages_that_use_it(tmp_pat
         "report",
         *users,
     }
+
+
+@pytest.mark.parametrize(
+    ("ensemble", "message"),
+    [
+        ({"members": ["a", "bb"]}, "unknown model 'bb'. Did you mean 'b'"),
+        ({"members": ["a", "a"]}, "two models or more, each once"),
+        ({"members": ["a", "other"]}, "several data sets: x, y"),
+        ({"members": ["a", "titles"]}, "'titles' is no classifier"),
+        ({"members": ["a", "b"], "fold": 3}, "Did you mean 'folds'"),
+    ],
+)
+def test_mistakes_in_an_ensemble(ensemble, message):
+    linear = {"model": "linear", "dataset": "x", "features": "none"}
+    params = {section: {} for section in ("crawls", "embeddings", "graphs")}
+    params["datasets"] = {"x": {"source": "x.csv"}, "y": {"source": "y.csv"}}
+    params["models"] = {
+        "a": linear,
+        "b": linear,
+        "other": {**linear, "dataset": "y"},
+        "titles": {**linear, "model": "titles"},
+    }
+    with pytest.raises(MunseoError, match=message):
+        parse_config({**params, "ensembles": {"all": ensemble}})

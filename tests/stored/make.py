@@ -1,0 +1,110 @@
+"""Store tiny things with this release, for later releases to open: python -m tests.stored.make FILE PART...
+
+An archive here is never made again. A new format or kind of model gets a new archive.
+"""
+
+import shutil
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+from pipeline.base.files import write_json
+from pipeline.base.locate import Locator
+from pipeline.bundle import TrainedModel, save_model
+from pipeline.crawl.run import crawl
+from pipeline.crawl.settings import CrawlSettings
+from pipeline.embeddings.methods import method_class
+from pipeline.graph.build import build_graph
+from pipeline.graph.settings import GraphSettings
+from pipeline.models import MODELS, model_class
+from pipeline.text.clean import CleanSettings
+from pipeline.text.processor import TextProcessor
+from pipeline.text.tokenizers.simple import SimpleTokenizer
+from pipeline.training.model import FitContext
+from tests import toy
+from tests.project import Project
+from tests.titles import news
+
+TEXT = TextProcessor("ko", CleanSettings(), "simple", SimpleTokenizer())
+TRAIN, VALIDATION = toy.documents(60), toy.documents(15, 1)
+TEXTS = ["택배 배송됬어요 .", "환불 카드", "", news.articles(1, 9).texts[0]]
+WORDS = ["택배", "배송됬어요"]
+TINY = {"hidden": 4, "filters": 2, "epochs": 3, "learning_rate": 0.03, "device": "cpu"}
+
+
+def workspace(root):
+    (place := root / "workspace").mkdir()
+    toy.write_csv(place / "toy.csv", toy.rows(400))
+    project = Project(place)
+    project.run("munseo", "init", ".", "--data", "toy.csv", "--tokenizer", "simple", "--models", "linear")
+    project.repro()
+    for bulk in (".git", ".dvc/cache", ".dvc/tmp", ".munseo/hashes.json", "reports/index.html"):
+        shutil.rmtree(place / bulk) if (place / bulk).is_dir() else (place / bulk).unlink()
+    for bulk in [*place.glob("mlartifacts/*/*/artifacts/model/code"), *place.rglob("*.png")]:
+        shutil.rmtree(bulk) if bulk.is_dir() else bulk.unlink(missing_ok=True)
+
+
+def crawl_store(root):
+    with tempfile.TemporaryDirectory() as scratch:
+        sample, pages = Locator(root, root)("sample:korean"), Path(scratch, "pages")
+        shutil.copytree(sample, pages, ignore=lambda _, names: [n for n in names if "002" < n < "a"])
+        settings = CrawlSettings.parse({"source": "pages"}, "crawl")
+        crawl(settings, Locator(pages.parent, root), root / "crawl", root / "articles.parquet")
+
+
+def features(root):
+    for name in ("word2vec", "jamo"):
+        (folder := root / "vectors" / name).mkdir(parents=True)
+        method = method_class(name).parse({"width": 4, "epochs": 2, "threads": 1}, name)
+        with tempfile.TemporaryDirectory() as scratch:
+            vectors = method.build(TRAIN.tokens, Locator(root, root), Path(scratch), lambda row: None)
+            vectors.save(folder)
+        write_json(folder.with_suffix(".json"), vectors.lookup(WORDS)[0].tolist())
+    (root / "graph").mkdir()
+    documents = toy.write_tokenized(root / "documents.parquet", TRAIN)
+    build_graph(documents, GraphSettings(), "ko", Locator(root, root), root / "graph")
+
+
+def store(root, name, kind, train=TRAIN, validation=VALIDATION, members=(), features=None, **more):
+    model = model_class(kind)
+    known = {key: value for key, value in TINY.items() if key in model.settings_class.model_fields}
+    model = model(model.settings_class.parse({**known, **more}, kind))
+    model.members = members
+    model.fit(train, validation, FitContext("ko", features))
+    (folder := root / "models" / name).mkdir(parents=True)
+    save_model(folder, kind, model, TEXT, train, validation)
+    write_json(folder.with_suffix(".json"), TrainedModel.load(folder).predict(TEXTS))
+    return model
+
+
+def papers(root):
+    """After `features`."""
+    given = {"none": None, "vectors": root / "vectors" / "jamo", "graph": root / "graph"}
+    for name, kind in MODELS.items():
+        if name not in ("titles", "transformer"):
+            store(root, name, name, features=given[kind.features])
+    store(root, "titles", "titles", news.articles(60, 0), news.articles(6, 1), layers=2, hidden=6)
+
+
+def combined(root):
+    from pipeline.ensemble import Member
+    from tests.encoder import write_encoder
+
+    with tempfile.TemporaryDirectory() as scratch:
+        encoder = store(root, "transformer", "transformer", encoder=str(write_encoder(Path(scratch))))
+    members = [Member("a", "transformer", encoder), Member("b", "linear", store(root, "linear", "linear"))]
+    store(root, "ensemble", "ensemble", members=members)
+    store(root, "several-labels", "linear", toy.mixed(60), toy.mixed(30, 1))
+
+
+def anonymous(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        for part in sys.argv[2:]:
+            globals()[part](Path(folder))
+        with tarfile.open(sys.argv[1], "w:xz") as archive:
+            archive.add(folder, ".", filter=anonymous)

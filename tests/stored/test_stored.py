@@ -1,0 +1,113 @@
+"""What earlier releases stored opens whole, and what a later one stored is refused."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import pipeline
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import read_json, write_json
+from pipeline.base.locate import Locator
+from pipeline.crawl.run import crawl
+from pipeline.crawl.settings import CrawlSettings
+from pipeline.embeddings.vectors import Vectors
+from pipeline.graph.graph import Graph
+from pipeline.models import KINDS
+from pipeline.text.documents import read_documents
+from tests import toy
+from tests.project import Project
+from tests.stored.make import TEXTS, TRAIN, WORDS
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A folder for each archive."""
+    for path in Path(__file__).parent.glob("*.tar.xz"):
+        with tarfile.open(path) as archive:
+            archive.extractall(tmp_path / path.name.partition(".")[0], filter="data")
+    return tmp_path
+
+
+def test_a_model_of_every_kind_gives_the_answers_that_it_gave(stored):
+    kinds = set()
+    for answers in stored.glob("*/models/*.json"):
+        model = pipeline.load(answers.with_suffix(""))
+        kinds.add(model.kind)
+        for now, then in zip(model.predict(TEXTS), read_json(answers), strict=True):
+            assert now.pop("scores", {}) == pytest.approx(then.pop("scores", {}), abs=1e-4), answers
+            assert now == then, answers
+    assert kinds == set(KINDS)
+
+
+def test_vectors_graph_and_documents(stored):
+    for name in ("word2vec", "jamo"):
+        folder = stored / "format-1" / "vectors" / name
+        found = Vectors.load(folder).lookup(WORDS)[0]
+        np.testing.assert_allclose(found, read_json(folder.with_suffix(".json")), atol=1e-3)
+    assert len(Graph.load(stored / "format-1" / "graph").keys) == len(TRAIN)
+    assert list(read_documents(stored / "format-1" / "documents.parquet", ["train"]).tokens) == list(
+        TRAIN.tokens
+    )
+
+
+def test_a_crawl_store_gives_its_articles(stored):
+    root, settings = stored / "format-1", CrawlSettings.parse({"source": "pages", "frozen": True}, "crawl")
+    for exported in (root / "crawl").glob("*.parquet"):
+        exported.unlink()
+    assert crawl(settings, Locator(root, root), root / "crawl", stored / "now.parquet")["total"] == 4
+    assert pq.read_table(stored / "now.parquet") == pq.read_table(root / "articles.parquet")
+
+
+def test_a_workspace_goes_on_as_it_is_and_gains_ensembles_by_an_upgrade(stored):
+    project = Project(stored / "format-1" / "workspace")
+    project.run("git", "init")
+    assert project.predict("toy-linear@champion", ["환불 취소"])[0]["label"] == "교환·반품(단순변심)"
+
+    table = toy.rows(400)
+    toy.write_csv(project.root / "toy.csv", [(table[0][0], table[1][1]), *table[1:]])  # one label changes
+    assert "train@toy-linear" in project.repro("train@toy-linear")
+    assert len(project.sql("SELECT DISTINCT value FROM params WHERE key = 'data_hash'")) == 2
+
+    with project.params() as params:
+        params["models"]["words"] = {**params["models"]["toy-linear"], "letter_ngrams": 0, "promote": False}
+        params["ensembles"] = {"both": {"members": ["toy-linear", "words"], "folds": 2}}
+    with (project.root / "dvc.yaml").open("a", encoding="utf-8") as file:
+        file.write("  mine:  # my own stage\n    cmd: git --version\n")
+    assert "Run `munseo upgrade`" in project.run("dvc", "repro", ok=False).stderr
+    project.run("munseo", "upgrade")
+    assert {"mine", "combine@both", "promote-ensemble@both"} <= project.repro()
+    assert "# my own stage" in (project.root / "dvc.yaml").read_text(encoding="utf-8")
+
+    summary = {entry["name"]: entry for entry in project.json("reports/summary.json")}
+    assert summary["toy-linear"]["promotion"]["version"] == 2
+    assert (summary["both"]["model"], summary["both"]["promotion"]["promoted"]) == ("ensemble", True)
+    assert summary["both"]["metrics"]["accuracy"] > 0.9
+    explained = json.loads(project.run("munseo", "explain", "both@champion", "오늘 환불", "--json").stdout)
+    assert np.argmax(explained["word_weights"][0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("file", "opener"),
+    [
+        ("models/linear/munseo.json", lambda root: pipeline.load(root / "models/linear")),
+        ("models/linear/text/text.json", lambda root: pipeline.load(root / "models/linear")),
+        ("models/textgcn/textgcn.json", lambda root: pipeline.load(root / "models/textgcn")),
+    ],
+)
+def test_a_newer_model_is_refused(stored, file, opener):
+    path = stored / "format-1" / file
+    write_json(path, {**read_json(path), "format": 99})
+    with pytest.raises(MunseoError, match=r"version 99.*Upgrade Munseo"):
+        opener(stored / "format-1")
+
+
+def test_a_newer_workspace_is_refused(stored):
+    done = Project(stored / "format-1" / "workspace").run(
+        "munseo", "stage", "check", "--format", "99", ok=False
+    )
+    assert "version 99" in done.stderr
+    assert "Upgrade Munseo" in done.stderr
