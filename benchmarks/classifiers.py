@@ -94,12 +94,16 @@ def train(run: str, seed: int, options: argparse.Namespace) -> None:
         write_json(draft / "result.json", {**result, "validation": scores(model, validation)})
 
 
-def result_of(run: str, seed: int, options: argparse.Namespace) -> dict[str, Any]:
-    """The test documents are read only under --test."""
-    result = read_json(path := place(run, seed) / "result.json")
+def result_of(run: str, seed: int) -> dict[str, Any]:
+    return read_json(place(run, seed) / "result.json")
+
+
+def tested(run: str, seed: int, options: argparse.Namespace) -> dict[str, Any]:
+    """The result, with its test scores under --test."""
+    result = result_of(run, seed)
     if options.test and "test" not in result:
         result["test"] = scores(trained(run, seed, options), splits(corpus(run.split()[0], options))[2])
-        write_json(path, result)
+        write_json(place(run, seed) / "result.json", result)
     return result
 
 
@@ -127,7 +131,7 @@ def report(runs: list[str], options: argparse.Namespace) -> None:
     rows = []
     for run in runs:
         seeds = [seed for seed in range(options.seeds) if place(run, seed).exists()]
-        if results := [result_of(run, seed, options) for seed in seeds]:
+        if results := [tested(run, seed, options) for seed in seeds]:
             costs = [
                 f"{mean(len(r['curve']) for r in results):.0f}",
                 f"{mean(r['seconds'] for r in results):.0f}",
@@ -137,13 +141,18 @@ def report(runs: list[str], options: argparse.Namespace) -> None:
     print_table(header, rows)
 
 
-def main() -> None:
-    parser = classifier_arguments(__doc__)
-    parser.add_argument("runs", nargs="+", help=f"runs, or these groups: {', '.join(GROUPS)}")
+def run_arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = classifier_arguments(description)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--test", action="store_true", help="also print test scores")
+    return parser
+
+
+def main() -> None:
+    parser = run_arguments(__doc__)
+    parser.add_argument("runs", nargs="+", help=f"runs, or these groups: {', '.join(GROUPS)}")
     parser.add_argument("--print-only", action="store_true", help="train nothing")
     options = parser.parse_args()
     runs = [run for name in options.runs for run in GROUPS.get(name, [name])]

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from benchmarks.measure import print_table
 from pipeline.base.locate import Locator
 from pipeline.crawl.run import crawl
 from pipeline.crawl.settings import CrawlSettings
@@ -79,8 +80,7 @@ def main() -> None:
     parser.add_argument("--pages", type=int, default=10_000)
     with tempfile.TemporaryDirectory() as folder:
         results = measure(parser.parse_args().pages, Path(folder))
-    print("| Measure | Result |\n| --- | --- |")
-    print(*(f"| {name} | {value:,} |" for name, value in results.items()), sep="\n")
+    print_table(["Measure", "Result"], ([name, f"{value:,}"] for name, value in results.items()))
     if results["Lost"] or results["Doubled"]:
         raise SystemExit("Articles were lost or doubled.")
 

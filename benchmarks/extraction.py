@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from benchmarks.measure import print_table
 from pipeline.crawl.extract import extract
 from pipeline.crawl.indexes import read_index
 from pipeline.crawl.listing import presents_as_article
@@ -111,12 +112,12 @@ def main() -> None:
         files = {m.name.removeprefix("web/"): f.read() for m in archive if (f := archive.extractfile(m))}
     manifest = [json.loads(line) for line in files["manifest.jsonl"].splitlines()]
     for kind, (row, columns) in TABLES.items():
-        rows = [[kind.capitalize(), *columns], ["---"] * (len(columns) + 1)]
+        rows = []
         for entry in (entry for entry in manifest if entry["kind"] == kind):
             page = Page(entry["url"] or UNKNOWN_URL, files[entry["file"]])
             markup = page.body.decode(entry["bytes_encoding"], "replace")
             rows.append([Path(entry["file"]).stem, *row(entry, page, markup, arguments.show)])
-        print(*(f"| {' | '.join(cells)} |" for cells in rows), "", sep="\n")
+        print_table([kind.capitalize(), *columns], rows)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,11 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> list[str]:
     kind, target = model_class(name), MODELS[name].target
     folder = tokenized("r8" if target == "label" else "press", options.data_dir)
     train, validation, test = splits(folder, target)
-    if target == "title":
+    sizes = [options.documents] * 3 if options.documents else _TITLE_DOCUMENTS if target == "title" else None
+    if sizes:
         train, validation, test = (
-            part.take(range(n)) for part, n in zip((train, validation, test), _TITLE_DOCUMENTS, strict=True)
+            part.take(range(0, len(part), max(len(part) // size, 1)))
+            for part, size in zip((train, validation, test), sizes, strict=True)
         )
     features = None
     if MODELS[name].features == "graph":
@@ -62,6 +64,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("models", nargs="*", default=[name for name in MODELS if name != "linear"])
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--documents", type=int, help="a quick trial on about this many of each split")
     options = parser.parse_args()
     if choose_device(options.device).type == "cuda":
         print(

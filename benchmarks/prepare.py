@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import peak_bytes
+from benchmarks.measure import peak_bytes, print_table
 
 
 def write_rows(path: Path, count: int, words: list[str]) -> None:
@@ -58,21 +58,25 @@ def main() -> None:
         return
     with lzma.open(options.data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
         words = [word for line in file for word in line.split("\t")[1].split()]
-    print("| Rows | Documents | Seconds | CPU seconds | Peak memory (MB) | Time against the first |")
-    print("|---:|---:|---:|---:|---:|---:|")
     results = []
     with TemporaryDirectory() as folder:
         for count in (options.rows, 10 * options.rows):
             write_rows(path := Path(folder) / "rows.csv", count, words)
             command = [sys.executable, "-m", "benchmarks.prepare", "--measure", str(path)]
-            results.append(
-                run := json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-            )
-            print(
-                f"| {run['rows']:,} | {run['documents']:,} | {run['wall']:.1f} | {run['cpu']:.1f} "
-                f"| {run['peak'] / 1e6:,.0f} | {run['wall'] / results[0]['wall']:.1f}× |",
-                flush=True,
-            )
+            results.append(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+    print_table(
+        ["Rows", "Documents", "Seconds", "CPU seconds", "Peak memory (MB)"],
+        (
+            [
+                f"{r['rows']:,}",
+                f"{r['documents']:,}",
+                f"{r['wall']:.1f}",
+                f"{r['cpu']:.1f}",
+                f"{r['peak'] / 1e6:,.0f}",
+            ]
+            for r in results
+        ),
+    )
 
 
 if __name__ == "__main__":

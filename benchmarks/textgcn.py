@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.corpora import WORK, arguments, language, splits, tokenized
-from benchmarks.measure import peak_bytes
+from benchmarks.measure import peak_bytes, print_table
 from pipeline.base.console import log, show_logs
 from pipeline.base.files import digest, read_json, write_json
 from pipeline.base.locate import Locator
@@ -73,7 +73,7 @@ def result(name: str, data_dir: Path, graph: dict[str, Any], model: dict[str, An
     return read_json(path)
 
 
-def row(name: str, mode: str, runs: list[dict[str, Any]]) -> str:
+def row(name: str, mode: str, runs: list[dict[str, Any]]) -> list[str]:
     def mean(key: str) -> float:
         return statistics.mean(one[key] for one in runs)
 
@@ -81,7 +81,7 @@ def row(name: str, mode: str, runs: list[dict[str, Any]]) -> str:
         return f"{max(one[key] for one in runs):.2f}" if runs[0][key] else "–"
 
     spread = f" ± {statistics.stdev(one['accuracy'] for one in runs):.2f}" if len(runs) > 1 else ""
-    cells = [
+    return [
         name.upper(),
         mode,
         f"{PAPER[name]:.2f}" if name in PAPER and mode == "transductive" else "–",
@@ -93,7 +93,6 @@ def row(name: str, mode: str, runs: list[dict[str, Any]]) -> str:
         most("memory_gb"),
         most("gpu_gb"),
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -106,11 +105,7 @@ def main() -> None:
     parser.add_argument("--graph", type=json.loads, default={}, help="other graph settings, as JSON")
     parser.add_argument("--model", type=json.loads, default={}, help="other model settings, as JSON")
     given = parser.parse_args()
-    print(
-        "| Set | Mode | Paper | Test accuracy | Validation | Seeds | Nodes | Edges | Epochs "
-        "| Graph, s | Training, s | Peak RAM, GB | Peak GPU, GB |"
-    )
-    print("|---" * 13 + "|", flush=True)
+    rows = []
     for name in given.sets:
         graph: dict[str, Any] = {}
         model = {"device": given.device, **given.model}
@@ -125,7 +120,9 @@ def main() -> None:
                 )
                 for seed in range(given.seeds or (1 if name in ONE_SEED else 3))
             ]
-            print(row(name, mode, runs), flush=True)
+            rows.append(row(name, mode, runs))
+    header = ["Set", "Mode", "Paper", "Test accuracy", "Validation", "Seeds", "Nodes", "Edges", "Epochs"]
+    print_table([*header, "Graph, s", "Training, s", "Peak RAM, GB", "Peak GPU, GB"], rows)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from scipy import sparse
 from torch.nn import functional
 
 from benchmarks.corpora import arguments, language, splits, tokenized
+from benchmarks.measure import print_table
 from pipeline.base.locate import Locator
 from pipeline.classify.textgcn import TextGCN
 from pipeline.classify.textgcn_settings import TextGCNSettings
@@ -160,16 +161,20 @@ def main() -> None:
     ours = seconds(trainer.epoch, clock, given.repeats)  # both wait for the device, as they read a loss
     textbook = seconds(textbook_epoch(graph, model, train, validation), clock, given.repeats)
 
-    print(
-        f"| {given.set.upper()}, torch threads: {torch.get_num_threads()} | Baseline, s | Munseo, s | Times faster |"
-    )
-    print("|---|---|---|---|")
-    for name, slow, fast in (
+    rows = [
         ("Graph", plain, built),
         ("Graph, with its files", plain + reading, stage),
         (f"Epoch ({given.device})", textbook, ours),
-    ):
-        print(f"| {name} | {slow:.3g} | {fast:.3g} | {slow / fast:.1f} |")
+    ]
+    print_table(
+        [
+            f"{given.set.upper()}, torch threads: {torch.get_num_threads()}",
+            "Baseline, s",
+            "Munseo, s",
+            "Times faster",
+        ],
+        ([name, f"{slow:.3g}", f"{fast:.3g}", f"{slow / fast:.1f}"] for name, slow, fast in rows),
+    )
 
 
 if __name__ == "__main__":

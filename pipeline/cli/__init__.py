@@ -11,7 +11,20 @@ import typer
 
 from pipeline.base.console import log, show_logs
 from pipeline.base.errors import PASSING_FAULT_EXIT, USER_ERROR_EXIT, MunseoError
-from pipeline.cli import explain, flow, history, init, inspect, predict, ratings, serve, stage, tune, vectors
+from pipeline.cli import (
+    explain,
+    flow,
+    history,
+    init,
+    inspect,
+    predict,
+    ratings,
+    serve,
+    stage,
+    tune,
+    upgrade,
+    vectors,
+)
 
 app = typer.Typer(
     help="From Korean or English text to a trained, compared and served model.",
@@ -20,18 +33,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    *(
-        init.init,
-        init.upgrade,
-        inspect.inspect,
-        tune.tune,
-        predict.predict,
-        explain.explain,
-        serve.serve,
-        flow.flow,
-        flow.schedule,
-    ),
-    *(history.results, history.ui, history.versions, history.rollback, vectors.neighbours, vectors.export),
+    *(init.init, inspect.inspect, tune.tune, predict.predict, explain.explain, serve.serve),
+    *(flow.flow, flow.schedule, history.results, history.ui, history.versions, history.rollback),
+    *(vectors.neighbours, vectors.export, upgrade.upgrade),
 ):
     app.command()(command)
 app.add_typer(ratings.app, name="ratings")

@@ -132,15 +132,6 @@ def init(
     log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
 
 
-def upgrade() -> None:
-    """Add this release's new stages to the dvc.yaml of a workspace that an earlier release made."""
-    from pipeline.workspace.layout import Workspace
-    from pipeline.workspace.upgrade import upgrade
-
-    added = upgrade(Workspace.find())
-    log.info(f"Added to dvc.yaml: {', '.join(added)}." if added else "dvc.yaml is up to date.")
-
-
 def _name_from(source: str, by_host: bool) -> str:
     from urllib.parse import unquote, urlsplit
 

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
-from sklearn.manifold import TSNE
-from sklearn.preprocessing import normalize
 
 from pipeline.report.canvas import canvas
+from pipeline.report.projection import flatten
 
 MOST_DOCUMENTS = 1000  # t-SNE takes seconds for these, and more dots show nothing more
 _COLOURS = [colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
 _LONGEST_LABEL = 28
-_FEWEST_FOR_TSNE = 30
 
 
 def draw_document_map(path: Path, title: str, vectors: np.ndarray, labels: Sequence[str | None]) -> None:
@@ -23,7 +21,7 @@ def draw_document_map(path: Path, title: str, vectors: np.ndarray, labels: Seque
     if len(rows) < len(vectors):
         title += f" ({len(rows):,} of {len(vectors):,})"
     shown = np.array([labels[row] for row in rows], dtype=object)
-    points = _flatten(vectors[rows]) if len(rows) else np.empty((0, 2))
+    points = flatten(vectors[rows], neighbours=30) if len(rows) else np.empty((0, 2))
     classes = Counter(label for label in shown if label is not None).most_common(len(_COLOURS))
     groups = [
         (label[:_LONGEST_LABEL], shown == label, colour)
@@ -43,17 +41,3 @@ def draw_document_map(path: Path, title: str, vectors: np.ndarray, labels: Seque
         ]
         names = [name for name, _, _ in groups]
         axes.legend(dots, names, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
-
-
-def _flatten(vectors: np.ndarray) -> np.ndarray:
-    """[documents, 2]. Only directions count, since a document's length scales its vector."""
-    directions = normalize(np.pad(vectors, [(0, 0), (0, 2)]))
-    directions -= directions.mean(axis=0)
-    main_axes = np.linalg.eigh(directions.T @ directions)[1][:, -2:]
-    points = directions @ main_axes
-    if len(np.unique(directions, axis=0)) < _FEWEST_FOR_TSNE:
-        return points
-    tsne = TSNE(
-        perplexity=min(30, len(vectors) / 4), init=1e-4 * points / points.std(), max_iter=400, random_state=0
-    )
-    return tsne.fit_transform(directions)

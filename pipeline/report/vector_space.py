@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
-from sklearn.manifold import TSNE
 
 from pipeline.report.canvas import canvas
+from pipeline.report.projection import flatten
 
 WORDS = 300
 _SKIPPED = 50  # the commonest words are grammar
@@ -26,7 +26,7 @@ def words_to_draw(vocabulary: Sequence[str]) -> list[str]:
 
 def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.ndarray) -> None:
     """Save a t-SNE map of `vectors` [words, width] as a PNG. A label that would cover another is left out."""
-    points = _project(vectors)
+    points = flatten(vectors - vectors.mean(axis=0), neighbours=15)
     with canvas(path, title, (11, 8)) as axes:
         axes.set_axis_off()
         axes.scatter(points[:, 0], points[:, 1], s=9, color="#3b76af", alpha=0.6, linewidths=0)
@@ -43,12 +43,3 @@ def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.
                 label.remove()
             else:
                 taken.append(box)
-
-
-def _project(vectors: np.ndarray) -> np.ndarray:
-    centred = vectors - vectors.mean(axis=0)
-    if min(centred.shape) < 4 or not centred.any():  # too little for t-SNE: the two main axes show it all
-        left, sizes, _ = np.linalg.svd(centred, full_matrices=False)
-        return np.pad(left * sizes, [(0, 0), (0, 1)])[:, :2]
-    perplexity = min(15, (len(vectors) - 1) / 3)
-    return TSNE(perplexity=perplexity, metric="cosine", max_iter=500, random_state=0).fit_transform(centred)

@@ -1,0 +1,80 @@
+"""Munseo's best classifier for each data set: the candidates below, and the ensemble of them all.
+
+The one with the least validation loss is chosen. Only that one is scored on test, and only under --test.
+"""
+
+import argparse
+import time
+from typing import Any
+
+import numpy as np
+
+from benchmarks.classifier_data import corpus
+from benchmarks.classifiers import result_of, run_arguments, train_all, trained
+from benchmarks.corpora import language, splits
+from benchmarks.measure import print_table
+from pipeline.ensemble import Ensemble, EnsembleSettings, Member
+from pipeline.metrics.classification import accuracy_interval
+from pipeline.training.model import FitContext
+
+_TOPICS = ["textgcn graph", "bag-of-means vectors_300d", "han vectors_300d"]
+CANDIDATES = {
+    "nsmc": ["linear none {c: 0.5, naive_bayes: true}", "han jamo {epochs: 2}"],
+    "r8": ["linear none", *_TOPICS],
+    "r52": ["linear none {c: 2, naive_bayes: false}", *_TOPICS],
+    "mr": ["linear none", "transformer none {frozen_layers: 8, epochs: 1, learning_rate: 0.00008}"],
+    "trec": [
+        "linear none",
+        "transformer none {encoder: distilbert/distilbert-base-uncased, batch_size: 32, learning_rate: 0.00006}",
+    ],
+    "aclimdb": ["linear none", "han-ave sg {patience: 1}", "han-max sg {patience: 1}"],
+}
+
+
+def compare(name: str, options: argparse.Namespace) -> list[str]:
+    """Print the validation table, and return the chosen model's row."""
+    runs = [f"{name} {candidate}" for candidate in CANDIDATES[name]]
+    train_all(runs, options)
+    train, validation, test = splits(folder := corpus(name, options))
+    members = [Member(run.split()[1], run.split()[1], trained(run, 0, options)) for run in runs]
+    seconds = {member.name: result_of(run, 0)["seconds"] for member, run in zip(members, runs, strict=True)}
+    ensemble, began = Ensemble(EnsembleSettings()), time.process_time()
+    ensemble.members = members
+    ensemble.fit(train, validation, FitContext(language(folder)))
+    seconds["ensemble"] = sum(seconds.values()) + time.process_time() - began
+
+    models: dict[str, Any] = {**{member.name: member.model for member in members}, "ensemble": ensemble}
+    scores = {
+        key: model.validation_metrics(
+            model.decisions.calibrated(model.logits(validation)), model.targets(validation)
+        )
+        for key, model in models.items()
+    }
+    weights = {key: f"{share:.2f}" for key, share in ensemble.shares().items()}
+    print_table(
+        [name, "Validation accuracy", "Loss", "Weight", "Seconds"],
+        (
+            [key, *(f"{x:.4f}" for x in scores[key].values()), weights.get(key, ""), f"{seconds[key]:.0f}"]
+            for key in models
+        ),
+    )
+    chosen = min(models, key=lambda key: scores[key]["validation_loss"])
+    row = [name, chosen, f"{seconds[chosen] / 60:.1f}"]
+    if options.test:
+        correct = models[chosen].decide(models[chosen].predict(test)) == np.array(test.labels)
+        row += [f"{correct.mean():.4f}", "{:.4f}–{:.4f}".format(*accuracy_interval(correct))]
+    return row
+
+
+def main() -> None:
+    parser = run_arguments(__doc__)
+    parser.add_argument("sets", nargs="*", default=list(CANDIDATES))
+    options = parser.parse_args()
+    rows = [compare(name, options) for name in options.sets]
+    print_table(
+        ["Set", "Chosen", "Training, minutes", *["Test accuracy", "95% interval"] * options.test], rows
+    )
+
+
+if __name__ == "__main__":
+    main()
