@@ -19,6 +19,7 @@ from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
 from pipeline.text.tokenizers.table import TOKENIZERS
 from pipeline.training.model import ModelSettings
+from pipeline.training.search import Span
 from pipeline.training.settings import TrainSettings
 from pipeline.training.words import WordSettings
 from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
@@ -89,6 +90,15 @@ def _components(classes: Iterable[tuple[str, Any]], shared: Fields) -> Iterator[
         yield from _section(
             f"### {', '.join(group)}", _beyond(kind, shared), presets=getattr(kind, "PRESETS", None)
         )
+        for command, keys in (
+            ("tune", getattr(kind, "SPACE", {})),
+            ("tune --grid", getattr(kind, "GRID", {})),
+        ):
+            shown = (
+                f"`{k}` " + ("{} to {}".format(*v) if isinstance(v, Span) else _value(v))
+                for k, v in keys.items()
+            )
+            yield from [f"`munseo {command}` searches {'; '.join(shown)}.", ""] * bool(keys)
 
 
 def render() -> str:

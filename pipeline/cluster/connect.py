@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 from pipeline.base.compute import cores
 from pipeline.base.console import log
@@ -53,7 +52,8 @@ def _local(settings: ClusterSettings) -> Iterator[None]:
     wanted = max(settings.workers or 1, settings.ranks or 1) * settings.cores
     with TemporaryDirectory(prefix="munseo-") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
-        with patch.dict(os.environ, dict.fromkeys(real, home), PYTHONUSERBASE=site.getuserbase()):
+        os.environ.update(dict.fromkeys(real, home), PYTHONUSERBASE=site.getuserbase())
+        try:
             ray.init(
                 LOCAL,
                 num_cpus=max(cores(), wanted),
@@ -61,6 +61,8 @@ def _local(settings: ClusterSettings) -> Iterator[None]:
                 runtime_env={"env_vars": real},
                 **_QUIET,
             )
+        finally:
+            os.environ.update(real)
         yield
 
 

@@ -10,7 +10,9 @@ from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.settings import ClusterSettings
 from pipeline.workspace.fingerprint import package_fingerprint
 
-T, R, O = TypeVar("T"), TypeVar("R"), TypeVar("O")  # noqa: E741
+T = TypeVar("T")
+R = TypeVar("R")
+Opened = TypeVar("Opened")
 _RETRIES = 3
 _opened: dict[str, Any] = {}  # in a worker: the one thing that its tasks work with
 
@@ -21,7 +23,9 @@ def _task(code: str, function: Callable[..., R], *arguments: Any) -> R:
     return function(*arguments)
 
 
-def _with_opened(parcel: Parcel, opener: Callable[[Path], O], work: Callable[[O, T], R], item: T) -> R:
+def _with_opened(
+    parcel: Parcel, opener: Callable[[Path], Opened], work: Callable[[Opened, T], R], item: T
+) -> R:
     if parcel.key not in _opened:
         _opened.clear()
         _opened[parcel.key] = opener(parcel.unpack())
@@ -71,8 +75,8 @@ class Pool:
     def map(
         self,
         parcel: Parcel,
-        opener: Callable[[Path], O],
-        work: Callable[[O, T], R],
+        opener: Callable[[Path], Opened],
+        work: Callable[[Opened, T], R],
         items: Iterable[T],
         gpu: bool = False,
     ) -> Iterator[R]:

@@ -77,7 +77,8 @@ def fit_together(
     theirs = model.settings.model_copy(update={"device": "cuda" if on_gpus else "cpu"})
     bare = FitContext(context.language, base=context.base, several_labels=context.several_labels)
     job = ray.put((type(model)(theirs), train, validation, bare))
-    features, reported = Parcel(context.features) if context.features else None, []
+    features = Parcel(context.features) if context.features else None
+    reported: list[dict[str, float]] = []
 
     def once(row: dict[str, float], numbers: Iterator[int]) -> None:
         """A resumed trainer reports its earlier epochs again."""
