@@ -30,22 +30,25 @@ from pipeline.training.model import FitContext
 
 _BLSTMS = ("blstm", "blstm-att", "blstm-2dpool", "blstm-2dcnn")
 _SENTENCES = ("trec", "sst2", "sst1", "mr")
+# Chosen on validation data.
+_TREC = "learning_rate: 0.002, label_smoothing: 0.1"
+_PHRASES = "learning_rate: 0.002, schedule: linear"
 GROUPS = {
     "han": [f"aclimdb {model} sg {{patience: 1}}" for model in ("han", "han-ave", "han-max")],
-    "trec": [f"trec {model} vectors_300d" for model in (*_BLSTMS, "cnn", "bag-of-means")],
+    "trec": [f"trec {model} vectors_300d {{{_TREC}}}" for model in (*_BLSTMS, "cnn", "bag-of-means")],
     "blstm-2dcnn": [
         "mr blstm-2dcnn vectors_300d",
-        "sst2 blstm-2dcnn vectors_300d {patience: 1}",
-        "sst1 blstm-2dcnn vectors_300d {patience: 1}",
-        "20ng-4 blstm-2dcnn vectors_300d {max_length: 100, monitor: macro_f1, patience: 1}",
+        f"sst2 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 3}}",
+        f"sst1 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 2}}",
+        f"20ng-4 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 2, max_length: 100, monitor: macro_f1}}",
     ],
     "paper": [f"trec {model} vectors_300d {{preset: paper}}" for model in _BLSTMS],
     "sizes": [
-        f"trec blstm-2dcnn vectors_300d {{filter: [{f}, {f}], pool: [{p}, {p}]}}"
+        f"trec blstm-2dcnn vectors_300d {{{_TREC}, filter: [{f}, {f}], pool: [{p}, {p}]}}"
         for f in (3, 5)
         for p in (2, 5)
     ],
-    "linear": [f"{name} linear none" for name in ("r8", "r52", "20ng", "aclimdb", *_SENTENCES, "20ng-4")],
+    "linear": [f"{name} linear none" for name in ("aclimdb", *_SENTENCES, "20ng-4")],
 }
 
 
