@@ -30,6 +30,8 @@ def evaluate(model: Classifier, test: Documents, tokenize: object, folder: Path)
         )
     scores = model.predict(test)
     truth, predicted, confidence = np.array(test.labels), model.decide(scores), scores.max(1)
+    if model.decisions.several:  # an answer is as sure as its least sure label
+        confidence = np.where(model.decisions.chosen(scores), scores, 1 - scores).min(1)
     correct = truth == predicted
     columns = {"id": test.ids, "label": truth, "predicted": predicted, "confidence": confidence}
     pq.write_table(pa.table(columns), folder / "predictions.parquet")

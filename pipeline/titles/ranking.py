@@ -25,7 +25,7 @@ class Candidate:
     unsupported: list[str]
     log_probability: float
     flawed: bool
-    """It cuts a word in two, or a mark or a dangling word had to be taken out."""
+    """It cuts a word in two or strands one, or a mark or a dangling word had to be taken out."""
 
 
 def write_out(
@@ -38,6 +38,7 @@ def write_out(
         raw = spell(tokens[kept], title.spaced[kept])
         text = tidy(raw)
         flawed = text != raw or len(tokens[kept]) < len(tokens) or spell.breaks_a_word(tokens, title.spaced)
+        flawed = flawed or spell.strands_a_word(tokens)
         generated = [
             token for token in tokens[kept] if token not in spell.places and token in lexicon.name_set
         ]

@@ -10,6 +10,10 @@ from pipeline.titles.source import Source
 _SYLLABLE = re.compile("[가-힣]")
 # Particles and endings of one syllable, which a title may drop from a word.
 _ENDINGS = frozenset("은는이가을를의에와과도로만서한할함해하된될됨인임적들등간별상다고며나")
+# Endings that make a word modify a noun, and particles that tie one to a verb.
+_LEANING = re.compile("[가-힣]*(?:한|하는|된|되는|있는)|에|에게")
+_FITS_ANY_NOUN = ("위한", "대한", "통한", "관한")
+_REACH = 6  # tokens
 _FOOTNOTE = re.compile(r"(?<=\S)\*+(?![\dA-Za-z])")  # its note stays behind in the body
 _TIGHT_AFTER = tuple("([{「『〈《【‘“")
 _TIGHT_BEFORE = tuple(")]}」』〉》】”,!?%")
@@ -51,6 +55,16 @@ class Speller:
             (apart[i] and token in self.never_first) or (apart[i + 1] and token in self.never_last)
             for i, token in enumerate(tokens)
         )
+
+    def strands_a_word(self, tokens: list[str]) -> bool:
+        """Whether a word that leans on the next (가능한, 공관에) is cut off from what follows it in the body."""
+        words = self.source.words
+        for before, leaning, after in zip(["", *tokens], tokens, tokens[1:], strict=False):
+            if _LEANING.fullmatch(leaning) and not (before + leaning).endswith(_FITS_ANY_NOUN):
+                places = [p for p in self.places.get(leaning, ()) if p and words[p - 1] == before]
+                if places and not any(after in words[p + 1 : p + 1 + _REACH] for p in places):
+                    return True
+        return False
 
     def _find_fragments(self) -> tuple[set[str], set[str]]:
         """Tokens that the body has only as the end of a word, and those that it has only as the start."""

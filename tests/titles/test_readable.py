@@ -37,6 +37,21 @@ def test_a_name_cut_in_two_is_noticed():
     assert not spell.breaks_a_word(["버디", "12", "m"], [True, True, True])
 
 
+def test_a_modifier_or_particle_without_what_it_leans_on_is_noticed():
+    body = (
+        "공관 에 알리고 가용 가능한 헬기 를 모두 보내 어 조기 에 끄기 위 한 논의 를 하고 또 뒤 이어 진화 회의"
+    )
+    spell = speller(body, [body.split()])
+    titles = (
+        "가용 가능한 진화",
+        "공관 에 회의",
+        "가용 가능한 헬기",
+        "조기 에 끄기 위 한 회의",
+        "헬기 에 회의",
+    )
+    assert [spell.strands_a_word(title.split()) for title in titles] == [True, True, False, False, False]
+
+
 def test_english_gets_its_case_back_and_numbers_never_merge():
     text = "Sales of the iPod rose 12 points in 2004, the BBC said. It's true."
     spell = speller(text, tokenize([text])[0], ["sales"])
