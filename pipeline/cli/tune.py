@@ -55,7 +55,10 @@ def tune(
             print(
                 f"{trial.value:10.4f}  {trial.user_attrs['seconds']:7.0f}  {describe(values_of(trial))}{now}"
             )
-    log.info("The best of %d trials flatters itself a little; its test score won't.", len(study.finished()))
+    log.info(
+        "Being the best of %d trials, the top score is a little too high. The test score is not.",
+        len(study.finished()),
+    )
     best = values_of(ranked[0])
     if best == tuning.own:
         log.info("No trial beat the settings in params.yaml.")

@@ -3,8 +3,10 @@
 import logging
 import os
 import secrets
+import shlex
 import site
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,6 +51,8 @@ def _local(settings: ClusterSettings) -> Iterator[None]:
     import ray
 
     real = {"HOME": str(Path.home()), "USERPROFILE": str(Path.home())}
+    # Ray hands this to a shell as it is, and a path may hold a space.
+    python = sys.executable if os.name == "nt" else shlex.quote(sys.executable)
     wanted = max(settings.workers or 1, settings.ranks or 1) * settings.cores
     with TemporaryDirectory(prefix="munseo-") as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}", encoding="utf-8")
@@ -58,7 +62,7 @@ def _local(settings: ClusterSettings) -> Iterator[None]:
                 LOCAL,
                 num_cpus=max(cores(), wanted),
                 include_dashboard=False,
-                runtime_env={"env_vars": real},
+                runtime_env={"env_vars": real, "py_executable": python},
                 **_QUIET,
             )
         finally:

@@ -103,7 +103,7 @@ class Tuning:
                 left = deadline - time.monotonic() if done or runner.running else math.inf
                 if left <= 0 or not (trial := study.ask(listed, draw=not self.grid)):
                     break
-                log.info("Trying %s", describe(values_of(trial)))
+                log.info("Trial %d tries %s", trial.number, describe(values_of(trial)))
                 runner.start(trial, values_of(trial), [] if self.grid else study.complete(), left)
             if not runner.running:
                 return

@@ -25,11 +25,14 @@ from pipeline.serving.batch import answer_rows
 from pipeline.text.clean import CleanSettings
 from pipeline.text.processor import TextProcessor
 from pipeline.text.tokenizers.simple import SimpleTokenizer
+from pipeline.titles.model import TitleModel
+from pipeline.titles.settings import TitleSettings
 from pipeline.training.model import FitContext
 from pipeline.tuning.runners import OnCluster
 from pipeline.tuning.trial import Problem, run_trial
 from tests import toy
 from tests.project import Project, wait_for
+from tests.titles import news
 
 TEXT = TextProcessor("ko", CleanSettings(), "simple", SimpleTokenizer())
 TRAIN, VALIDATION = toy.documents(97), toy.documents(30, 1)  # the last batch has one document for two ranks
@@ -137,6 +140,11 @@ def check_ranks(pool, tmp_path):
         [row["train_loss"] for row in wanted], abs=1e-5
     )
     np.testing.assert_allclose(together.logits(VALIDATION), alone.logits(VALIDATION), atol=1e-4)
+
+    # The title model trains in two phases, and so joins the team twice.
+    titles = TitleModel(TitleSettings(**news.SMALL, reinforce_epochs=1, length_bonus=0))
+    fit_together(pool, titles, news.articles(96, 0), news.articles(12, 1), FitContext("en"))
+    assert titles.score(news.articles(12, 2)) > 0.8
     return together
 
 
