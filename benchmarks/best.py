@@ -15,6 +15,7 @@ from benchmarks.corpora import language, splits
 from benchmarks.measure import print_table
 from pipeline.ensemble import Ensemble, EnsembleSettings, Member
 from pipeline.metrics.classification import accuracy_interval
+from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
 
 _TOPICS = ["textgcn graph", "bag-of-means vectors_300d", "han vectors_300d"]
@@ -25,10 +26,27 @@ CANDIDATES = {
     "mr": ["linear none", "transformer none {frozen_layers: 8, epochs: 1, learning_rate: 0.00008}"],
     "trec": [
         "linear none",
+        *(
+            f"{model} vectors_300d {{learning_rate: 0.002, label_smoothing: 0.1}}"
+            for model in ("blstm", "cnn")
+        ),
         "transformer none {encoder: distilbert/distilbert-base-uncased, batch_size: 32, learning_rate: 0.00006}",
     ],
     "aclimdb": ["linear none", "han-ave sg {patience: 1}", "han-max sg {patience: 1}"],
 }
+
+
+def remembering(model: Any) -> Any:
+    """The validation documents are asked about four times, which takes an encoder minutes."""
+    compute, known = model.logits, {}
+
+    def logits(documents: Documents) -> np.ndarray:
+        if (key := tuple(documents.texts)) not in known:
+            known[key] = compute(documents)
+        return known[key]
+
+    model.logits = logits
+    return model
 
 
 def compare(name: str, options: argparse.Namespace) -> list[str]:
@@ -36,7 +54,7 @@ def compare(name: str, options: argparse.Namespace) -> list[str]:
     runs = [f"{name} {candidate}" for candidate in CANDIDATES[name]]
     train_all(runs, options)
     train, validation, test = splits(folder := corpus(name, options))
-    members = [Member(run.split()[1], run.split()[1], trained(run, 0, options)) for run in runs]
+    members = [Member(run.split()[1], run.split()[1], remembering(trained(run, 0, options))) for run in runs]
     seconds = {member.name: result_of(run, 0)["seconds"] for member, run in zip(members, runs, strict=True)}
     ensemble, began = Ensemble(EnsembleSettings()), time.process_time()
     ensemble.members = members

@@ -12,6 +12,7 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
 from pipeline.classify.decisions import Decisions, OneLabel, SeveralLabels
+from pipeline.classify.decisions import fit_temperature as fit_temperature
 from pipeline.classify.occlusion import occlusion
 from pipeline.metrics.classification import monitored
 from pipeline.text.documents import Documents
@@ -47,6 +48,10 @@ class Classifier(Model[S]):
     @property
     def temperature(self) -> float:
         return self.decisions.temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self.decisions.temperature = value
 
     @abstractmethod
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> None:

@@ -19,6 +19,8 @@ from pipeline.base.errors import MunseoError, PassingError
 from pipeline.cluster.pool import Pool
 from pipeline.cluster.settings import LOCAL, ClusterSettings
 
+# Despite its name, 0 keeps Ray on loopback everywhere. It is read when Ray is imported.
+_NETWORKED = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
 
@@ -30,8 +32,11 @@ def connected(settings: ClusterSettings | None) -> Iterator[Pool | None]:
         return
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if settings.address == LOCAL:
-        # Despite its name, this keeps Ray on loopback everywhere. It is read when Ray is imported.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        if "ray" in sys.modules and os.environ.get(_NETWORKED) != "0":
+            raise MunseoError(
+                "Ray was imported before Munseo could keep it on loopback.", f"Set {_NETWORKED}=0 first."
+            )
+        os.environ[_NETWORKED] = "0"
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # keeps out this machine's other users
     import ray
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from pipeline.base.files import check_format
@@ -22,7 +22,10 @@ class Study:
         """The caller makes sure that no other process has `path` open."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         path.with_name(path.name + ".lock").unlink(missing_ok=True)  # Optuna's own, left by a killed search
-        self.space, storage = space, JournalStorage(JournalFileBackend(str(path)))
+        self.space, storage = (
+            space,
+            JournalStorage(JournalFileBackend(str(path), JournalFileOpenLock(str(path)))),
+        )
         self.study = optuna.create_study(
             storage=storage, study_name="munseo", direction="maximize", load_if_exists=True
         )

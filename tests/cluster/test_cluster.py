@@ -38,36 +38,35 @@ TEXT = TextProcessor("ko", CleanSettings(), "simple", SimpleTokenizer())
 TRAIN, VALIDATION = toy.documents(97), toy.documents(30, 1)  # the last batch has one document for two ranks
 TEXTS = [text for text, _ in toy.rows(1100, 2)]
 NO_DROPOUT = {"width": 8, "hidden": 4, "dropout": 0, "embedding_dropout": 0, "epochs": 3, "device": "cpu"}
-HEAD = """
-import sys, time, ray
+# `ray start` would listen on every network, so the second node is started as Ray's own tests start one.
+NODES = """
+import time
 from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import ClusterSettings
 with connected(ClusterSettings(address="local")):
-    print("address", ray.get_runtime_context().gcs_address, flush=True)
+    import ray
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+    address = ray.get_runtime_context().gcs_address
+    second = RayParams(gcs_address=address, num_cpus=1, object_store_memory=2**28, min_worker_port=0, max_worker_port=0)
+    node = Node(second, head=False)
+    while len(ray.nodes()) < 2:
+        time.sleep(0.1)
+    print("address", address, flush=True)
     time.sleep(900)
 """
 
 
 @pytest.fixture
-def pool(tmp_path, monkeypatch):
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "1")  # or Ray refuses a second node there
-    shell = Project(tmp_path)
-    with shell.started(sys.executable, "-c", HEAD) as (head, said):
-        address = wait_for(lambda: said().partition("address ")[2].partition("\n")[0])
-        start = [
-            "ray",
-            "start",
-            "--block",
-            "--address",
-            address,
-            "--node-ip-address=127.0.0.1",
-            "--num-cpus=1",
-        ]
-        with shell.started(*start) as (node, said):
-            wait_for(lambda: "runtime started" in said() or node.poll() is not None)
-            with connected(ClusterSettings(address=address, ranks=2)) as pool:
-                pool.processes = [psutil.Process(process.pid) for process in (head, node)]
-                yield pool
+def pool(tmp_path):
+    # Munseo must keep the nodes on loopback by itself, whatever the environment says.
+    with Project(tmp_path, {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1"}).started(
+        sys.executable, "-c", NODES
+    ) as (nodes, said):
+        wait_for(lambda: "address " in said() or nodes.poll() is not None)
+        with connected(ClusterSettings(address=said().partition("address ")[2].split()[0], ranks=2)) as pool:
+            pool.nodes = psutil.Process(nodes.pid)
+            yield pool
 
 
 def test_two_nodes_give_one_process_results_and_redo_a_killed_workers_share(pool, tmp_path):
@@ -89,7 +88,7 @@ def test_two_nodes_give_one_process_results_and_redo_a_killed_workers_share(pool
 
     listening = [
         connection.laddr.ip
-        for process in pool.processes[0].children(recursive=True)
+        for process in [psutil.Process(), *pool.nodes.children(recursive=True)]
         for connection in process.net_connections()
         if connection.status == psutil.CONN_LISTEN
     ]
@@ -126,7 +125,7 @@ def check_ranks(pool, tmp_path):
 
     def kill_the_other_rank(row):
         curve.append(row)
-        for process in (child for node in pool.processes for child in node.children(recursive=True)):
+        for process in pool.nodes.children(recursive=True):
             if len(curve) == 2 and process.is_running() and "ray::_task" in " ".join(process.cmdline()):
                 killed.append(process.kill())
 
