@@ -21,7 +21,7 @@ from pipeline.training.model import FitContext
 _TOPICS = ["textgcn graph", "bag-of-means vectors_300d", "han vectors_300d"]
 CANDIDATES = {
     "nsmc": ["linear none {c: 0.5, naive_bayes: true}", "han jamo {epochs: 2}"],
-    "r8": ["linear none", *_TOPICS],
+    "r8": ["linear none", *_TOPICS, "cnn vectors_300d {max_length: 200}"],
     "r52": ["linear none {c: 2, naive_bayes: false}", *_TOPICS],
     "mr": ["linear none", "transformer none {frozen_layers: 8, epochs: 1, learning_rate: 0.00008}"],
     "trec": [
@@ -31,6 +31,7 @@ CANDIDATES = {
             for model in ("blstm", "cnn")
         ),
         "transformer none {encoder: distilbert/distilbert-base-uncased, batch_size: 32, learning_rate: 0.00006}",
+        "transformer none {frozen_layers: 7, epochs: 2, batch_size: 32, learning_rate: 0.0001}",
     ],
     "aclimdb": ["linear none", "han-ave sg {patience: 1}", "han-max sg {patience: 1}"],
 }
@@ -54,7 +55,9 @@ def compare(name: str, options: argparse.Namespace) -> list[str]:
     runs = [f"{name} {candidate}" for candidate in CANDIDATES[name]]
     train_all(runs, options)
     train, validation, test = splits(folder := corpus(name, options))
-    members = [Member(run.split()[1], run.split()[1], remembering(trained(run, 0, options))) for run in runs]
+    members = [
+        Member(run.partition(" ")[2], run.split()[1], remembering(trained(run, 0, options))) for run in runs
+    ]
     seconds = {member.name: result_of(run, 0)["seconds"] for member, run in zip(members, runs, strict=True)}
     ensemble, began = Ensemble(EnsembleSettings()), time.process_time()
     ensemble.members = members
