@@ -208,12 +208,27 @@ def report(results: dict[str, dict[str, Any]], options: argparse.Namespace) -> N
     print_scores("Test", rows, ["ROUGE-L, 95%"])
 
 
+def time_from_raw_text(options: argparse.Namespace) -> None:
+    """By the clock, with cleaning and tokenizing, after other documents have warmed the JVM."""
+    from pipeline.text.processor import TextProcessor
+
+    text, texts = TextProcessor.load(tokenized("press", options.data_dir)), load(options)[1].texts
+    model = TitleModel.load(place("models", "default", options), settings_of("default", options))
+    model.answer(text(texts[::4]))
+    began, timed = time.monotonic(), texts[1::2]
+    model.answer(text(timed))
+    print(
+        f"{len(timed) / (time.monotonic() - began):.0f} documents a second from raw text, on {cores()} cores"
+    )
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("variants", nargs="*", help=f"default: all of {', '.join(VARIANTS)}")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=1, help="variants to run at once")
     parser.add_argument("--test", action="store_true", help="also print test scores")
+    parser.add_argument("--speed", action="store_true", help="only time the trained `default` on raw text")
     parser.add_argument("--again", action="store_true", help="ignore kept results")
     parser.add_argument("--cached", action="store_true", help="run nothing; print every kept result as it is")
     parser.add_argument(
@@ -228,6 +243,9 @@ def main() -> None:
             parser.error(f"There is no variant '{name}'. {suggest(name, VARIANTS)}")
     if options.worker:
         run(options.variants[0], options)
+        return
+    if options.speed:
+        time_from_raw_text(options)
         return
     tokenized("press", options.data_dir)
     names = options.variants or list(VARIANTS)

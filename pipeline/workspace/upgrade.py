@@ -10,8 +10,8 @@ def upgrade(workspace: Workspace) -> list[str]:
     """Add the stages that it lacks, and return their names. Its own stages and comments are kept."""
     current, path = read_yaml(pipeline_file())["stages"], workspace.root / "dvc.yaml"
     missing = [name for name in current if name not in read_yaml(path)["stages"]]
-    ignore_outputs(workspace.root)
     if missing:
+        ignore_outputs(workspace.root)
         with edited_yaml(path) as pipeline:
             pipeline["stages"].update({name: current[name] for name in missing})
     return missing
