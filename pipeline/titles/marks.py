@@ -13,6 +13,7 @@ _LOOSE = " ,;:·ㆍ‧∙•/|~=&*※▲△▶□○ㅇ-–—…"
 # Only words that are never a noun as well: 은 is silver, 과 a department, 도 a province.
 _DANGLING_KOREAN = (
     "및 을 를 의 와 에 는 위한 위해 대한 통해 통한 따른 하는 하고 하여 하며 한다고 했다고 된다고"
+    " 했 됐 었 았 였 겠"  # Kiwi parts these from the ending that must follow them
 )
 _DANGLING_ENGLISH = (
     "a an the and or but of to for with at by from as in into that which its his their 's "
