@@ -14,7 +14,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
 from pipeline.base.children import child_process
-from pipeline.base.errors import USER_ERROR_EXIT, MunseoError, PassingError
+from pipeline.base.errors import USER_ERROR_EXIT, MunseoError, TransientError
 from pipeline.workspace.locks import IN_FLOW
 
 _ADVICE = re.compile(
@@ -43,7 +43,7 @@ def is_up_to_date(root: Path, stage: str) -> bool:
 
 
 def run_dvc(root: Path, arguments: list[str], say: Callable[[str], None], in_flow: bool = True) -> None:
-    """Raises MunseoError for a user's mistake, and PassingError for anything that may go better next time."""
+    """Raises MunseoError for a user's mistake, and TransientError for anything that may go better next time."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = {
         **os.environ,
@@ -75,4 +75,4 @@ def run_dvc(root: Path, arguments: list[str], say: Callable[[str], None], in_flo
         any(line.endswith(f"exited with {USER_ERROR_EXIT}") for line in last)
         or "no remote specified" in reason
     )
-    raise (MunseoError if mistake else PassingError)(reason)
+    raise (MunseoError if mistake else TransientError)(reason)

@@ -11,7 +11,7 @@ from prefect.states import Completed, Failed
 
 from flows.dvc import is_up_to_date, run_dvc, stage_graph
 from flows.outcome import Outcome, notify
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import flow_turn
 
@@ -19,7 +19,7 @@ _UP_TO_DATE = "UpToDate"
 
 
 def _may_pass(task: Any, run: Any, state: State) -> bool:
-    return isinstance(state.data, PassingError)
+    return isinstance(state.data, TransientError)
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=_may_pass)

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from pipeline.base.children import child_process, stop_family
 from pipeline.base.console import log
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.files import read_json, write_json
 from pipeline.base.ports import LOOPBACK, free_port, listen
 from pipeline.workspace.layout import Workspace
@@ -50,7 +50,9 @@ def prefect_server(
         os.environ.setdefault(key, value)
     if api := os.environ.get("PREFECT_API_URL"):
         if not _answers(api):
-            raise PassingError(f"No Prefect server answers at {api}.", "Start it, or unset PREFECT_API_URL.")
+            raise TransientError(
+                f"No Prefect server answers at {api}.", "Start it, or unset PREFECT_API_URL."
+            )
         yield api
         return
     home = workspace.state / "prefect"
@@ -74,7 +76,9 @@ def prefect_server(
             yield running["api"]
             return
         if waited >= wait:
-            raise PassingError("Another flow is running in this workspace.", "Start again when it has ended.")
+            raise TransientError(
+                "Another flow is running in this workspace.", "Start again when it has ended."
+            )
         if not waited:
             log.info("Another flow is running in this workspace. Waiting up to %.0f s for it to end.", wait)
     try:
@@ -112,7 +116,7 @@ def _local_server(workspace: Workspace, port: int, scheduling: bool) -> Iterator
         deadline = time.monotonic() + _START_SECONDS
         while not _answers(api):
             if server.poll() is not None or time.monotonic() > deadline:
-                raise PassingError("The Prefect server did not start.", f"See {home / 'server.log'}.")
+                raise TransientError("The Prefect server did not start.", f"See {home / 'server.log'}.")
             time.sleep(0.3)
         write_json(note, {**about, "scheduling": scheduling})
         yield api

@@ -37,7 +37,7 @@ class Member:
     features: Path | None = None
     """What it was trained with. Only folds need it."""
 
-    def opinion(self, documents: Documents, labels: list[str]) -> np.ndarray:
+    def log_probs(self, documents: Documents, labels: list[str]) -> np.ndarray:
         """[documents, labels]"""
         own = self.model.decisions.calibrated(self.model.logits(documents))
         columns = {label: own[:, i] for i, label in enumerate(self.model.labels)}
@@ -54,7 +54,7 @@ class Ensemble(Classifier[EnsembleSettings]):
         if self.settings.folds:
             opinions, targets = self._out_of_fold(Documents.joined(train, validation), context)
         else:
-            opinions = np.stack([member.opinion(validation, self.labels) for member in self.members])
+            opinions = np.stack([member.log_probs(validation, self.labels) for member in self.members])
             targets = self.targets(validation)
         even = np.full(len(self.members), 1 / len(self.members))
 
@@ -77,7 +77,7 @@ class Ensemble(Classifier[EnsembleSettings]):
         for fold, (inner, stopping, held_out) in enumerate(
             make_folds(documents, self.settings.folds or 0), 1
         ):
-            held_out = held_out.take(self.knowable(held_out))
+            held_out = held_out.take(self.with_known_labels(held_out))
             of_fold = []
             for member in self.members:
                 log.info("Fold %d of %d: %s.", fold, self.settings.folds, member.name)
@@ -87,10 +87,10 @@ class Ensemble(Classifier[EnsembleSettings]):
                     features=member.features,
                     checkpoints=context.checkpoints and context.checkpoints / f"fold-{fold}" / member.name,
                     report=lambda row: None,
-                    several_labels=self.decisions.several,
+                    multilabel=self.decisions.multilabel,
                 )
                 copy.model.fit(inner, stopping, own)
-                of_fold.append(copy.opinion(held_out, self.labels))
+                of_fold.append(copy.log_probs(held_out, self.labels))
             opinions.append(np.stack(of_fold))
             targets.append(self.targets(held_out))
         return np.concatenate(opinions, axis=1), np.concatenate(targets)
@@ -106,7 +106,7 @@ class Ensemble(Classifier[EnsembleSettings]):
         logits = np.zeros((len(documents), len(self.labels)))
         for member, weight in zip(self.members, self.weights, strict=True):
             if weight:
-                logits += weight * member.opinion(documents, self.labels)
+                logits += weight * member.log_probs(documents, self.labels)
         return logits
 
     def use_device(self, name: str) -> None:

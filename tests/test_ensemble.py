@@ -45,7 +45,7 @@ def fitted(train, validation, **settings):
 def test_the_weights_are_a_logistic_regressions_and_beat_every_member():
     validation, test = witnesses(4000, 1), witnesses(4000, 2)
     ensemble = fitted(witnesses(10, 0), validation)
-    odds = np.column_stack([np.diff(m.opinion(validation, ["0", "1"]))[:, 0] for m in ensemble.members[:2]])
+    odds = np.column_stack([np.diff(m.log_probs(validation, ["0", "1"]))[:, 0] for m in ensemble.members[:2]])
     oracle = LogisticRegression(C=1e6, fit_intercept=False).fit(odds, validation.labels)
     assert ensemble.weights[:2] == pytest.approx(oracle.coef_[0], abs=0.06)
     assert ensemble.score(test) > max(member.model.score(test) for member in ensemble.members) + 0.01

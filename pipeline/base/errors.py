@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 USER_ERROR_EXIT = 2
-PASSING_FAULT_EXIT = 75  # EX_TEMPFAIL
+TRANSIENT_ERROR_EXIT = 75  # EX_TEMPFAIL
 
 
 class MunseoError(Exception):
@@ -16,10 +16,10 @@ class MunseoError(Exception):
         super().__init__(f"{cause} {remedy}".strip())
 
 
-class PassingError(MunseoError):
+class TransientError(MunseoError):
     """A fault that may pass by itself, such as a server that is down. Scheduled runs retry it."""
 
-    exit_code = PASSING_FAULT_EXIT
+    exit_code = TRANSIENT_ERROR_EXIT
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

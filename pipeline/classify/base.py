@@ -11,13 +11,13 @@ import numpy as np
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
-from pipeline.classify.decisions import Decisions, OneLabel, SeveralLabels
+from pipeline.classify.decisions import Decisions, MultiLabel, SingleLabel
 from pipeline.classify.decisions import fit_temperature as fit_temperature
 from pipeline.classify.occlusion import occlusion
 from pipeline.metrics.classification import monitored
 from pipeline.text.documents import Documents
 from pipeline.text.explanation import Explanation
-from pipeline.text.labels import has_several, join_labels, split_labels
+from pipeline.text.labels import is_multilabel, join_labels, split_labels
 from pipeline.training.model import FitContext, Model, ModelSettings
 
 
@@ -43,7 +43,7 @@ class Classifier(Model[S]):
 
     def __init__(self, settings: S) -> None:
         super().__init__(settings)
-        self.decisions = OneLabel()
+        self.decisions = SingleLabel()
 
     @property
     def temperature(self) -> float:
@@ -78,19 +78,19 @@ class Classifier(Model[S]):
             )
         for label in (label for label in self.labels if counts[label] == 1):
             log.warning("The class '%s' has one training document, too few to learn it from.", label)
-        known = self.knowable(validation)
+        known = self.with_known_labels(validation)
         if not known:
             raise MunseoError(
                 "No validation document has a label that occurs in training.",
                 "Add labelled documents, or change the data set's `split`.",
             )
         validation = validation.take(known)
-        several = context.several_labels or has_several([*train.labels, *validation.labels])
-        self.decisions = SeveralLabels() if several else OneLabel()
+        several = context.multilabel or is_multilabel([*train.labels, *validation.labels])
+        self.decisions = MultiLabel() if several else SingleLabel()
         self.learn(train, validation, context)
         self.decisions.fit(self.logits(validation), self.targets(validation), self.settings.monitor)
 
-    def knowable(self, documents: Documents) -> list[int]:
+    def with_known_labels(self, documents: Documents) -> list[int]:
         """The documents that have a label that occurs in training."""
         labels = set(self.labels)
         return [i for i, cell in enumerate(documents.labels) if not labels.isdisjoint(split_labels(cell))]
@@ -106,7 +106,7 @@ class Classifier(Model[S]):
 
     def validation_metrics(self, logits: np.ndarray, targets: np.ndarray) -> dict[str, float]:
         return {
-            "validation_score": self.decisions.judge(logits, targets, self.settings.monitor),
+            "validation_score": self.decisions.validation_score(logits, targets, self.settings.monitor),
             "validation_loss": self.decisions.loss(logits, targets)[0],
         }
 
@@ -125,7 +125,7 @@ class Classifier(Model[S]):
         scores, answers = self.predict(documents), []
         for row, chosen in zip(scores, self.decisions.chosen(scores), strict=True):
             best = [self.labels[i] for i in sorted(np.flatnonzero(chosen), key=lambda i: -row[i])]
-            several = {"labels": best} if self.decisions.several else {}
+            several = {"labels": best} if self.decisions.multilabel else {}
             answers.append(
                 {"label": best[0], **several, "scores": dict(zip(self.labels, row.tolist(), strict=True))}
             )
@@ -138,7 +138,7 @@ class Classifier(Model[S]):
 
     def explain(self, document: Documents) -> Explanation:
         """Why one document got its label. Models with attention show that instead."""
-        return occlusion(document, self.labels, self.predict, self.decisions.several)
+        return occlusion(document, self.labels, self.predict, self.decisions.multilabel)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "labels.json", {"labels": self.labels, **asdict(self.decisions)})
@@ -148,6 +148,6 @@ class Classifier(Model[S]):
     def load(cls, folder: Path, settings: S) -> Self:
         model, stored = cls(settings), read_json(folder / "labels.json")
         model.labels = stored.pop("labels")
-        model.decisions = (SeveralLabels if "thresholds" in stored else OneLabel)(**stored)
+        model.decisions = (MultiLabel if "thresholds" in stored else SingleLabel)(**stored)
         model.read(folder)
         return model

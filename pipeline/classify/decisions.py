@@ -18,7 +18,7 @@ _LEAST_FOR_OWN_THRESHOLD = 10
 
 @dataclass
 class Decisions(ABC):
-    several: ClassVar[bool]
+    multilabel: ClassVar[bool]
     temperature: float = 1.0
 
     @abstractmethod
@@ -33,7 +33,7 @@ class Decisions(ABC):
         """The mean cross-entropy of a document, and its gradient in the logits."""
 
     @abstractmethod
-    def judge(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
+    def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
         """The validation score of logits that are not calibrated yet."""
 
     @abstractmethod
@@ -52,10 +52,10 @@ class Decisions(ABC):
 
 
 @dataclass
-class OneLabel(Decisions):
+class SingleLabel(Decisions):
     """A softmax. Targets are [documents] indices, with -1 for a label that training lacked."""
 
-    several = False
+    multilabel = False
 
     def targets(self, cells: Sequence[str | None], labels: list[str]) -> np.ndarray:
         index: dict[str | None, int] = {label: i for i, label in enumerate(labels)}
@@ -71,7 +71,7 @@ class OneLabel(Decisions):
         gradient[rows, targets] -= 1
         return float(-logs[rows, targets].mean()), gradient / len(targets)
 
-    def judge(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
+    def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
         return classification.MONITORS[monitor](targets, logits.argmax(1))
 
     def fit(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> None:
@@ -85,10 +85,10 @@ class OneLabel(Decisions):
 
 
 @dataclass
-class SeveralLabels(Decisions):
+class MultiLabel(Decisions):
     """A sigmoid and a threshold for each label. Targets are [documents, labels] bool."""
 
-    several = True
+    multilabel = True
     shift: float = 0.0
     thresholds: list[float] = field(default_factory=list)
 
@@ -105,7 +105,7 @@ class SeveralLabels(Decisions):
         losses = -log_expit(logits) + (1.0 - targets) * logits
         return float(losses.sum() / len(targets)), (expit(logits) - targets) / len(targets)
 
-    def judge(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
+    def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
         return self._best_shared_threshold(expit(logits), targets, monitor)[1]
 
     def fit(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> None:

@@ -16,7 +16,7 @@ from pipeline.metrics import multi_label
 from pipeline.report import figures
 from pipeline.report.heat_map import heat_map_fragment, heat_map_page
 from pipeline.text.documents import Documents
-from pipeline.text.labels import has_several, indicators, split_labels
+from pipeline.text.labels import indicators, is_multilabel, split_labels
 
 _ERRORS_SHOWN, _HEAT_MAPS, _LONGEST_MAPPED = 10, 4, 400
 _DOCUMENTS_PER_WORD = 200
@@ -30,13 +30,13 @@ def evaluate(model: Classifier, test: Documents, tokenize: object, folder: Path)
         )
     scores = model.predict(test)
     truth, predicted, confidence = np.array(test.labels), model.decide(scores), scores.max(1)
-    if model.decisions.several:  # an answer is as sure as its least sure label
+    if model.decisions.multilabel:  # an answer is as sure as its least sure label
         confidence = np.where(model.decisions.chosen(scores), scores, 1 - scores).min(1)
     correct = truth == predicted
     columns = {"id": test.ids, "label": truth, "predicted": predicted, "confidence": confidence}
     pq.write_table(pa.table(columns), folder / "predictions.parquet")
 
-    if model.decisions.several or has_several(test.labels):
+    if model.decisions.multilabel or is_multilabel(test.labels):
         result = _several_labels(truth, predicted, scores, model.labels)
     else:
         result = _one_label(truth, predicted, confidence, folder)

@@ -118,7 +118,7 @@ class Linear(Classifier[LinearSettings]):
         self, features: sparse.csr_matrix, targets: np.ndarray, c: float, naive_bayes: bool
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each class against the rest: weights [features, labels] and biases [labels]."""
-        several, class_weights = self.decisions.several, self.class_weights(targets)
+        several, class_weights = self.decisions.multilabel, self.class_weights(targets)
         binary = len(self.labels) == 2 and not several
         weight = np.zeros((features.shape[1], len(self.labels)), np.float32)
         bias = np.zeros(len(self.labels), np.float32)

@@ -92,7 +92,7 @@ class FullBatchTrainer:
                 f"Training stopped in epoch {len(self.at.history) + 1}: the loss is not finite.",
                 "Lower `learning_rate`.",
             )
-        row = {"train_loss": loss, **self.task.judge(logits.cpu().numpy())}
+        row = {"train_loss": loss, **self.task.validation_score(logits.cpu().numpy())}
         self._rank(row)
         row["epoch_seconds"] = time.monotonic() - began
         return row

@@ -10,7 +10,7 @@ import sys
 import typer
 
 from pipeline.base.console import log, show_logs
-from pipeline.base.errors import PASSING_FAULT_EXIT, USER_ERROR_EXIT, MunseoError
+from pipeline.base.errors import TRANSIENT_ERROR_EXIT, USER_ERROR_EXIT, MunseoError
 from pipeline.cli import (
     explain,
     flow,
@@ -63,7 +63,7 @@ def main() -> None:
     except Exception as error:
         if _is_full_disk(error):
             log.error("Error: The disk is full. Free some space and run again; finished work is kept.")
-            sys.exit(PASSING_FAULT_EXIT)
+            sys.exit(TRANSIENT_ERROR_EXIT)
         if not isinstance(error, PermissionError | IsADirectoryError | NotADirectoryError):
             raise
         log.error(

@@ -15,7 +15,7 @@ from typing import Any
 
 from pipeline.base.compute import cores
 from pipeline.base.console import log
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.cluster.pool import Pool
 from pipeline.cluster.settings import LOCAL, ClusterSettings
 
@@ -89,7 +89,7 @@ def _joined(settings: ClusterSettings) -> Iterator[None]:
             f"The Ray cluster at {settings.address} needs its token.", "Put it in RAY_AUTH_TOKEN."
         ) from None
     except OSError as error:
-        raise PassingError(
+        raise TransientError(
             f"Could not join the Ray cluster at {settings.address} ({str(error).splitlines()[0]}).",
             "Run `ray start` on this machine, or correct `cluster`.",
         ) from None

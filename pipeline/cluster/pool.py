@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.settings import ClusterSettings
 from pipeline.workspace.fingerprint import package_fingerprint
@@ -62,7 +62,7 @@ class Pool:
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error
         except ray.exceptions.RayError as error:
-            raise PassingError(
+            raise TransientError(
                 f"A task of the cluster kept dying ({str(error).strip().splitlines()[0]}).",
                 "Check the nodes' memory, or lower `cluster.workers`.",
             ) from None

@@ -19,12 +19,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipeline.base.console import log
 from pipeline.base.device import choose_device
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.pool import Pool
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext, Model
-from pipeline.training.team import RankLost
+from pipeline.training.parallel import RankLost
 
 _ATTEMPTS = 4
 _SECONDS_TO_GATHER = 600
@@ -75,7 +75,7 @@ def fit_together(
         raise MunseoError(f"`cluster.ranks` is {size}, but the cluster has room for {room}.", "Lower it.")
     # Ray shows each of the others one GPU, or none.
     theirs = model.settings.model_copy(update={"device": "cuda" if on_gpus else "cpu"})
-    bare = FitContext(context.language, base=context.base, several_labels=context.several_labels)
+    bare = FitContext(context.language, base=context.base, multilabel=context.multilabel)
     job = ray.put((type(model)(theirs), train, validation, bare))
     features = Parcel(context.features) if context.features else None
     reported: list[dict[str, float]] = []
@@ -96,7 +96,7 @@ def fit_together(
                     )
             except RankLost as error:
                 if attempt == _ATTEMPTS:
-                    raise PassingError(f"Ranks kept dying ({error}).", "Check the nodes' memory.") from None
+                    raise TransientError(f"Ranks kept dying ({error}).", "Check the nodes' memory.") from None
                 log.warning("A rank was lost, so training goes on from the last checkpoint.")
     return None
 
@@ -120,12 +120,14 @@ def _team(pool: Pool, size: int, on_gpus: bool, job: Any, features: Parcel | Non
             if ray.wait(others, timeout=0.1)[0]:
                 raise RankLost("one ended before training began")
             if time.monotonic() > deadline:
-                raise PassingError(f"The cluster had no room for {size} ranks.", "Try again when it is free.")
+                raise TransientError(
+                    f"The cluster had no room for {size} ranks.", "Try again when it is free."
+                )
         with meeting.attended(0, store):
             yield
     except RankLost:
         for ended in ray.wait(others, num_returns=len(others), timeout=5)[0]:
-            with suppress(RankLost, PassingError):  # any other error is its own, and would come again
+            with suppress(RankLost, TransientError):  # any other error is its own, and would come again
                 pool.result(ended)
         raise
     finally:

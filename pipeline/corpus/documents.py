@@ -10,9 +10,10 @@ from pipeline.corpus.columns import Roles, cell
 from pipeline.corpus.read import Reading, Row, read_source
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import as_name, as_text, part_named
-from pipeline.text.clean import CleanSettings, clean
+from pipeline.text.clean import clean
 from pipeline.text.labels import join_labels
 from pipeline.text.normalize import normalize
+from pipeline.text.settings import CleanSettings
 
 SEVERAL_LABELS = "several labels"
 

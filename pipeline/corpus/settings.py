@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from pipeline.base.settings import Settings
 from pipeline.corpus.values import readable
-from pipeline.text.clean import CleanSettings
 from pipeline.text.normalize import Language
+from pipeline.text.settings import CleanSettings
 
 NONE = "none"
 """Written in place of a column's name: there is no such column, so don't guess one."""

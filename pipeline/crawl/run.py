@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.console import log
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.locate import Locator, is_url
 from pipeline.crawl.harvest import Harvester
 from pipeline.crawl.local import is_saved_page, read_addresses, read_saved_pages
@@ -83,7 +83,7 @@ def _nothing_collected(settings: CrawlSettings, store: Store, tally: Tally) -> M
     told = "; ".join(f"{count:,} × {reason}, such as {url}" for reason, count, url in failures[:5])
     cause = f"The crawl found no article ({told})." if told else "The crawl found no article."
     if tally.may_pass:
-        return PassingError(cause, "Check the addresses and the network, or try again later.")
+        return TransientError(cause, "Check the addresses and the network, or try again later.")
     if settings.frozen:
         return MunseoError(cause, "Set frozen: false to collect some.")
     remedies = (

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.files import check_format, digest
 from pipeline.crawl.addresses import canonical, resolve
 from pipeline.crawl.records import Article, Failure, Link, Page, Retry
@@ -78,7 +78,7 @@ def open_store(folder: Path) -> Iterator["Store"]:
     try:
         lock = FileLock(folder / "lock").acquire(timeout=1)
     except Timeout:
-        raise PassingError(f"Another crawl is using {folder}.", "Wait for it to finish.") from None
+        raise TransientError(f"Another crawl is using {folder}.", "Wait for it to finish.") from None
     try:
         with lock, closing(sqlite3.connect(path)) as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]

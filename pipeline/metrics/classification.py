@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from pipeline.metrics import multi_label
-from pipeline.text.labels import has_several
+from pipeline.text.labels import is_multilabel
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[Any], np.ndarray]:
@@ -47,7 +47,7 @@ MONITORS = {"accuracy": accuracy, "micro_f1": accuracy, "macro_f1": macro_f1}
 
 def monitored(monitor: str, truth: np.ndarray, predicted: np.ndarray) -> float:
     """One of `MONITORS`, on strings that may each hold several labels."""
-    if has_several([*truth, *predicted]):
+    if is_multilabel([*truth, *predicted]):
         return multi_label.MONITORS[monitor](*multi_label.tables(truth, predicted)[1:])
     return MONITORS[monitor](truth, predicted)
 

@@ -53,7 +53,7 @@ def run(workspace: Workspace, name: str) -> None:
         )
         run.tags({"promotion": outcome, "version": version})
         if decision.promoted:
-            registry.crown(champion := version)
+            registry.set_champion(champion := version)
     for warning in decision.drift:
         log.warning("%s: %s", name, warning)
     log.info(

@@ -7,8 +7,8 @@ from pipeline.base.files import atomic_folder, digest, read_json
 from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
-from pipeline.text.clean import CleanSettings
 from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
 from pipeline.text.token_cache import TokenCache
 from pipeline.text.tokenize_file import tokenize_file
 from pipeline.text.tokenizers.table import make_tokenizer

@@ -13,7 +13,7 @@ from pipeline.cluster.settings import cluster_of
 from pipeline.models import model_class
 from pipeline.stages.parts import read_part
 from pipeline.text.documents import Documents, read_documents
-from pipeline.text.labels import has_several
+from pipeline.text.labels import is_multilabel
 from pipeline.text.processor import TextProcessor
 from pipeline.tracking.runs import Run, tracked
 from pipeline.training.folds import make_folds
@@ -63,7 +63,7 @@ def run(workspace: Workspace, name: str) -> None:
         train, validation = (
             read_part(workspace, wiring.dataset, part, kind.target) for part in ("train", "validation")
         )
-        quiet = replace(quiet, several_labels=has_several([*train.labels, *validation.labels]))
+        quiet = replace(quiet, multilabel=is_multilabel([*train.labels, *validation.labels]))
         began = time.monotonic()
         model = fit("kept", settings.seed, train, validation, run)
         facts: dict[str, Any] = {

@@ -4,30 +4,13 @@ import html
 import re
 from functools import cache
 from html.entities import html5
+from typing import TYPE_CHECKING
 
-from pydantic import Field
-
-from pipeline.base.settings import Settings
 from pipeline.text.boilerplate import strip_news_boilerplate
 from pipeline.text.normalize import normalize
 
-
-class CleanSettings(Settings):
-    html: bool = True
-    """Remove HTML tags and decode entities. Other text in angle brackets, such as `<기생충>`, stays."""
-    whitespace: bool = True
-    """Collapse runs of spaces and drop empty lines."""
-    repeats: int = Field(3, ge=0, le=100)
-    """Shorten longer runs of one letter or mark (`ㅋㅋㅋㅋㅋ`) to this many; never digits. 0 keeps them."""
-    boilerplate: bool = False
-    """Remove news bylines and copyright tails."""
-    mask_emails: bool = False
-    """Replace e-mail addresses with `[EMAIL]`."""
-    mask_phones: bool = False
-    """Replace Korean, North American and international phone numbers with `[PHONE]`."""
-    mask_resident_numbers: bool = True
-    """Replace Korean resident registration numbers with `[RRN]`."""
-
+if TYPE_CHECKING:  # predicting needs no pydantic
+    from pipeline.text.settings import CleanSettings
 
 # Only HTML's own tags count: reviews put film titles in angle brackets, and Reuters puts tickers there.
 _BLOCKS = "br|p|div|li|ul|ol|tr|table|h[1-6]|hr|blockquote|pre|section|article|header|footer|figure|dd|dt|dl"
@@ -65,7 +48,7 @@ MASKS = {
 }
 
 
-def clean(text: str, settings: CleanSettings) -> str:
+def clean(text: str, settings: "CleanSettings") -> str:
     if settings.html:
         text = _strip_html(text)
     text = normalize(text)

@@ -16,7 +16,7 @@ def split_labels(cell: str | None) -> list[str]:
     return cell.split(SEPARATOR) if cell else []
 
 
-def has_several(cells: Iterable[str | None]) -> bool:
+def is_multilabel(cells: Iterable[str | None]) -> bool:
     return any(cell and SEPARATOR in cell for cell in cells)
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.base.files import read_versioned, write_json
-from pipeline.text.clean import CleanSettings, clean
+from pipeline.text.clean import clean
 from pipeline.text.documents import Documents
 from pipeline.text.normalize import Language
+from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.base import Tokenizer
 from pipeline.text.tokenizers.table import make_tokenizer
 

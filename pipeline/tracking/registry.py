@@ -45,7 +45,7 @@ class Registry:
         for key, value in tags.items():
             connect(self.workspace).set_model_version_tag(self.name, str(version), key, str(value))
 
-    def crown(self, version: int) -> None:
+    def set_champion(self, version: int) -> None:
         if (before := self.aliases().get(CHAMPION)) not in (None, version):
             self.record(version, replaced=before)
         connect(self.workspace).set_registered_model_alias(self.name, CHAMPION, str(version))

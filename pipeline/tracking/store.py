@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from filelock import FileLock
 
-from pipeline.base.errors import PassingError
+from pipeline.base.errors import TransientError
 from pipeline.base.files import atomic_file, digest, write_text
 from pipeline.workspace.layout import Workspace
 
@@ -97,7 +97,7 @@ def connect(workspace: Workspace) -> "MlflowClient":
             client = mlflow.MlflowClient(uri)
             client.search_experiments(max_results=1)
         except mlflow.MlflowException as error:
-            raise PassingError(
+            raise TransientError(
                 f"The MLflow store does not answer ({str(error.message)[:300]}).",
                 "Check MLFLOW_TRACKING_URI, or unset it to use the workspace's own store.",
             ) from None

@@ -58,7 +58,7 @@ class FitContext:
     """Takes a file name and a text to keep with the run, such as sample output."""
     base: Path = Path()
     """The folder that relative paths in settings start from."""
-    several_labels: bool = False
+    multilabel: bool = False
     """The data set is multi-label, even if these documents happen to have one label each."""
 
 

@@ -17,8 +17,8 @@ from pipeline.base.files import digest
 from pipeline.training.batches import default_batch_size, make_batches
 from pipeline.training.model import FitContext
 from pipeline.training.optimizer import Optimizer
+from pipeline.training.parallel import make_parallelism
 from pipeline.training.settings import TrainSettings
-from pipeline.training.team import join_team
 from pipeline.training.weights import load_checkpoint, save_checkpoint
 
 _AVERAGES_PER_EPOCH = 20
@@ -64,7 +64,7 @@ class Trainer:
         self.device = choose_device(settings.device)
         self.network = network.to(self.device)
         self.settings, self.objective, self.context = settings, objective, context
-        self.team = join_team(objective.loss, network, settings.seed)
+        self.parallelism = make_parallelism(objective.loss, network, settings.seed)
         self.optimizer = Optimizer(network, settings)
         self.at = _Progress()
         self.best: dict[str, Tensor] = {}
@@ -94,7 +94,7 @@ class Trainer:
 
     def step(self, batch: np.ndarray) -> dict[str, float]:
         precision = mixed_precision(self.device, self.settings.mixed_precision)
-        figures = self.team.backward(batch, self.at.step, precision)
+        figures = self.parallelism.backward(batch, self.at.step, precision)
         self.at.step += 1
         norm, value = self.optimizer.step(self.at.step, self._rate()), figures["train_loss"]
         if not math.isfinite(value + norm):
@@ -150,7 +150,7 @@ class Trainer:
         if latest:
             self.network.load_state_dict(self.average)
         with predicting(self.network):
-            metrics = self.team.from_leader(self.objective.validate)
+            metrics = self.parallelism.from_leader(self.objective.validate)
         standing = [metrics["validation_score"], -metrics.get("validation_loss", 0.0)]
         if at.best is None or standing > at.best:
             self.best = self._weights()
@@ -183,7 +183,7 @@ class Trainer:
         self.saved = time.monotonic()
 
     def _resume(self) -> None:
-        found = self.team.from_leader(
+        found = self.parallelism.from_leader(
             lambda: load_checkpoint(self.path, self.fingerprint) if self.path else None
         )
         if found is None:

@@ -10,7 +10,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from pipeline.base.console import log
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.workspace.layout import Workspace
 
 IN_FLOW = "MUNSEO_IN_FLOW"
@@ -48,7 +48,9 @@ def flow_turn(workspace: Workspace, wait: float) -> Iterator[None]:
                 acquired = lock.acquire()  # the lock counts, so this outlasts the block
                 break
         if time.monotonic() >= deadline:
-            raise PassingError(f"Another run is using {workspace.root}.", "Start the flow when it has ended.")
+            raise TransientError(
+                f"Another run is using {workspace.root}.", "Start the flow when it has ended."
+            )
         if not told:
             log.info("Another run is using this workspace. Waiting up to %.0f s for it to end.", wait)
             told = True

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.files import atomic_file, atomic_folder
 from pipeline.base.locate import Locator
 from tests.crawl.site import NewsSite, content, cut_off, status
@@ -41,7 +41,7 @@ def test_a_url_is_fetched_once_and_verified(tmp_path):
             with pytest.raises(MunseoError, match=error):
                 locate(site.url(path))
         for path in ("/cut", "/down"):
-            with pytest.raises(PassingError):
+            with pytest.raises(TransientError):
                 locate(site.url(path))
         assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
         locate(source)

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.ports import free_port
 from pipeline.bundle import TrainedModel, save_model
 from pipeline.classify.han import HAN, HANSettings
@@ -22,8 +22,8 @@ from pipeline.cluster.settings import ClusterSettings, cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
 from pipeline.corpus.read import Row
 from pipeline.serving.batch import answer_rows
-from pipeline.text.clean import CleanSettings
 from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.simple import SimpleTokenizer
 from pipeline.titles.model import TitleModel
 from pipeline.titles.settings import TitleSettings
@@ -158,5 +158,5 @@ def test_the_setting(monkeypatch):
 
 def test_a_cluster_that_is_down_is_an_error():
     settings = ClusterSettings(address=f"127.0.0.1:{free_port()}")
-    with pytest.raises(PassingError, match="Could not join"), connected(settings):
+    with pytest.raises(TransientError, match="Could not join"), connected(settings):
         pass

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.crawl.fetch import FAILURES_IN_A_ROW
 from pipeline.crawl.store import MOST_TRIES
 from tests.crawl.site import NewsSite, at_first, content, cut_off, endless, redirect, rss, slow, status
@@ -88,7 +88,7 @@ def test_later_runs_retry_only_what_may_pass_and_not_for_ever(crawler, site):
 
 def test_a_host_that_keeps_failing_is_left_alone(crawler, site):
     site.routes = {story.path: status(500) for story in site.publish(30)}
-    with pytest.raises(PassingError, match="HTTP 500"):
+    with pytest.raises(TransientError, match="HTTP 500"):
         crawler(site.url("/feed.xml"), retries=0)
     assert site.article_hits().total() == FAILURES_IN_A_ROW
 
@@ -106,9 +106,9 @@ def test_robots_txt_is_obeyed_through_redirects_and_read_again_each_run(crawler,
 @pytest.mark.parametrize(
     ("robots", "error"),
     [
-        (status(503), PassingError),
+        (status(503), TransientError),
         (content("User-agent: *\nDisallow: /"), MunseoError),
-        (content("User-agent: *\nCrawl-delay: 86400"), PassingError),
+        (content("User-agent: *\nCrawl-delay: 86400"), TransientError),
     ],
 )
 def test_nothing_is_requested_when_robots_txt_forbids_it_or_is_down(crawler, site, robots, error):
@@ -171,7 +171,7 @@ def test_a_dead_site_does_not_stop_the_rest(crawler, site):
     site.publish(2)
     with NewsSite() as dead:
         address = dead.url("/feed.xml")
-    with pytest.raises(PassingError, match="no connection"):
+    with pytest.raises(TransientError, match="no connection"):
         crawler(address)
     assert not crawler.snapshot.exists()
     summary = crawler([address, site.url("/feed.xml")])

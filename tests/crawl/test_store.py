@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from benchmarks.crawl import measure
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.crawl import harvest
 from pipeline.crawl.store import FILE_NAME, FORMAT, open_store
 from tests.crawl.site import content, redirect, rss, story
@@ -157,7 +157,7 @@ def test_a_folder_without_articles_says_why_every_time(crawler):
 def test_a_busy_newer_or_damaged_store_is_refused_and_left_as_it_is(crawler, saved):
     crawler("saved")
     path = crawler.store / FILE_NAME
-    with open_store(crawler.store), pytest.raises(PassingError, match="Another crawl"):
+    with open_store(crawler.store), pytest.raises(TransientError, match="Another crawl"):
         crawler("saved")
     with closing(sqlite3.connect(path)) as database:
         database.execute(f"PRAGMA user_version = {FORMAT + 1}")

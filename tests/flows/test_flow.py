@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from flows.launch import next_run
-from pipeline.base.errors import MunseoError, PassingError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.ports import free_port
 from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import flow_turn
@@ -42,7 +42,7 @@ def test_a_flow_and_a_manual_run_keep_out_of_each_other(project):
     workspace, lock = Workspace.find(project.root), (project.root / "dvc.lock").read_bytes()
     with project.started("dvc", "repro") as (manual, output):
         wait_for(lambda: "Running stage" in output())
-        with pytest.raises(PassingError, match="Another run"), flow_turn(workspace, wait=0):
+        with pytest.raises(TransientError, match="Another run"), flow_turn(workspace, wait=0):
             pass
         with flow_turn(workspace, wait=120):
             assert manual.wait(1) == 0

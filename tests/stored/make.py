@@ -18,8 +18,8 @@ from pipeline.embeddings.methods import method_class
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
-from pipeline.text.clean import CleanSettings
 from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.simple import SimpleTokenizer
 from pipeline.training.model import FitContext
 from tests import toy

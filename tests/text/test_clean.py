@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.text.boilerplate import strip_news_boilerplate
-from pipeline.text.clean import CleanSettings, clean
+from pipeline.text.clean import clean
+from pipeline.text.settings import CleanSettings
 
 ALL = CleanSettings(boilerplate=True, mask_emails=True, mask_phones=True)
 NONE = CleanSettings(html=False, whitespace=False, repeats=0, mask_resident_numbers=False)

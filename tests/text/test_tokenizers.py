@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from pipeline.base.errors import MunseoError
 from pipeline.text.align import align
-from pipeline.text.clean import CleanSettings
 from pipeline.text.documents import Tokens
 from pipeline.text.normalize import normalize
 from pipeline.text.processor import TextProcessor
 from pipeline.text.sentences import split_sentences
+from pipeline.text.settings import CleanSettings
 from pipeline.text.token_cache import TokenCache
 from pipeline.text.tokenizers.corenlp import CoreNLPTokenizer
 from pipeline.text.tokenizers.jvm import start_jvm

@@ -15,11 +15,11 @@ T = TypeVar("T")
 
 
 class RankLost(Exception):
-    """Another process of the team has gone."""
+    """Another rank of the process group has died."""
 
 
-class Alone:
-    """The team of one process."""
+class SingleProcess:
+    """Computes the gradient of each whole batch in this process."""
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
@@ -44,14 +44,14 @@ class _Objective(nn.Module):
         self.network, self.forward = network, loss
 
 
-class Team(Alone):
+class DataParallel(SingleProcess):
     def __init__(self, loss: Loss, network: nn.Module, seed: int) -> None:
         self.rank, self.size, self.seed = dist.get_rank(), dist.get_world_size(), seed
         self.leads, self.device = self.rank == 0, next(network.parameters()).device
         # NCCL can't sum sparse gradients, so DDP is not shown the word tables, and their rows are sent here.
         tables = (m for m in network.modules() if isinstance(m, nn.Embedding) and m.sparse)
         self.tables = [table.weight.requires_grad_(False) for table in tables if table.weight.requires_grad]
-        with _talking():
+        with _collective():
             self.loss = DistributedDataParallel(_Objective(network, loss), find_unused_parameters=True)
             for table in self.tables:
                 dist.broadcast(table.data, 0)
@@ -62,7 +62,7 @@ class Team(Alone):
         torch.manual_seed(int(np.random.default_rng([self.seed, step, self.rank]).integers(2**31)))
         mine = batch[self.rank :: self.size]
         share = len(mine) / len(batch)
-        with _talking():
+        with _collective():
             with precision:
                 loss, figures = self.loss(mine if len(mine) else batch[:1], step)
             (loss * (share * self.size)).backward()  # DDP takes the mean over ranks
@@ -95,18 +95,22 @@ class Team(Alone):
 
     def from_leader(self, compute: Callable[[], T]) -> T:
         message = [compute() if self.leads else None]
-        with _talking():
+        with _collective():
             dist.broadcast_object_list(message, 0)
         return message[0]  # type: ignore[return-value]
 
 
-def join_team(loss: Loss, network: nn.Module, seed: int) -> Alone:
-    """Of the process group that is open, if one is."""
-    return Team(loss, network, seed) if dist.is_available() and dist.is_initialized() else Alone(loss)
+def make_parallelism(loss: Loss, network: nn.Module, seed: int) -> SingleProcess:
+    """Data parallelism if a torch.distributed process group is open, and else a single process."""
+    return (
+        DataParallel(loss, network, seed)
+        if dist.is_available() and dist.is_initialized()
+        else SingleProcess(loss)
+    )
 
 
 @contextmanager
-def _talking() -> Iterator[None]:
+def _collective() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
