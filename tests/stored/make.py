@@ -39,10 +39,36 @@ def workspace(root):
     project = Project(place)
     project.run("munseo", "init", ".", "--data", "toy.csv", "--tokenizer", "simple", "--models", "linear")
     project.repro()
+    _slim(place)
+
+
+def _slim(place):
     for bulk in (".git", ".dvc/cache", ".dvc/tmp", ".munseo/hashes.json", "reports/index.html"):
         shutil.rmtree(place / bulk) if (place / bulk).is_dir() else (place / bulk).unlink()
     for bulk in [*place.glob("mlartifacts/*/*/artifacts/model/code"), *place.rglob("*.png")]:
         shutil.rmtree(bulk) if bulk.is_dir() else bulk.unlink(missing_ok=True)
+
+
+def history(root):
+    """A workspace with a champion, a refused version, an ensemble, a crawl store and a tuning journal."""
+    (place := root / "workspace").mkdir()
+    toy.write_csv(place / "toy.csv", toy.rows(400))
+    sample = Locator(root, root)("sample:korean")
+    shutil.copytree(sample, place / "pages", ignore=lambda _, names: [n for n in names if "002" < n < "a"])
+    project = Project(place)
+    project.run("munseo", "init", ".", "--data", "toy.csv", "--tokenizer", "simple", "--models", "linear")
+    with project.params() as params:
+        params["crawls"] = {"news": {"source": "pages"}}
+        params["models"]["toy-words"] = {**params["models"]["toy-linear"], "letter_ngrams": 0}
+        params["ensembles"] = {"toy-both": {"members": ["toy-linear", "toy-words"]}}
+    project.repro()
+    project.run("munseo", "tune", "toy-linear", "--trials", "2")
+    with project.params() as params:
+        params["models"]["toy-words"]["max_features"] = 2  # too few, so this version is refused
+    project.repro()
+    names = ["toy-linear@champion", "toy-words@champion", "toy-words@2", "toy-both@champion", "toy-both"]
+    write_json(root / "answers.json", {name: project.predict(name, TEXTS[:3]) for name in names})
+    _slim(place)
 
 
 def crawl_store(root):
