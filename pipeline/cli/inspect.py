@@ -16,7 +16,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.cli import options
 
 if TYPE_CHECKING:
-    from pipeline.corpus.documents import Documents
+    from pipeline.corpus.documents import DatasetReader
 
 _MOST_SHOWN = 20
 
@@ -40,7 +40,7 @@ def inspect(
 ) -> None:
     """Say how a file is read and what is in it."""
     from pipeline.base.locate import Locator
-    from pipeline.corpus.documents import Documents
+    from pipeline.corpus.documents import DatasetReader
     from pipeline.corpus.guess import parts_by_name
     from pipeline.corpus.settings import DatasetSettings
 
@@ -51,7 +51,7 @@ def inspect(
     with TemporaryDirectory(prefix="munseo-") as scratch:
         locate = Locator(Path(), Path(scratch))
         if rows:
-            _print_rows(Documents(settings, locate))
+            _print_rows(DatasetReader(settings, locate))
             return
         from pipeline.corpus.prepare import build
 
@@ -62,7 +62,7 @@ def inspect(
             print("\n".join([*_describe(card), *_first_rejects(Path(scratch) / "rejects.csv")]))
 
 
-def _print_rows(documents: "Documents") -> None:
+def _print_rows(documents: "DatasetReader") -> None:
     """Cleaned, but neither deduplicated nor split, so that the output streams."""
     from pipeline.corpus.documents import Rejection
     from pipeline.text.labels import split_labels

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.corpus.documents import SEVERAL_LABELS, Documents
+from pipeline.corpus.documents import SEVERAL_LABELS, DatasetReader
 from pipeline.corpus.index import ABSENT
 from pipeline.corpus.plan import Plan
 from pipeline.corpus.split import TEST, VALIDATION
@@ -25,7 +25,7 @@ _PLACEHOLDERS = {"nan", "null", "none", "na", "-", "?"}
 
 
 def make_card(
-    documents: Documents,
+    documents: DatasetReader,
     plan: Plan,
     rejected: Counter[str],
     sample: list[str],
@@ -62,6 +62,7 @@ def make_card(
         "has_titles": bool(rows["title"].any()),
         "split": {"method": plan.method if plan.made else None, "made": plan.made},
         "files": documents.files,
+        "text_columns": documents.text_columns,
         "rejected": dict(sorted(rejected.items())),
         "lengths": {unit: _spread(rows[unit]) for unit in ("characters", "words")},
         "duplicates": {

@@ -1,6 +1,5 @@
 """Which column is the text, the label and so on: as the user says, else by name, else by content."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +8,7 @@ from pipeline.corpus.names import NAMES, rank
 from pipeline.corpus.records import field
 from pipeline.corpus.settings import NONE, ReadSettings, SplitSettings, as_list
 from pipeline.corpus.table import Record, Table
-from pipeline.corpus.values import as_name, as_text, fold, is_figure, part_named
-
-_NOT_PROSE = re.compile(r"https?://\S+|\S+@\S+|[A-Za-z_/-]*\d[\w/.-]*", re.ASCII)
+from pipeline.corpus.values import as_name, as_text, fold, is_code, is_figure, part_named
 
 
 @dataclass(frozen=True)
@@ -58,8 +55,7 @@ class _Guesser:
             for column in table.columns
         }
         self.prose = {
-            column: sum(len(v) for v in values if not is_figure(v) and not _NOT_PROSE.fullmatch(v))
-            for column, values in self.values.items()
+            column: sum(len(v) for v in values if not is_code(v)) for column, values in self.values.items()
         }
         self.free = list(table.columns)
 

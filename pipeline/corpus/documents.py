@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from pipeline.base.locate import Locator
 from pipeline.corpus.columns import Roles, cell
-from pipeline.corpus.read import Reading, Row, read_source
+from pipeline.corpus.keys import Identifier, Identity
+from pipeline.corpus.read import Reading, Row, joined_text, read_source
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import as_name, as_text, part_named
 from pipeline.text.clean import clean
@@ -23,12 +24,15 @@ class Document(NamedTuple):
     text: str
     label: str | None
     title: str | None
+    body: str | None
+    """The text without the title, if the title is one of the text's columns."""
     part: str | None
     """The part that the data puts it in."""
-    key: str
+    split_value: str
     """Its date or group, if the split goes by one."""
     file: str
     row: int
+    identity: Identity
 
 
 class Rejection(NamedTuple):
@@ -39,13 +43,15 @@ class Rejection(NamedTuple):
 
 
 @dataclass
-class Documents:
+class DatasetReader:
     """Iterates once over a data set, and then knows how each file was read."""
 
     settings: DatasetSettings
     locate: Locator
     files: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    text_columns: list[str] = field(default_factory=list)
+    """Of the first table with labels, or else of the first table. Empty for text without columns."""
     _count: int = 0
 
     @cached_property
@@ -59,18 +65,24 @@ class Documents:
                 for item in self._items(reading, given):
                     rows += 1
                     yield item
+                if not self.files or (reading.roles.label and not self._has_label_column()):
+                    self.text_columns = [] if reading.table.fixed else reading.roles.text
                 self.files.append({**reading.describe(), "rows": rows})
                 self.warnings += reading.table.warnings
+
+    def _has_label_column(self) -> bool:
+        return any("label" in file["roles"] for file in self.files)
 
     def _items(self, reading: Reading, given: str | None) -> Iterator[Document | Rejection]:
         # Naming a method asks for a new split, whatever the files are called.
         own_split = self.settings.split.method in (None, "given")
         part = given or (reading.part if own_split else None)
+        identify = Identifier(reading)
         overruled = 0
         for row in reading.rows:
-            item = self._convert(row, reading.roles, part, own_split)
-            if isinstance(item, Document) and own_split and item.key:
-                overruled += part_named(item.key) != item.part
+            item = self._convert(row, reading.roles, identify, part, own_split)
+            if isinstance(item, Document) and own_split and item.split_value:
+                overruled += part_named(item.split_value) != item.part
             yield item
         if overruled:
             self.warnings.append(
@@ -78,11 +90,13 @@ class Documents:
                 f"puts {overruled:,} rows elsewhere."
             )
 
-    def _convert(self, row: Row, roles: Roles, part: str | None, own_split: bool) -> Document | Rejection:
+    def _convert(
+        self, row: Row, roles: Roles, identify: Identifier, part: str | None, own_split: bool
+    ) -> Document | Rejection:
         cells, steps = row.columns, self.settings.clean
         text = clean(row.text, steps)
         label = cell(cells, roles.label)
-        key = as_name(as_text(cell(cells, roles.split))) if roles.split else ""
+        split_value = as_name(as_text(cell(cells, roles.split))) if roles.split else ""
         problem = row.problem
         if not problem and not text.strip():
             problem = "empty after cleaning" if row.text.strip() else "empty text"
@@ -93,8 +107,8 @@ class Documents:
             problem = problem or SEVERAL_LABELS
         label = as_name(names[0]) if len(names) == 1 else join_labels(map(as_name, names))
         if roles.split and own_split and not part:
-            part = part_named(key)
-            if not part and (key or label):
+            part = part_named(split_value)
+            if not part and (split_value or label):
                 problem = problem or "split is not train, validation or test"
         if problem:
             content = " | ".join(filter(None, map(as_text, cells.values())))
@@ -104,6 +118,18 @@ class Documents:
         name = as_name(name) if name.endswith(".0") else name
         title = as_text(cell(cells, roles.title))
         title = title and " ".join(clean(title, self._title_steps).split())
+        body = None
+        if roles.title in roles.text:
+            body = clean(joined_text(cells, [name for name in roles.text if name != roles.title]), steps)
         return Document(
-            name or str(self._count), text, label or None, title or None, part, key, row.file, row.number
+            id=name or str(self._count),
+            text=text,
+            label=label or None,
+            title=title or None,
+            body=body,
+            part=part,
+            split_value=split_value,
+            file=row.file,
+            row=row.number,
+            identity=identify(row, name),
         )

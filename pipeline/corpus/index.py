@@ -9,6 +9,7 @@ from xxhash import xxh3_64_intdigest
 
 from pipeline.corpus import duplicates
 from pipeline.corpus.documents import Document
+from pipeline.corpus.keys import IDENTITY
 from pipeline.corpus.values import PARTS
 
 ABSENT = -1
@@ -19,28 +20,33 @@ _FIELDS = np.dtype(
         ("text", np.uint64),
         ("bare", np.uint64),
         ("title", np.uint64),
-        ("label", np.int32),  # positions in Index.labels and Index.keys, or ABSENT
-        ("key", np.int32),
+        ("label", np.int32),  # positions in `labels` and `split_values`, or ABSENT
+        ("split_value", np.int32),
         ("part", np.int8),
         ("characters", np.int32),
         ("words", np.int32),
+        ("identity", IDENTITY),
         ("sketched", np.bool_),
     ]
 )
 
 
 def text_hash(text: str) -> int:
+    """A 64-bit hash that is the same on every machine."""
     return xxh3_64_intdigest(text.encode())
 
 
-class Index:
+class DocumentIndex:
+    """The documents of a data set in their order, without their text."""
+
     def __init__(self) -> None:
         self.labels: dict[str, int] = defaultdict(lambda: len(self.labels))
-        self.keys: dict[str, int] = defaultdict(lambda: len(self.keys))
+        self.split_values: dict[str, int] = defaultdict(lambda: len(self.split_values))
         self._rows = bytearray()
         self._sketches = bytearray()
 
     def add(self, documents: list[Document], *, sketch: bool) -> None:
+        """Append documents; with `sketch`, also the MinHash signatures of those that are long enough."""
         bare = [duplicates.bare(document.text) for document in documents]
         rows = [
             (
@@ -49,10 +55,11 @@ class Index:
                 text_hash(letters),
                 text_hash(document.title) if document.title else 0,
                 self.labels[document.label] if document.label else ABSENT,
-                self.keys[document.key] if document.key else ABSENT,
+                self.split_values[document.split_value] if document.split_value else ABSENT,
                 _PART_CODES[document.part],
                 len(document.text),
                 len(document.text.split()),
+                document.identity,
                 sketch and len(letters) >= duplicates.SHORTEST,
             )
             for document, letters in zip(documents, bare, strict=True)
@@ -65,6 +72,11 @@ class Index:
     def rows(self) -> NDArray[Any]:
         """[documents] records with the fields above."""
         return np.frombuffer(self._rows, _FIELDS)
+
+    @property
+    def label_hashes(self) -> NDArray[np.uint64]:
+        """[documents] a hash of each label, or 0. Unlike its position, it is the same in any order of rows."""
+        return np.array([*map(text_hash, self.labels), 0], np.uint64)[self.rows["label"]]
 
     @property
     def sketches(self) -> NDArray[np.uint16]:

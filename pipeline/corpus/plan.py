@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.dates import parse_dates
 from pipeline.corpus.duplicates import Numbers, first_alike, join, near_groups
-from pipeline.corpus.index import ABSENT, Index, text_hash
+from pipeline.corpus.index import ABSENT, DocumentIndex, text_hash
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.split import METHODS, TEST, TRAIN, VALIDATION, Units, draws
 from pipeline.corpus.values import PARTS
@@ -24,7 +24,7 @@ _LARGEST_CHAIN = 0.1
 class Plan:
     """Every array has one value for each document of the index."""
 
-    def __init__(self, index: Index, settings: DatasetSettings) -> None:
+    def __init__(self, index: DocumentIndex, settings: DatasetSettings) -> None:
         self.index, self.settings = index, settings
         self.rows = rows = index.rows
         self.warnings: list[str] = []
@@ -130,11 +130,11 @@ class Plan:
         self.reason[held_out & ~self.has_target & self.kept] = HELD_OUT_COPY
 
     def _dates(self) -> NDArray[Any]:
-        parsed = parse_dates(list(self.index.keys), self.settings.split.day_first)
-        dates = np.array([*parsed, None], float)[self.rows["key"]]
+        parsed = parse_dates(list(self.index.split_values), self.settings.split.day_first)
+        dates = np.array([*parsed, None], float)[self.rows["split_value"]]
         needed = self.has_target & (self.given == TRAIN) & self.kept
         if np.isnan(dates[needed]).all():
-            example = next(iter(self.index.keys), "")
+            example = next(iter(self.index.split_values), "")
             raise MunseoError(
                 f"The date column holds no dates (first: '{example}').", "Use `split: date:COLUMN`."
             )
@@ -142,11 +142,11 @@ class Plan:
         return dates
 
     def _groups(self) -> tuple[Numbers, NDArray[np.uint64]]:
-        keys = self.rows["key"]
-        grouped = np.flatnonzero((keys != ABSENT) & self.kept)
-        names = np.array([*map(text_hash, self.index.keys), 0], np.uint64)
-        groups = join(self.near, grouped, grouped[first_alike(keys[grouped])])
-        return groups, np.where(keys != ABSENT, names[keys], self.rows["bare"])
+        values = self.rows["split_value"]
+        grouped = np.flatnonzero((values != ABSENT) & self.kept)
+        names = np.array([*map(text_hash, self.index.split_values), 0], np.uint64)
+        groups = join(self.near, grouped, grouped[first_alike(values[grouped])])
+        return groups, np.where(values != ABSENT, names[values], self.rows["bare"])
 
     def _strata(self) -> NDArray[np.int32]:
         """The class by which each kind of label cell is split: itself, or the rarest of its several labels."""

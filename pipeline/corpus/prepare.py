@@ -21,9 +21,10 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
 from pipeline.corpus.card import make_card
-from pipeline.corpus.documents import Document, Documents, Rejection
+from pipeline.corpus.documents import DatasetReader, Document, Rejection
 from pipeline.corpus.duplicates import first_alike
-from pipeline.corpus.index import Index, text_hash
+from pipeline.corpus.index import DocumentIndex, text_hash
+from pipeline.corpus.keys import RowKeys
 from pipeline.corpus.plan import REASONS, UNDATED, Plan
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import PARTS
@@ -31,10 +32,16 @@ from pipeline.corpus.write import spreadsheet_text
 
 FORMAT = 1
 SCHEMA = pa.schema(
-    dict.fromkeys(("id", "text", "label", "title", "split"), pa.string()), metadata={"format": str(FORMAT)}
+    {
+        **dict.fromkeys(("id", "text", "label", "title", "split", "key", "body", "file"), pa.string()),
+        "row": pa.int64(),
+    },
+    metadata={"format": str(FORMAT)},
 )
 
-_PARKED = pa.schema({name: pa.int64() if name == "row" else pa.string() for name in Document._fields})
+_PARKED = pa.schema(
+    {name: pa.int64() if name == "row" else pa.string() for name in Document._fields if name != "identity"}
+)
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 1_000_000
 _SAMPLE_TEXTS, _CONFLICT_EXAMPLES = 1000, 5
 _LONGEST_CONTENT = 30_000  # fits an Excel cell
@@ -59,7 +66,7 @@ def prepare(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[st
 
 def build(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[str, Any]:
     """`prepare` without the log."""
-    documents = Documents(settings, locate)
+    documents = DatasetReader(settings, locate)
     rejected: Counter[str] = Counter()
     with TemporaryFile(dir=folder) as parked, _rejects(folder / "rejects.csv", rejected) as reject:
         index = _park(documents, parked, reject)
@@ -89,7 +96,7 @@ def _rejects(path: Path, counts: Counter[str]) -> Iterator[Reject]:
         yield reject
 
 
-def _batches(documents: Documents, reject: Reject) -> Iterator[list[Document]]:
+def _batches(documents: DatasetReader, reject: Reject) -> Iterator[list[Document]]:
     batch: list[Document] = []
     characters = 0
     for item in documents:
@@ -105,13 +112,14 @@ def _batches(documents: Documents, reject: Reject) -> Iterator[list[Document]]:
         yield batch
 
 
-def _park(documents: Documents, parked: IO[bytes], reject: Reject) -> Index:
-    index, settings = Index(), documents.settings
+def _park(documents: DatasetReader, parked: IO[bytes], reject: Reject) -> DocumentIndex:
+    index, settings = DocumentIndex(), documents.settings
     sketch = settings.split.near_duplicates < 1 and not settings.label == settings.title == "none"
     with pa.ipc.new_stream(parked, _PARKED) as writer, progress("Reading documents") as advance:
         for batch in _batches(documents, reject):
             index.add(batch, sketch=sketch)
-            writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema=_PARKED))
+            columns = dict(zip(Document._fields, zip(*batch, strict=True), strict=True))
+            writer.write_batch(pa.record_batch([columns[name] for name in _PARKED.names], schema=_PARKED))
             advance(len(batch))
     return index
 
@@ -125,22 +133,24 @@ def _parked_batches(parked: IO[bytes]) -> Iterator[tuple[slice, pa.RecordBatch]]
 
 
 def _write(parked: IO[bytes], plan: Plan, path: Path, reject: Reject) -> None:
-    kept, rename = plan.kept, _renamer(plan)
+    kept = plan.kept
+    unique_id = _id_numberer(plan)
+    keys = RowKeys(plan.rows["identity"], plan.index.label_hashes, kept)
     with path.open("wb") as file, pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
         for span, batch in _parked_batches(parked):
             reasons = plan.reason[span]
             for row, reason in zip(
                 batch.filter(reasons != 0).to_pylist(), reasons[reasons != 0], strict=True
             ):
-                shown = [row["key"] if reason == UNDATED else "", row["text"], row["label"]]
+                shown = [row["split_value"] if reason == UNDATED else "", row["text"], row["label"]]
                 reject(Rejection(row["file"], row["row"], REASONS[reason], " | ".join(filter(None, shown))))
-            ids = [rename(name, at) for at, name in enumerate(batch["id"].to_pylist(), span.start)]
-            sides = pa.array(PARTS).take(plan.side[span])
-            columns = [ids, batch["text"], batch["label"], batch["title"], sides]
+            ids = [unique_id(name, at) for at, name in enumerate(batch["id"].to_pylist(), span.start)]
+            made = {"id": ids, "split": pa.array(PARTS).take(plan.side[span]), "key": keys[span]}
+            columns = [made[name] if name in made else batch[name] for name in SCHEMA.names]
             writer.write_batch(pa.record_batch(columns, schema=SCHEMA).filter(kept[span]))
 
 
-def _renamer(plan: Plan) -> Callable[[str, int], str]:
+def _id_numberer(plan: Plan) -> Callable[[str, int], str]:
     """An id that came before gets `#2`, `#3` and so on."""
     kept = np.flatnonzero(plan.kept)
     hashes = plan.rows["id"][kept]
@@ -153,14 +163,14 @@ def _renamer(plan: Plan) -> Callable[[str, int], str]:
         value = np.uint64(text_hash(name))
         return bool(taken[min(int(taken.searchsorted(value)), len(taken) - 1)] == value)
 
-    def rename(name: str, position: int) -> str:
+    def unique_id(name: str, position: int) -> str:
         while repeated[position]:
             last[name] = last.get(name, 1) + 1
             if not is_taken(f"{name}#{last[name]}"):
                 return f"{name}#{last[name]}"
         return name
 
-    return rename
+    return unique_id
 
 
 def _examples(parked: IO[bytes], plan: Plan) -> tuple[list[str], dict[str, Counter[str]]]:

@@ -55,9 +55,14 @@ def read_source(path: Path, settings: ReadSettings, split: SplitSettings | None)
             yield Reading(table, roles, part, _rows(chain(sample, table.records), table, roles, settings))
 
 
+def joined_text(cells: dict[str, Any], columns: list[str]) -> str:
+    """The non-empty cells of these columns, one after another on lines of their own."""
+    return "\n".join(filter(None, [as_text(cell(cells, name)) for name in columns]))
+
+
 def _rows(records: Iterator[Record], table: Table, roles: Roles, settings: ReadSettings) -> Iterator[Row]:
     for number, cells, problem, file in records:
-        text = "" if problem else "\n".join(filter(None, [as_text(cell(cells, name)) for name in roles.text]))
+        text = "" if problem else joined_text(cells, roles.text)
         if len(text) > settings.limits.cell_characters:
             raise over_limit(
                 f"The text in {file or table.name}, row {number},", "cell_characters", settings.limits

@@ -26,6 +26,7 @@ _PART_NAMES = {
 _ONLY_IN_CELLS = {"tr", "te", "평가", "시험", "개발", "development", "evaluation"}
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?%?")
+_CODE = re.compile(r"https?://\S+|\S+@\S+|[A-Za-z_/-]*\d[\w/.-]*", re.ASCII)
 _DATE = re.compile(r"\d{1,4} ?[-./년] ?\d{1,2} ?[-./월] ?\d{1,4}[\d\s:.,+TZAPM오전후일시분초-]*")
 
 
@@ -72,6 +73,11 @@ def as_name(text: str) -> str:
 def is_figure(text: str) -> bool:
     """Whether a cell is a number or a date, and so neither a document nor a column's name."""
     return bool(_NUMBER.fullmatch(text) or _DATE.fullmatch(text))
+
+
+def is_code(text: str) -> bool:
+    """Whether a cell is a figure, an address or a code such as `A-102`, and so not prose."""
+    return is_figure(text) or bool(_CODE.fullmatch(text))
 
 
 def part_named(value: str) -> str | None:

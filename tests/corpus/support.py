@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from pipeline.base.locate import Locator
-from pipeline.corpus.documents import Document, Documents
+from pipeline.corpus.documents import DatasetReader, Document
 from pipeline.corpus.prepare import prepare
 from pipeline.corpus.settings import DatasetSettings
 
@@ -42,7 +42,7 @@ def entry(source, **keys):
 
 
 def items(path, **keys):
-    return list(Documents(entry(path, **keys), Locator(path.parent, path.parent)))
+    return list(DatasetReader(entry(path, **keys), Locator(path.parent, path.parent)))
 
 
 def pairs(path, **keys):

@@ -1,0 +1,127 @@
+"""A row's key: what corrections and models know it by, from one export of the data to the next.
+
+It comes from the row's id if that is a real one, and else from its raw text. Which cells are "its text" is
+decided here without the `text` setting, so that changing that setting keeps the keys.
+"""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from pipeline.corpus.columns import Roles, cell
+from pipeline.corpus.duplicates import first_alike
+from pipeline.corpus.names import rank
+from pipeline.corpus.read import Reading, Row
+from pipeline.corpus.values import as_text, is_code
+
+_LOWEST_REAL_NUMBER = 10
+"""Row numbers start at 0 or 1, or a little higher if they count a sheet's header rows."""
+_WORDS_OF_PROSE = 3
+_NOT_A_NUMBER = -1
+
+Hashes = NDArray[np.uint64]
+
+
+class Identity(NamedTuple):
+    """Hashes of what a row can be known by."""
+
+    id: int
+    """Of its id; 0 for none."""
+    id_column: int
+    id_number: int
+    """The id as a number, capped at the lowest real one; -1 if it is no whole number."""
+    content: int
+    """Of its title and main text, whichever columns are read."""
+    read_text: int
+    """Of the text that is read, before cleaning."""
+    cells: int
+    """Of all its cells but the label, the id, the split and whole numbers."""
+
+
+IDENTITY = np.dtype([(name, np.int8 if name == "id_number" else np.uint64) for name in Identity._fields])
+
+
+class Identifier:
+    """Gives the rows of one table their identities."""
+
+    def __init__(self, reading: Reading) -> None:
+        roles = reading.roles
+        self.columns = [name for name in reading.table.columns if name not in _not_content(roles)]
+        self.title = roles.title if reading.table.fixed else _best_named(self.columns, "title")
+        self.text = _best_named(self.columns, "text")
+        # A document's file name holds its class folder, so correcting the label would change it.
+        self.has_ids = not reading.table.fixed
+        self.id_column = _hash([(roles.id or "").lower()])
+
+    def __call__(self, row: Row, id_: str) -> Identity:
+        cells = {name: as_text(cell(row.columns, name)) for name in self.columns}
+        others = [text for text in cells.values() if not text.isdecimal()]
+        main = [cells[self.text]] if self.text and cells[self.text].strip() else _prose(cells, self.title)
+        return Identity(
+            id=_hash([id_]) if id_ and self.has_ids else 0,
+            id_column=self.id_column,
+            id_number=min(int(id_[-18:]), _LOWEST_REAL_NUMBER) if id_.isdecimal() else _NOT_A_NUMBER,
+            content=_hash([cells[self.title] if self.title else "", *main]),
+            read_text=_hash([row.text]),
+            cells=_hash(sorted(others)),
+        )
+
+
+class RowKeys:
+    """The key of every document, as `k` and 16 hex digits. Copies of a row add `-2`, `-3` and so on."""
+
+    def __init__(self, identities: NDArray[Any], label_hashes: Hashes, kept: NDArray[np.bool_]) -> None:
+        """Each array has a value for each document. A label's hash is 0 where there is none."""
+        self.stems = key_stems(identities)
+        # The plain key goes to a copy that is kept and labelled. Only identical rows are told by their order.
+        order = np.lexsort((label_hashes, identities["cells"], label_hashes == 0, ~kept, self.stems))
+        self.copy_numbers = np.empty(len(order), np.int32)
+        self.copy_numbers[order] = np.arange(1, len(order) + 1) - first_alike(self.stems[order])
+
+    def __getitem__(self, span: slice) -> list[str]:
+        pairs = zip(self.stems[span].tolist(), self.copy_numbers[span].tolist(), strict=True)
+        return [f"k{stem:016x}" if copy == 1 else f"k{stem:016x}-{copy}" for stem, copy in pairs]
+
+
+def key_stems(identities: NDArray[Any]) -> Hashes:
+    """[documents] the key without its copy number. It depends on neither labels nor the order of rows."""
+    is_number = identities["id_number"] != _NOT_A_NUMBER
+    counters = identities["id_column"][is_number & (identities["id_number"] < _LOWEST_REAL_NUMBER)]
+    is_row_number = is_number & np.isin(identities["id_column"], counters)
+    stems = np.where((identities["id"] == 0) | is_row_number, identities["content"], identities["id"])
+    # Different rows with one stem all give it up, or a correction could pass from one to another.
+    stems = _told_apart(stems, identities["content"], identities["content"])
+    return _told_apart(stems, identities["read_text"], identities["cells"])
+
+
+def _told_apart(stems: Hashes, meaning: Hashes, salt: Hashes) -> Hashes:
+    """`stems`, with `salt` mixed into those that stand for more than one `meaning`."""
+    first = first_alike(stems)
+    shared = np.isin(first, first[meaning != meaning[first]])
+    return np.where(shared, stems * np.uint64(0x9E3779B97F4A7C15) + salt, stems)
+
+
+def _not_content(roles: Roles) -> set[str | None]:
+    return {roles.label, roles.id, roles.split}
+
+
+def _best_named(columns: list[str], role: str) -> str | None:
+    ranked = [(place, name) for name in columns if (place := rank(name.rsplit(".", 1)[-1], role)) is not None]
+    return min(ranked)[1] if ranked else None
+
+
+def _prose(cells: dict[str, str], title: str | None) -> list[str]:
+    """The text of a row without a column named for it: its cells of several words, or else its longest."""
+    texts = sorted(text for name, text in cells.items() if name != title and not is_code(text))
+    sentences = [text for text in texts if len(text.split(maxsplit=_WORDS_OF_PROSE)) >= _WORDS_OF_PROSE]
+    return sentences or [max(texts, key=len, default="")]
+
+
+def _hash(texts: Iterable[str]) -> int:
+    """Blind to spaces, line ends and Unicode composition, which saving a file again may change."""
+    letters = "".join("".join(texts).split())
+    return xxh3_64_intdigest(unicodedata.normalize("NFC", letters).encode("utf-8", "surrogatepass"))
