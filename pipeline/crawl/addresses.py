@@ -12,8 +12,11 @@ _SESSION = re.compile(r";jsessionid=[^/]*", re.I)
 _LONGEST = 4000
 
 
-def resolve(link: str, base: str = "") -> str | None:
-    """The address to request for `link`, without fragment or trackers. None unless it is http or https."""
+def resolve(link: str, base: str = "", encoding: str = "utf-8") -> str | None:
+    """The address to request for `link`, without fragment or trackers. None unless it is http or https.
+
+    `encoding` is that of the page that holds the link. As in browsers, it applies to the query only.
+    """
     try:
         parts = urlsplit(urljoin(base, link.strip()))
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -22,7 +25,32 @@ def resolve(link: str, base: str = "") -> str | None:
     if not usable or re.search(r"[@\\\s]", parts.netloc) or len(link) > _LONGEST:
         return None
     query = "&".join(pair for pair in parts.query.split("&") if pair and not _TRACKING.match(pair))
+    if encoding != "utf-8":
+        query = re.sub(r"[^\x00-\x7f]+", lambda found: _percent_encode(found[0], encoding), query)
     return urlunsplit((parts.scheme, parts.netloc.lower(), _SESSION.sub("", parts.path) or "/", query, ""))
+
+
+def _percent_encode(text: str, encoding: str) -> str:
+    return "".join(f"%{byte:02X}" for byte in text.encode(encoding, "xmlcharrefreplace"))
+
+
+def readable(url: str) -> str:
+    """The address with its percent-escapes decoded, as UTF-8 or else as the CP949 of older Korean sites."""
+
+    def unescape(escapes: re.Match[str]) -> str:
+        data = unquote_to_bytes(escapes[0])
+        try:
+            return data.decode("utf-8")
+        except UnicodeDecodeError:
+            return data.decode("cp949", "replace")
+
+    return re.sub(r"(?:%[0-9a-fA-F]{2})+", unescape, url)
+
+
+def is_front_page(url: str) -> bool:
+    """Whether a resolved address names a site and nothing in it."""
+    parts = urlsplit(url)
+    return parts.path == "/" and not parts.query
 
 
 def host_of(url: str) -> str:

@@ -5,6 +5,7 @@ import warnings
 
 from lxml.html import HtmlElement
 
+from pipeline.crawl.dates import is_timestamp
 from pipeline.crawl.markup import letters, lines_of, one_line, text_of
 from pipeline.crawl.records import Failure
 
@@ -30,6 +31,7 @@ _HIDDEN = re.compile(r"display\s*:\s*none", re.I)
 _NOT_PROSE = re.compile(
     r"\W*(기사\s?)?(입력|등록|승인|수정|송고|Published|Updated)\W*\d{4}\W.{0,60}"
     r"|(.{0,100}[\[(/] ?)?(사진|그래픽|이미지|영상) ?(제공|출처)? ?[=:|][^.]{1,40}"
+    r"|[^.]{2,30}(기자|특파원) ?외 ?\d+ ?[명인]"
     r"|[^.]{2,20} [\w.+-]{1,64}@[\w-]+(\.[\w-]+)+"
 )
 _LONGEST_CLUTTER = 400  # letters; a wrapper of the whole article may be called "has-caption"
@@ -54,10 +56,13 @@ def find_body(tree: HtmlElement, headlines: list[str], body: str | None, remove:
         lines = [line for element in outermost for line in lines_of(element)]
     else:
         lines = _main_text(tree)
-    return [line for line in _below_headline(lines, wanted) if not _NOT_PROSE.fullmatch(line)]
+    lines = [line for line in _below_headline(lines, wanted) if not _NOT_PROSE.fullmatch(line)]
+    # Further down, a date on its own line may head an entry of a timeline.
+    return [line for line in lines[:2] if not is_timestamp(line)] + lines[2:]
 
 
 def _drop(elements: list[HtmlElement]) -> None:
+    """Remove the elements, and keep the text that follows each."""
     for element in elements:
         if element.getparent() is None or element.tag == "body":
             continue
@@ -69,6 +74,7 @@ def _drop(elements: list[HtmlElement]) -> None:
 
 
 def _clutter(tree: HtmlElement) -> list[HtmlElement]:
+    """The captions, bylines, photos and hidden elements."""
     found = [
         element
         for element in tree.xpath("//body//*[@class or @id or @style]")
@@ -95,6 +101,7 @@ def _set_apart(tree: HtmlElement, headlines: set[str]) -> None:
 
 
 def _main_text(tree: HtmlElement) -> list[str]:
+    """The lines that trafilatura takes for the article, less those that are only a link."""
     linked = {letters(text_of(anchor)) for anchor in tree.iter("a")}
     text = trafilatura.extract(tree, options=_OPTIONS) or ""
     lines = [line for line in map(one_line, text.splitlines()) if letters(line)]

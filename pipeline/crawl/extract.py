@@ -8,20 +8,21 @@ from lxml.html import HtmlElement
 from pipeline.crawl import naver
 from pipeline.crawl.addresses import host_matches, host_of, resolve
 from pipeline.crawl.body import find_body
+from pipeline.crawl.dates import is_timestamp, iso_date
+from pipeline.crawl.embedded import embedded_body
 from pipeline.crawl.headline import Headlines
-from pipeline.crawl.markup import Metadata, iso_date, letters, one_line, parse, text_of
+from pipeline.crawl.markup import Metadata, is_prose, letters, lines_of, one_line, parse, parse_html, text_of
 from pipeline.crawl.records import Article, Failure, Link, Page
-from pipeline.crawl.settings import CrawlSettings, Selectors, Source
+from pipeline.crawl.settings import CrawlSettings, CrawlSource, Selectors
 from pipeline.text.boilerplate import strip_news_boilerplate
 
 _ENTERED = re.compile(r"(?:입력|등록|승인|송고)\W{0,6}(\d{4}\W.{3,10})")
-_SENTENCES = re.compile(r".*[^.\d][.!?。][\"'”’)]?(?=\s|$)")
 _LISTING_LINKS = 20
 
 
-def extract(page: Page, link: Link, source: Source, settings: CrawlSettings) -> Article:
+def extract(page: Page, link: Link, source: CrawlSource, settings: CrawlSettings) -> Article:
     """The article on `page`, or a Failure. `link` fills in what the page itself does not say."""
-    tree = parse(page)
+    tree = parse_html("<html></html>") if link.text and not page.body.strip() else parse(page)
     meta = Metadata(tree)
     fetched_from = resolve(page.url)
     declared_url = meta.own_url(fetched_from or "")
@@ -43,23 +44,55 @@ def extract(page: Page, link: Link, source: Source, settings: CrawlSettings) -> 
     if not headlines:
         raise Failure("no title")
 
-    may_be_listing = (
-        not selectors.body and not meta.published() and tree.xpath("count(//a)") >= _LISTING_LINKS
-    )
-    lines = find_body(tree, headlines, selectors.body, selectors.remove)
-    text = strip_news_boilerplate("\n".join(lines)).strip()
+    # A body selector says where the text is, so nothing else stands in for it.
+    stand_ins = [] if selectors.body else [embedded_body(tree, headlines), link.text or ""]
+    failure = Failure("no body")
+    try:
+        text = _shown_text(tree, meta, headlines, selectors, date)
+    except Failure as why:
+        failure = why
+        text = ""
+    for markup in stand_ins:
+        # A page that builds its text in a script often shows a teaser or a notice meanwhile.
+        fuller = _text_of_fragment(markup, headlines, selectors.remove)
+        if len(fuller) > 2 * len(text) and is_prose(fuller):
+            text = fuller
+            if markup == link.text and link.title and not (selectors.title or meta.first("og:title")):
+                headlines.insert(0, link.title)  # such a page may have one <title> for the whole site
     if len(letters(text)) < settings.min_letters:
-        raise Failure("no body")
-    # Some sites call every page a website, but their articles show a date.
-    if may_be_listing and ((meta.first("og:type") == "website" and not date) or not _is_prose(text)):
-        raise Failure("no body", detail="it reads like a listing")
+        raise failure
     return Article(headlines[0], text, date, section, declared_url)
 
 
-def _is_prose(text: str) -> bool:
-    """Whether whole sentences make up most of it, as menus, headlines and clipped teasers do not."""
-    finished = (_SENTENCES.match(line) for line in text.splitlines())
-    return 2 * sum(found.end() for found in finished if found) > len(text)
+def _shown_text(
+    tree: HtmlElement, meta: Metadata, headlines: list[str], selectors: Selectors, date: str | None
+) -> str:
+    """The body in the page's markup, or a Failure if the page reads like a listing. Changes `tree`."""
+    has_many_links = tree.xpath("count(//a)") >= _LISTING_LINKS
+    may_be_listing = has_many_links and not selectors.body and not meta.published()
+    # Some sites call every page a website, but their articles show a date or a headline.
+    is_front_page = meta.first("og:type") == "website" and not date and not _is_headed(tree, headlines[0])
+    text = _joined(find_body(tree, headlines, selectors.body, selectors.remove))
+    if text and may_be_listing and (is_front_page or not is_prose(text)):
+        raise Failure("no body", detail="it reads like a listing")
+    return text
+
+
+def _is_headed(tree: HtmlElement, title: str) -> bool:
+    """Whether a title that is too long to be a name is also the page's main heading, and is no link."""
+    headings = tree.xpath("//h1[not(.//a or ancestor::a)]")
+    return len(title.split()) >= 5 and letters(title) in (letters(text_of(heading)) for heading in headings)
+
+
+def _text_of_fragment(markup: str, headlines: list[str], remove: str | None) -> str:
+    """The text of HTML that is a body and nothing else, cleaned as a page's is."""
+    if not markup:
+        return ""
+    return _joined(find_body(parse_html(f"<body>{markup}"), headlines, "body", remove))
+
+
+def _joined(paragraphs: list[str]) -> str:
+    return strip_news_boilerplate("\n".join(paragraphs)).strip()
 
 
 def _selectors(tree: HtmlElement, url: str, own: Selectors, sites: Mapping[str, Selectors]) -> Selectors:
@@ -78,6 +111,7 @@ def _selectors(tree: HtmlElement, url: str, own: Selectors, sites: Mapping[str, 
 
 
 def _pick(tree: HtmlElement, selector: str | None) -> str | None:
+    """The first value that `selector` matches: a `datetime` or `content` attribute, or else the text."""
     for element in tree.cssselect(selector) if selector else []:
         if value := one_line(element.get("datetime") or element.get("content") or text_of(element)):
             return value
@@ -85,10 +119,20 @@ def _pick(tree: HtmlElement, selector: str | None) -> str | None:
 
 
 def _date_in_text(tree: HtmlElement) -> str | None:
+    """The day in a <time> tag, after a word such as 입력, or on its own line just below the main heading."""
     entered = _ENTERED.search(one_line(tree.text_content()))
     stated = [
         *tree.xpath("//article//time/@datetime"),
         entered and entered[1],
         *tree.xpath("//time/@datetime"),
     ]
-    return next(filter(None, map(iso_date, stated)), None)
+    return next(filter(None, map(iso_date, stated)), None) or _date_below_heading(tree)
+
+
+def _date_below_heading(tree: HtmlElement) -> str | None:
+    headings = tree.xpath("//article//h1") or tree.xpath("//h1[not(.//a or ancestor::a)]")
+    if not headings:
+        return None
+    below = headings[0].xpath("following::*[not(self::script or self::style)][position() <= 8]")
+    lines = (line for element in below for line in lines_of(element)[:2])
+    return iso_date(next(filter(is_timestamp, lines), None))

@@ -13,13 +13,15 @@ import httpx
 from protego import Protego
 
 from pipeline.crawl.addresses import Scope, host_of, resolve
-from pipeline.crawl.decode import GZIP_MAGIC, inflate
+from pipeline.crawl.compression import GZIP_MAGIC, inflate
+from pipeline.crawl.private import Destination, checked_destination
 from pipeline.crawl.records import Failure, HostClosed, Page, Retry, Tally
 from pipeline.crawl.settings import CrawlSettings
 
 ROBOT_NAME = "Munseo"
 FAILURES_IN_A_ROW = 10  # addresses, each with its retries, after which a host counts as down
 
+_ROBOTS_REDIRECTS = 5  # RFC 9309, section 2.3.1.2
 _MEDIA = ("image/", "audio/", "video/", "font/", "application/pdf", "application/zip")
 _RETRY_BY_STATUS = {401: Retry.LATER, 403: Retry.LATER, 408: Retry.SOON, 429: Retry.SOON}
 _NETWORK_FAULTS: dict[type[Exception], tuple[str, Retry]] = {
@@ -37,6 +39,16 @@ class AlreadyStored(Exception):
     """A redirect led to an article that the store has."""
 
 
+@dataclass(frozen=True)
+class _Request:
+    url: str
+    max_bytes: int
+    earlier: Page | None = None
+    """A copy of this address from before, which makes the request conditional."""
+    chosen_by: str | None = None
+    """The site that sent the crawler here, if the host is outside the scope."""
+
+
 @dataclass
 class _Host:
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -48,32 +60,44 @@ class _Host:
 
 
 class Fetcher:
+    """Makes all the requests of one run."""
+
     def __init__(self, settings: CrawlSettings, scope: Scope, tally: Tally) -> None:
-        self._settings, self._scope, self._tally = settings, scope, tally
+        self._settings = settings
+        self._scope = scope
+        self._tally = tally
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
         self._robots: dict[str, asyncio.Task[Protego]] = {}
         self._slots = asyncio.Semaphore(settings.concurrency)
         contact = f"; {settings.contact}" if settings.contact else ""
         agent = f"{ROBOT_NAME}/{version('munseo')} (news crawler{contact})"
-        # httpx's timeouts are per read, which a trickle never trips; `_request` times the whole exchange.
+        # httpx's timeouts are per read, which a trickle never trips; `_exchange` times the whole exchange.
         self._client = httpx.AsyncClient(
             headers={"User-Agent": agent, "Accept-Encoding": "gzip"}, timeout=None
         )
 
     async def close(self) -> None:
+        """Close the connections."""
         await self._client.aclose()
 
     def is_closed(self, host: str) -> bool:
+        """Whether the host is left alone for the rest of this run."""
         return bool(self._hosts[host].closed)
 
     async def get(
-        self, url: str, *, earlier: Page | None = None, is_stored: Callable[[str], bool] | None = None
+        self,
+        url: str,
+        max_bytes: int,
+        *,
+        earlier: Page | None = None,
+        is_stored: Callable[[str], bool] | None = None,
     ) -> Page:
         """The page at `url`, or a Failure. With an `earlier` copy, the request is conditional."""
         for _ in range(self._settings.max_redirects + 1):
-            self._check_scope(url)
-            await self._obey_robots(url)
-            reply = await self._with_retries(url, earlier if earlier and earlier.url == url else None)
+            if not (await self.robots(url)).can_fetch(url, ROBOT_NAME):
+                raise Failure("robots.txt", Retry.UNTRIED)
+            copy = earlier if earlier and earlier.url == url else None
+            reply = await self._with_retries(_Request(url, max_bytes, copy))
             if isinstance(reply, Page):
                 return reply
             url = reply
@@ -81,28 +105,32 @@ class Fetcher:
                 raise AlreadyStored
         raise Failure("too many redirects")
 
-    def _check_scope(self, url: str) -> None:
+    async def robots(self, url: str) -> Protego:
+        """The rules of the site that `url` is on, read once a run. A Failure if the site is not to be visited."""
         if url not in self._scope:
             raise Failure("other host", detail=host_of(url))
-
-    async def _obey_robots(self, url: str) -> None:
         address = urljoin(url, "/robots.txt")
         if address not in self._robots:
             self._robots[address] = asyncio.create_task(self._read_robots(address))
-        if not (await self._robots[address]).can_fetch(url, ROBOT_NAME):
-            raise Failure("robots.txt", Retry.UNTRIED)
+        return await self._robots[address]
+
+    async def _follow_robots(self, address: str) -> str:
+        """The text of a robots.txt. Its redirects may lead to any public host, and too many mean no file."""
+        url = address
+        for _ in range(_ROBOTS_REDIRECTS + 1):
+            chosen_by = None if url in self._scope else address
+            reply = await self._with_retries(_Request(url, self._settings.max_bytes, chosen_by=chosen_by))
+            if isinstance(reply, Page):
+                return reply.body.decode("utf-8-sig", "replace")
+            url = reply
+        return ""
 
     async def _read_robots(self, url: str) -> Protego:
         """As RFC 9309 says: no file allows everything, and a file that cannot be reached allows nothing."""
-        host, text = host_of(url), ""
+        host = host_of(url)
+        text = ""
         try:
-            for _ in range(6):  # the RFC's five redirects
-                self._check_scope(url)
-                reply = await self._with_retries(url, None)
-                if isinstance(reply, Page):
-                    text = reply.body.decode("utf-8-sig", "replace")
-                    break
-                url = reply
+            text = await self._follow_robots(url)
         except Failure as failure:
             if failure.retry is Retry.SOON or isinstance(failure, HostClosed):
                 self._close(host, f"its robots.txt cannot be reached: {failure}")
@@ -124,8 +152,10 @@ class Fetcher:
             self._hosts[name].closed = why
             self._tally.warn(f"{name} is left until the next run: {why}.")
 
-    async def _with_retries(self, url: str, earlier: Page | None) -> Page | str:
-        name, settings = host_of(url), self._settings
+    async def _with_retries(self, request: _Request) -> Page | str:
+        """Wait for the host's turn, and try until the request succeeds or the retries are spent."""
+        name = host_of(request.url)
+        settings = self._settings
         host = self._hosts[name]
         async with host.turn:
             if host.closed:
@@ -135,7 +165,7 @@ class Fetcher:
                 ready = max(host.not_before, host.last_request + max(settings.delay, host.crawl_delay))
                 await asyncio.sleep(max(ready - time.monotonic(), 0))
                 try:
-                    reply = await self._request(url, earlier)
+                    reply = await self._exchange(request)
                 except Failure as failure:
                     if failure.retry is Retry.SOON and attempt < settings.retries and not host.closed:
                         pause = min(settings.backoff * 2**attempt, settings.max_wait)
@@ -153,31 +183,36 @@ class Fetcher:
                 host.failures_in_a_row = 0
                 return reply
 
-    async def _request(self, url: str, earlier: Page | None) -> Page | str:
-        """One exchange. Gives the page, or the address that it redirects to."""
+    async def _exchange(self, request: _Request) -> Page | str:
+        """One request and its reply. Gives the page, or the address that it redirects to."""
+        earlier = request.earlier
         conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.modified} if earlier else {}
         headers = {name: value for name, value in conditions.items() if value and value.isascii()}
         try:
-            async with (
-                self._slots,
-                asyncio.timeout(self._settings.timeout),
-                self._client.stream("GET", url, headers=headers) as reply,
-            ):
-                if earlier and reply.status_code == 304:
-                    return earlier
-                if reply.has_redirect_location:
-                    target = resolve(reply.headers["location"], url)
-                    if target is None:
-                        raise Failure(
-                            "bad address", detail="a redirect to something other than http or https"
-                        )
-                    return target
-                self._check_status(url, reply)
-                kept = [reply.headers.get(name, "") for name in ("content-type", "etag", "last-modified")]
-                return Page(url, await self._read(reply), *kept)
+            async with self._slots, asyncio.timeout(self._settings.timeout):
+                to = Destination(httpx.URL(request.url))
+                if request.chosen_by:
+                    to = await checked_destination(request.url, request.chosen_by)
+                headers |= to.headers
+                async with self._client.stream(
+                    "GET", to.url, headers=headers, extensions=to.extensions
+                ) as reply:
+                    return await self._receive(request, reply)
         except tuple(_NETWORK_FAULTS) as error:
             reason, retry = next(fault for kind, fault in _NETWORK_FAULTS.items() if isinstance(error, kind))
             raise Failure(reason, retry, str(error)) from None
+
+    async def _receive(self, request: _Request, reply: httpx.Response) -> Page | str:
+        if request.earlier and reply.status_code == 304:
+            return request.earlier
+        if reply.has_redirect_location:
+            target = resolve(reply.headers["location"], request.url)
+            if target is None:
+                raise Failure("bad address", detail="a redirect to something other than http or https")
+            return target
+        self._check_status(request.url, reply)
+        kept = [reply.headers.get(name, "") for name in ("content-type", "etag", "last-modified")]
+        return Page(request.url, await self._read(reply, request.max_bytes), *kept)
 
     def _check_status(self, url: str, reply: httpx.Response) -> None:
         if reply.is_success:
@@ -190,21 +225,22 @@ class Fetcher:
             self._hosts[host_of(url)].not_before = time.monotonic() + wait
         raise Failure(f"HTTP {reply.status_code}", retry)
 
-    async def _read(self, reply: httpx.Response) -> bytes:
-        content_type, most = reply.headers.get("content-type", "").lower(), self._settings.max_bytes
+    async def _read(self, reply: httpx.Response, max_bytes: int) -> bytes:
+        content_type = reply.headers.get("content-type", "").lower()
         if content_type.startswith(_MEDIA):
             raise Failure("not a page", detail=content_type)
         received = bytearray()
         async for chunk in reply.aiter_raw():  # raw, since httpx would unpack any amount
             received += chunk
-            if len(received) > most:
+            if len(received) > max_bytes:
                 raise Failure("too large")
-        body, packing = bytes(received), reply.headers.get("content-encoding", "").lower()
+        body = bytes(received)
+        packing = reply.headers.get("content-encoding", "").lower()
         if packing in ("br", "zstd"):
             raise Failure("bad compression", Retry.LATER, f"{packing}, which was not asked for")
         if packing in ("gzip", "x-gzip", "deflate"):
-            body = inflate(body, most)
-        return inflate(body, most) if body.startswith(GZIP_MAGIC) else body  # as sitemap.xml.gz is
+            body = inflate(body, max_bytes)
+        return inflate(body, max_bytes) if body.startswith(GZIP_MAGIC) else body  # as sitemap.xml.gz is
 
 
 def _seconds_to_wait(retry_after: str) -> float:

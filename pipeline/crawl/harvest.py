@@ -11,19 +11,25 @@ from pipeline.crawl.store import Entry, Store
 
 # Named, not imported: a run with nothing to extract should not load the extractor.
 EXTRACTOR_MODULES = (
-    *(f"crawl/{name}" for name in ("extract", "body", "headline", "markup", "decode", "naver", "addresses")),
-    *(f"text/{name}" for name in ("boilerplate", "normalize")),
+    *(f"crawl/{name}" for name in ("extract", "body", "headline", "embedded", "scripts", "naver")),
+    *(f"crawl/{name}" for name in ("markup", "dates", "charset", "addresses")),
+    *("base/encoding", "text/boilerplate", "text/normalize"),
 )
 
 
 def extractor_version() -> str:
+    """A hash of the code that turns a raw page into an article."""
     package = Path(__file__).parent.parent
     return digest([version("trafilatura"), *(file_sha256(package / f"{m}.py") for m in EXTRACTOR_MODULES)])
 
 
 class Harvester:
+    """Extracts raw pages. Each result is stored with its recipe: a hash of the code and settings that made it."""
+
     def __init__(self, store: Store, settings: CrawlSettings, tally: Tally) -> None:
-        self._store, self._settings, self._tally = store, settings, tally
+        self._store = store
+        self._settings = settings
+        self._tally = tally
         self._sources = store.sources()
         shared = [extractor_version(), settings.model_dump(include={"sites", "min_letters"})]
         self._recipes = {
@@ -32,7 +38,7 @@ class Harvester:
         }
 
     def extract(self, entry: Entry, page: Page) -> Article | Failure:
-        """Does not touch the store, so it may run on another thread."""
+        """The article on `page`, or why there is none. Does not touch the store, so it may run on another thread."""
         from pipeline.crawl.extract import extract
 
         try:
@@ -62,7 +68,8 @@ class Harvester:
         with progress("Extracting", len(stale)) as advance:
             for entry in stale:
                 page = self._store.page(entry.key)
-                kept += self.record(entry, page, self.extract(entry, page))
+                if self.record(entry, page, self.extract(entry, page)):
+                    kept += 1
                 advance(1)
         if kept:
             self._tally.warn(

@@ -7,9 +7,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from lxml.html import HtmlElement
 
 from pipeline.crawl import naver
-from pipeline.crawl.addresses import canonical, resolve
+from pipeline.crawl.addresses import canonical, is_front_page, resolve
 from pipeline.crawl.markup import Metadata, text_of
 from pipeline.crawl.records import Link
+from pipeline.crawl.settings import CrawlSource
 
 _FILE = re.compile(
     r"\.(jpe?g|png|gif|webp|svg|pdf|hwpx?|docx?|xlsx?|zip|exe|dmg|apk|mp[34]|css|js|xml|rss)$", re.I
@@ -23,20 +24,24 @@ _NEXT = re.compile(r"(다음\s?(페이지)?|next( page)?|older( posts)?)\W*", re
 _PAGE_PARAMETER = re.compile(r"p|pg|(cur|current)?_?page_?(no|num|index)?", re.I)
 
 
-def _anchors(tree: HtmlElement, url: str, selector: str = "a") -> Iterator[tuple[HtmlElement, str]]:
+def _anchors(
+    tree: HtmlElement, url: str, encoding: str, selector: str = "a"
+) -> Iterator[tuple[HtmlElement, str]]:
+    """The links to other pages at or under `selector`, each with its address."""
     base = resolve(tree.xpath("string(//base/@href)"), url) or url
     for element in tree.cssselect(selector):
         for anchor in element.xpath("descendant-or-self::*[@href]"):
-            target = resolve(anchor.get("href"), base)
+            target = resolve(anchor.get("href"), base, encoding)
             if target and target != url and not anchor.get("href").startswith("#"):
                 yield anchor, target
 
 
-def article_links(tree: HtmlElement, url: str, pattern: str | None) -> list[Link]:
-    """The links that contain `pattern`, or else those that look like articles. Each comes once."""
+def article_links(tree: HtmlElement, url: str, encoding: str, source: CrawlSource) -> list[Link]:
+    """The links that have the source's pattern, or else those that look like articles. Each comes once."""
     found: dict[str, Link] = {}
-    for anchor, target in _anchors(tree, url):
-        if re.search(pattern, target) if pattern else _leads_to_article(anchor, target, url):
+    for anchor, target in _anchors(tree, url, encoding):
+        is_wanted = source.wants(target) if source.links else _leads_to_article(anchor, target, url)
+        if is_wanted:
             found.setdefault(canonical(target), Link(target))
     return list(found.values())
 
@@ -45,7 +50,7 @@ def _leads_to_article(anchor: HtmlElement, target: str, listing: str) -> bool:
     if naver.is_naver(target):
         return naver.article_key(target) is not None
     parts = urlsplit(target)
-    if _FILE.search(parts.path) or (parts.path == "/" and not parts.query):
+    if _FILE.search(parts.path) or is_front_page(target):
         return False
     if anchor.xpath("ancestor::nav | ancestor::footer"):
         return False
@@ -58,13 +63,13 @@ def _leads_to_article(anchor: HtmlElement, target: str, listing: str) -> bool:
     return bool(re.search(r"\d", parts.path + parts.query)) or len(text.split()) >= 2
 
 
-def next_page(tree: HtmlElement, url: str, selector: str | None) -> str | None:
-    if selector:
-        return next((target for _, target in _anchors(tree, url, selector)), None)
-    for _, target in _anchors(tree, url, "[rel~=next]"):
-        return target
+def next_page(tree: HtmlElement, url: str, encoding: str, selector: str | None) -> str | None:
+    """The address of a listing's next page: the link that `selector` matches, or one of the usual forms."""
+    marked = next((target for _, target in _anchors(tree, url, encoding, selector or "[rel~=next]")), None)
+    if marked or selector:
+        return marked
     # By number before by wording: on Korean sites, 다음 often skips ten pages.
-    anchors = list(_anchors(tree, url))
+    anchors = list(_anchors(tree, url, encoding))
     number, rest = _split_page_number(url)
     numbered = (target for _, target in anchors if _split_page_number(target) == (number + 1, rest))
     counted = (
@@ -90,13 +95,12 @@ def presents_as_article(tree: HtmlElement, url: str) -> bool:
     """Whether a page that links to articles is itself one, as far as its address and metadata tell."""
     if naver.is_naver(url):
         return naver.article_key(url) is not None
-    parts, meta = urlsplit(url), Metadata(tree)
-    if (parts.path == "/" and not parts.query) or _NOT_AN_ARTICLE.search(
-        parts.path.rstrip("/").rpartition("/")[2]
-    ):
+    parts = urlsplit(url)
+    last_segment = parts.path.rstrip("/").rpartition("/")[2]
+    if is_front_page(url) or _NOT_AN_ARTICLE.search(last_segment):
         return False
-    if _NUMBER_OR_SLUG.search(unquote(f"{parts.path}?{parts.query}")) and not _NOT_AN_ARTICLE.search(
-        parts.path
-    ):
+    is_numbered = _NUMBER_OR_SLUG.search(unquote(f"{parts.path}?{parts.query}"))
+    if is_numbered and not _NOT_AN_ARTICLE.search(parts.path):
         return True
+    meta = Metadata(tree)
     return meta.published() is not None and meta.first("og:type") != "website"

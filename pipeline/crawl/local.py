@@ -4,12 +4,14 @@ import os
 import time
 from pathlib import Path
 
+from pipeline.base.encoding import decode
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
+from pipeline.base.walk import data_files
 from pipeline.crawl.addresses import resolve
-from pipeline.crawl.decode import GZIP_MAGIC, decode, inflate
+from pipeline.crawl.compression import GZIP_MAGIC, inflate
 from pipeline.crawl.records import Failure, Link, Page, Retry, Tally
-from pipeline.crawl.settings import Source
+from pipeline.crawl.settings import CrawlSource
 from pipeline.crawl.store import Entry, Store
 from pipeline.text.normalize import normalize
 
@@ -17,16 +19,18 @@ _SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 
 
 def is_saved_page(path: Path) -> bool:
+    """Whether the file is named like an HTML page, gzipped or not."""
     return path.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
 
 
-def read_saved_pages(path: Path, source: Source, store: Store, max_bytes: int, tally: Tally) -> int:
+def read_saved_pages(path: Path, source: CrawlSource, store: Store, max_bytes: int, tally: Tally) -> int:
     """Copy the new and changed pages at `path` into the store, and return how many it holds in all."""
     files = {path.name: path} if path.is_file() else _pages_under(path)
-    prefix, stamps = _key_prefix(source.address), store.file_stamps(source.address)
+    prefix = _key_prefix(source.address)
+    stamps = store.file_stamps(source.address)
     others = [_key_prefix(address) for address in store.sources() if address != source.address]
     entries = {name: Entry(prefix + name, source.address, Link(normalize(name))) for name in files}
-    store.add_links((entry for entry in entries.values() if entry.key not in stamps), time.time())
+    store.add_links([entry for entry in entries.values() if entry.key not in stamps], time.time())
     for name, entry in entries.items():
         try:
             status = files[name].stat()
@@ -51,13 +55,13 @@ def _key_prefix(source: str) -> str:
 
 def _pages_under(folder: Path) -> dict[str, Path]:
     found = {}
-    for file in folder.rglob("*"):
+    for file in data_files(folder):
         relative = file.relative_to(folder)
-        # Hidden files, and the frames and advertisements that a browser saves beside a page.
-        aside = any(part.startswith(".") or part.endswith("_files") for part in relative.parts)
-        if is_saved_page(file) and not aside and not file.is_dir():
+        # The frames and advertisements that a browser saves beside a page.
+        aside = any(part.endswith("_files") for part in relative.parts)
+        if is_saved_page(file) and not aside:
             # By way of bytes, so that a name is the same under any locale, and when an old zip left it CP949.
-            found[decode(os.fsencode(relative.as_posix()))] = file
+            found[decode(os.fsencode(relative.as_posix()), errors="replace")] = file
     return dict(sorted(found.items()))
 
 
@@ -71,7 +75,7 @@ def _read(file: Path, max_bytes: int) -> bytes:
 def read_addresses(path: Path) -> list[Link]:
     """A file with an article's address on each line. Blank lines and those starting with # are skipped."""
     try:
-        lines = decode(path.read_bytes()).splitlines()
+        lines = decode(path.read_bytes(), errors="replace").splitlines()
     except OSError as error:
         raise MunseoError(f"{path} cannot be read ({error.strerror}).", "Check its permissions.") from None
     links = []

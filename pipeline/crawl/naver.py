@@ -16,6 +16,7 @@ SELECTORS = {
 
 
 def is_naver(url: str) -> bool:
+    """Whether the address is on any host of naver.com."""
     return f".{urlsplit(url).hostname}".endswith(".naver.com")
 
 

@@ -15,6 +15,8 @@ class Link:
     title: str | None = None
     date: str | None = None
     section: str | None = None
+    text: str | None = None
+    """The whole article as HTML, if the feed carries it."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Article:
+    """What was extracted from a page."""
+
     title: str
     text: str
     date: str | None
@@ -67,14 +71,16 @@ class Tally:
     failures: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    may_pass: bool = False
-    """Whether any failure was of a kind that passes by itself."""
+    is_transient: bool = False
+    """Whether any failure was of a kind that a retry may cure."""
 
     def fail(self, url: str, failure: Failure) -> None:
+        """Count a failure, and keep the first address with its reason as an example."""
         self.failures[failure.reason] += 1
         self.examples.setdefault(failure.reason, f"{url} ({failure.detail})" if failure.detail else url)
-        self.may_pass |= failure.retry is Retry.SOON or isinstance(failure, HostClosed)
+        self.is_transient |= failure.retry is Retry.SOON or isinstance(failure, HostClosed)
 
     def warn(self, message: str) -> None:
+        """Log a warning, and keep it for the run's summary."""
         self.warnings.append(message)
         log.warning("%s", message)

@@ -1,15 +1,18 @@
 """A `crawls:` entry of params.yaml."""
 
 import re
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from pipeline.base.locate import is_url
 from pipeline.base.settings import Settings
-from pipeline.crawl.addresses import resolve
+from pipeline.crawl.addresses import readable, resolve
 
 PAGE_NUMBER = "{page}"
+_DEFAULT_MEGABYTES = 20.0
+_LARGEST_SITEMAP = 50 * 2**20  # bytes, as sitemaps.org allows
 
 
 def _check_pattern(pattern: str) -> str:
@@ -56,7 +59,7 @@ class Selectors(Settings):
     """CSS selector of what to leave out of the body, such as `.ad, .related`."""
 
 
-class Source(Settings):
+class CrawlSource(Settings):
     """One place to collect articles from."""
 
     address: str = Field(min_length=1)
@@ -90,11 +93,15 @@ class Source(Settings):
             raise ValueError("label_pattern has no group. Put the label's part in brackets: /news/(\\w+)/")
         return self
 
+    def wants(self, url: str) -> bool:
+        """Whether the address, as it is sent or as it reads, has the pattern `links`, if there is one."""
+        return not self.links or any(re.search(self.links, form) for form in (url, readable(url)))
+
 
 class CrawlSettings(Settings):
     """A crawl: where to collect articles, and how politely."""
 
-    source: list[Source] = Field(min_length=1)
+    source: list[CrawlSource] = Field(min_length=1)
     """A feed, sitemap, listing, article, file of addresses or folder of saved pages, or a list of them."""
     frozen: bool = False
     """Collect nothing new and make no request, so that experiments see the same articles."""
@@ -122,8 +129,8 @@ class CrawlSettings(Settings):
     """Article pages fetched in one run. The rest wait for the next."""
     max_sitemaps: int = Field(50, ge=1)
     """Sitemaps read from one index in one run, new and changed ones first."""
-    max_megabytes: float = Field(20.0, gt=0)
-    """The largest response or saved page, after decompression."""
+    max_megabytes: float = Field(_DEFAULT_MEGABYTES, gt=0)
+    """The largest response or saved page, after decompression. Unless this is lowered, a source may have 50."""
     max_redirects: int = Field(5, ge=0, le=30)
     """Redirects followed for one address."""
 
@@ -135,14 +142,20 @@ class CrawlSettings(Settings):
 
     @field_validator("source")
     @classmethod
-    def _refuse_repeats(cls, sources: list[Source]) -> list[Source]:
-        seen = set()
-        for source in sources:
-            if source.address in seen:
-                raise ValueError(f"{source.address} is listed twice. Keep one.")
-            seen.add(source.address)
+    def _refuse_repeats(cls, sources: list[CrawlSource]) -> list[CrawlSource]:
+        address, count = Counter(source.address for source in sources).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"{address} is listed twice. Keep one.")
         return sources
 
     @property
     def max_bytes(self) -> int:
+        """The cap on an article's page."""
         return int(self.max_megabytes * 1_000_000)
+
+    @property
+    def max_source_bytes(self) -> int:
+        """The cap on a sitemap, and on the other sources, which only their content tells from one."""
+        if self.max_megabytes < _DEFAULT_MEGABYTES:
+            return self.max_bytes
+        return max(self.max_bytes, _LARGEST_SITEMAP)

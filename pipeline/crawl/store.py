@@ -4,53 +4,18 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
-from pipeline.base.errors import MunseoError, TransientError
-from pipeline.base.files import check_format, digest
+from pipeline.base.files import digest
 from pipeline.crawl.addresses import canonical, resolve
+from pipeline.crawl.database import open_database
 from pipeline.crawl.records import Article, Failure, Link, Page, Retry
-from pipeline.crawl.settings import Source
+from pipeline.crawl.settings import CrawlSource
 
-FORMAT = 1
-FILE_NAME = "crawl.sqlite"
 MOST_TRIES = 5  # runs in which an address may fail before it is given up
-
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE sources (
-    address TEXT PRIMARY KEY, options TEXT NOT NULL, current INTEGER NOT NULL, kind TEXT,
-    links INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE links (
-    key TEXT PRIMARY KEY, source TEXT NOT NULL, url TEXT NOT NULL, title TEXT, date TEXT, section TEXT,
-    found REAL NOT NULL, tries INTEGER NOT NULL DEFAULT 0, limits TEXT, failure TEXT, file_stamp TEXT
-);
-CREATE TABLE pages (
-    number INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, url TEXT NOT NULL, content_type TEXT NOT NULL,
-    body BLOB NOT NULL
-);
-CREATE TABLE extractions (key TEXT PRIMARY KEY, recipe TEXT NOT NULL);
-CREATE TABLE articles (
-    number INTEGER PRIMARY KEY, key TEXT UNIQUE NOT NULL, url TEXT NOT NULL, date TEXT, section TEXT,
-    same_text TEXT NOT NULL, same_page TEXT NOT NULL, title TEXT NOT NULL, text TEXT NOT NULL
-);
-CREATE INDEX by_text ON articles (same_text);
-CREATE INDEX by_page ON articles (same_page);
-CREATE TABLE aliases (key TEXT PRIMARY KEY);
-CREATE TABLE indexes (
-    address TEXT PRIMARY KEY, url TEXT NOT NULL, content_type TEXT NOT NULL, etag TEXT NOT NULL,
-    modified TEXT NOT NULL, lastmod TEXT, read REAL NOT NULL, body BLOB NOT NULL
-);
-CREATE TABLE state (revision TEXT NOT NULL);
-INSERT INTO state VALUES ('');
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
 # Of the copies of an article, the first stands for all.
 _FIRST_COPY = """
@@ -70,36 +35,34 @@ class Entry:
     link: Link
 
 
+class SnapshotRow(NamedTuple):
+    """An article as later stages and colleagues get it."""
+
+    id: str
+    title: str
+    text: str
+    label: str | None
+    date: str | None
+    section: str | None
+    url: str
+
+
 @contextmanager
 def open_store(folder: Path) -> Iterator["Store"]:
     """The store in `folder`, made if need be, for this process alone."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / FILE_NAME
-    try:
-        lock = FileLock(folder / "lock").acquire(timeout=1)
-    except Timeout:
-        raise TransientError(f"Another crawl is using {folder}.", "Wait for it to finish.") from None
-    try:
-        with lock, closing(sqlite3.connect(path)) as database:
-            version = database.execute("PRAGMA user_version").fetchone()[0]
-            check_format(version or FORMAT, FORMAT, str(path))
-            database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = NORMAL")
-            if not version:
-                database.executescript(_SCHEMA)
-            yield Store(database)
-    except sqlite3.DatabaseError as error:
-        raise MunseoError(
-            f"The crawl store {path} cannot be used ({error}).",
-            "Check the disk. If the file is damaged, restore a backup, or move it away to start afresh.",
-        ) from None
+    with open_database(folder) as database:
+        yield Store(database)
 
 
 class Store:
+    """Sources, links, raw pages and articles. A link's key is its canonical address, and its hash is the id."""
+
     def __init__(self, database: sqlite3.Connection) -> None:
         self._db = database
+        database.create_function("id_of", 1, digest, deterministic=True)
 
-    def remember_sources(self, sources: Iterable[Source]) -> None:
+    def remember_sources(self, sources: Iterable[CrawlSource]) -> None:
+        """Keep the options of the sources in params.yaml, and mark the others as gone."""
         with self._db:
             self._db.execute("UPDATE sources SET current = 0")
             self._db.executemany(
@@ -108,22 +71,24 @@ class Store:
                 [(source.address, source.model_dump_json(exclude_defaults=True)) for source in sources],
             )
 
-    def sources(self) -> dict[str, Source]:
+    def sources(self) -> dict[str, CrawlSource]:
         """Every source there has been. One that left params.yaml keeps the options that it last had."""
         rows = self._db.execute("SELECT address, options FROM sources")
-        return {address: Source.model_validate_json(options) for address, options in rows}
+        return {address: CrawlSource.model_validate_json(options) for address, options in rows}
 
     def last_yield(self, source: str) -> tuple[str | None, int]:
         """The source's kind and number of links, when it last gave any."""
         return self._db.execute("SELECT kind, links FROM sources WHERE address = ?", [source]).fetchone()
 
     def note_yield(self, source: str, kind: str, links: int) -> None:
+        """Record the source's kind, and how many links it gave."""
         with self._db:
             self._db.execute(
                 "UPDATE sources SET kind = ?, links = ? WHERE address = ?", [kind, links, source]
             )
 
-    def add_links(self, entries: Iterable[Entry], found: float) -> None:
+    def add_links(self, entries: list[Entry], found: float) -> None:
+        """Keep the links that are new. One with no article yet takes a text that its feed did not carry before."""
         with self._db:
             self._db.executemany(
                 "INSERT OR IGNORE INTO links (key, source, url, title, date, section, found) "
@@ -133,6 +98,11 @@ class Store:
                     for e in entries
                 ),
             )
+            for entry in entries:
+                if entry.link.text and not self.has_article(entry.key):
+                    query = "UPDATE links SET feed_text = ? WHERE key = ? AND feed_text IS NULL"
+                    if self._db.execute(query, [entry.link.text, entry.key]).rowcount:
+                        self._db.execute("DELETE FROM extractions WHERE key = ?", [entry.key])
 
     def adopt(self, entries: Iterable[Entry]) -> None:
         """Hand links whose source is gone, as when its address changed, to the one that lists them now."""
@@ -149,6 +119,7 @@ class Store:
         """Links to fetch: untried before failed, and the latest run's before the backlog."""
         return self._entries(
             "WHERE key NOT IN (SELECT key FROM pages) AND key NOT IN (SELECT key FROM aliases) "
+            "AND id_of(key) NOT IN (SELECT id FROM imported) "
             "AND (tries < ? OR limits != ?) ORDER BY tries, found DESC, rowid",
             [MOST_TRIES, limits],
         )
@@ -163,19 +134,22 @@ class Store:
 
     def _entries(self, where: str, values: list[object]) -> list[Entry]:
         rows = self._db.execute(
-            f"SELECT key, source, l.url, title, date, section FROM links l {where}", values
+            f"SELECT key, source, l.url, title, date, section, feed_text FROM links l {where}", values
         )
         return [Entry(key, source, Link(*link)) for key, source, *link in rows]
 
     def has_article(self, key: str) -> bool:
         """Whether an article was found at this address, by a redirect, or naming it as its own."""
-        return self._db.execute("SELECT 1 FROM aliases WHERE key = ?", [key]).fetchone() is not None
+        query = "SELECT 1 FROM aliases WHERE key = ? UNION ALL SELECT 1 FROM imported WHERE id = id_of(?)"
+        return self._db.execute(query, [key, key]).fetchone() is not None
 
     def add_alias(self, key: str) -> None:
+        """Record that this address leads to an article that the store has."""
         with self._db:
             self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?)", [key])
 
     def note_failure(self, key: str, failure: Failure, limits: str) -> None:
+        """Record why a link was not fetched, and the hash of the `limits` under which it failed."""
         with self._db:
             self._db.execute(
                 "UPDATE links SET tries = tries + ?, limits = ?, failure = ? WHERE key = ?",
@@ -183,6 +157,7 @@ class Store:
             )
 
     def file_stamps(self, source: str) -> dict[str, str]:
+        """The size and time of each of the source's saved pages when it was last read, by key."""
         return dict(self._db.execute("SELECT key, file_stamp FROM links WHERE source = ?", [source]))
 
     def add_page(self, key: str, page: Page, file_stamp: str | None = None) -> None:
@@ -198,41 +173,67 @@ class Store:
                 self._db.execute("DELETE FROM extractions WHERE key = ?", [key])
 
     def holds(self, key: str, page: Page) -> bool:
+        """Whether the raw page under `key` has the same bytes as `page`."""
         row = self._db.execute("SELECT body FROM pages WHERE key = ?", [key]).fetchone()
         return row is not None and zlib.decompress(row[0]) == page.body
 
     def page(self, key: str) -> Page:
+        """The raw page of a link."""
         query = "SELECT url, body, content_type FROM pages WHERE key = ?"
         url, body, content_type = self._db.execute(query, [key]).fetchone()
         return Page(url, zlib.decompress(body), content_type)
 
     def add_article(self, key: str, page: Page, article: Article, recipe: str) -> None:
+        """Keep what was extracted from a page, in place of an earlier or an imported version."""
         fetched_from = resolve(page.url)
         own = article.declared_url or fetched_from
         names = {key} | {canonical(url) for url in (fetched_from, own) if url and fetched_from}
-        # With the title, since some sites give their front page as every article's own address.
-        same_page = digest([canonical(own) if own else key, article.title, article.date])
-        same_text = digest([article.title, article.text])
         url = fetched_from or own or page.url
         with self._db:
             self._note_extraction(key, recipe, None)
             self._db.executemany("INSERT OR IGNORE INTO aliases VALUES (?)", [[name] for name in names])
-            self._db.execute(
-                "REPLACE INTO articles VALUES "
-                "((SELECT number FROM articles WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?)",
-                [
-                    key,
-                    key,
-                    url,
-                    article.date,
-                    article.section,
-                    same_text,
-                    same_page,
-                    article.title,
-                    article.text,
-                ],
-            )
+            if self._db.execute("DELETE FROM imported WHERE id = id_of(?)", [key]).rowcount:
+                self._db.execute("UPDATE articles SET key = ? WHERE key = id_of(?)", [key, key])
+            self._put_article(key, url, canonical(own) if own else key, article)
             self._db.execute(_NEW_REVISION)
+
+    def _put_article(self, key: str, url: str, page_name: str, article: Article | SnapshotRow) -> None:
+        # With the title, since some sites give their front page as every article's own address.
+        same_page = digest([page_name, article.title, article.date])
+        same_text = digest([article.title, article.text])
+        values = [url, article.date, article.section, same_text, same_page, article.title, article.text]
+        self._db.execute(
+            "REPLACE INTO articles VALUES ((SELECT number FROM articles WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?)",
+            [key, key, *values],
+        )
+
+    def import_rows(self, rows: Iterable[SnapshotRow]) -> None:
+        """Take in a snapshot's articles, apart from those that were extracted here from a raw page."""
+        query = "SELECT id_of(key) FROM articles WHERE key NOT IN (SELECT id FROM imported)"
+        extracted = {id_ for (id_,) in self._db.execute(query)}
+        with self._db:
+            for row in rows:
+                if row.id in extracted:
+                    continue
+                address = resolve(row.url)
+                name = canonical(address) if address else row.id
+                self._db.execute("REPLACE INTO imported VALUES (?, ?)", [row.id, row.label])
+                self._db.execute("INSERT OR IGNORE INTO aliases VALUES (?)", [name])
+                self._put_article(row.id, row.url, name, row)
+            self._db.execute(_NEW_REVISION)
+
+    def imported(self) -> int:
+        """How many articles came from a snapshot, and so have no raw page."""
+        return self._db.execute("SELECT count(*) FROM imported").fetchone()[0]
+
+    def snapshot_sha256(self) -> str | None:
+        """The hash of the last snapshot that was exported or imported."""
+        return self._db.execute("SELECT snapshot_sha256 FROM state").fetchone()[0]
+
+    def note_snapshot(self, sha256: str) -> None:
+        """Record that the store holds all of the snapshot with this hash."""
+        with self._db:
+            self._db.execute("UPDATE state SET snapshot_sha256 = ?", [sha256])
 
     def note_no_article(self, key: str, failure: Failure, recipe: str) -> bool:
         """Record a failed extraction. Says whether the page has an earlier one, which stays."""
@@ -263,6 +264,7 @@ class Store:
         return self._db.execute(query, [address]).fetchone() or (None, 0)
 
     def keep_index(self, address: str, page: Page, lastmod: str | None) -> None:
+        """Keep the copy that `index` gives."""
         row = [address, page.url, page.content_type, page.etag, page.modified, lastmod, time.time()]
         with self._db:
             self._db.execute(
@@ -274,11 +276,17 @@ class Store:
         return self._db.execute("SELECT revision FROM state").fetchone()[0]
 
     def total(self) -> int:
+        """The number of articles, with copies counted once."""
         return self._db.execute(f"SELECT count(*) FROM articles a WHERE {_FIRST_COPY}").fetchone()[0]
 
-    def articles(self) -> sqlite3.Cursor:
-        """Rows of key, source, listed address, address, title, text, date and section, oldest first."""
-        return self._db.execute(
-            "SELECT key, source, l.url, a.url, a.title, a.text, a.date, a.section "
-            f"FROM articles a JOIN links l USING (key) WHERE {_FIRST_COPY} ORDER BY a.number"
+    def articles(self) -> Iterator[tuple[SnapshotRow, str | None, str | None]]:
+        """Each article, oldest first, with its source and the address that the source listed.
+
+        An imported article has its label and no source. The others have a source, and no label yet.
+        """
+        rows = self._db.execute(
+            "SELECT coalesce(i.id, id_of(a.key)), a.title, a.text, i.label, a.date, a.section, a.url, "
+            "l.source, l.url FROM articles a LEFT JOIN links l USING (key) "
+            f"LEFT JOIN imported i ON i.id = a.key WHERE {_FIRST_COPY} ORDER BY a.number"
         )
+        return ((SnapshotRow(*columns), source, listed) for *columns, source, listed in rows)

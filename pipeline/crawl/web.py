@@ -1,7 +1,6 @@
 """The online part of a run: find the links of every source, then fetch those that wait, host by host."""
 
 import asyncio
-import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -11,16 +10,16 @@ from contextlib import suppress
 from pipeline.base.console import log, progress
 from pipeline.base.files import digest
 from pipeline.crawl.addresses import Scope, canonical, host_of
-from pipeline.crawl.discover import Discoverer, Found, page_address
+from pipeline.crawl.discover import Discoverer, Discovery, page_address
 from pipeline.crawl.fetch import AlreadyStored, Fetcher
 from pipeline.crawl.harvest import Harvester
 from pipeline.crawl.records import Failure, Link, Retry, Tally
-from pipeline.crawl.settings import CrawlSettings, Source
+from pipeline.crawl.settings import CrawlSettings, CrawlSource
 from pipeline.crawl.store import Entry, Store
 
 
 def crawl_web(
-    sources: list[Source],
+    sources: list[CrawlSource],
     listed: dict[str, list[Link]],
     settings: CrawlSettings,
     store: Store,
@@ -36,7 +35,7 @@ def crawl_web(
 class _Run:
     def __init__(
         self,
-        sources: list[Source],
+        sources: list[CrawlSource],
         scope: Scope,
         settings: CrawlSettings,
         store: Store,
@@ -44,10 +43,13 @@ class _Run:
         tally: Tally,
     ) -> None:
         self._sources = {source.address: source for source in sources}
-        self._scope, self._settings, self._store = scope, settings, store
-        self._harvester, self._tally = harvester, tally
+        self._scope = scope
+        self._settings = settings
+        self._store = store
+        self._harvester = harvester
+        self._tally = tally
         self._fetcher = Fetcher(settings, scope, tally)
-        self._discoverer = Discoverer(self._fetcher, store, harvester, tally, settings.max_sitemaps)
+        self._discoverer = Discoverer(self._fetcher, store, harvester, tally, settings)
         # Off the event loop, so that a large page does not eat into other requests' timeouts.
         self._extractor = ThreadPoolExecutor(1)
         self._budget = settings.max_pages
@@ -72,14 +74,16 @@ class _Run:
             log.info("The crawl reached max_pages; %s links wait for the next run.", f"{waiting:,}")
         return waiting
 
-    async def _discover(self, source: Source, listed: dict[str, list[Link]]) -> Found:
+    async def _discover(self, source: CrawlSource, listed: dict[str, list[Link]]) -> Discovery:
         if source.address not in listed:
             return await self._discoverer.discover(source)
-        links = [link for link in listed[source.address] if re.search(source.links or "", link.url)]
-        return Found("list of addresses", links)
+        links = [link for link in listed[source.address] if source.wants(link.url)]
+        return Discovery("list of addresses", links)
 
-    def _enqueue(self, source: Source, found: Found, began: float) -> None:
-        entries, elsewhere = [], Counter[str]()
+    def _enqueue(self, source: CrawlSource, found: Discovery, began: float) -> None:
+        """Store the links that are in scope, and warn of a source that gave none."""
+        entries = []
+        elsewhere: Counter[str] = Counter()
         for link in found.links:
             if link.url in self._scope:
                 entries.append(Entry(canonical(link.url), source.address, link))
@@ -98,9 +102,8 @@ class _Run:
         elif not entries:
             _, before = self._store.last_yield(source.address)
             why = f": {found.failure}" if found.failure else ""
-            self._tally.warn(
-                f"{source.address} gave no links{why}." + f" Before, it gave {before:,}." * bool(before)
-            )
+            earlier = f" Before, it gave {before:,}." if before else ""
+            self._tally.warn(f"{source.address} gave no links{why}.{earlier}")
 
     def _waiting(self) -> list[Entry]:
         return [
@@ -108,7 +111,7 @@ class _Run:
             for entry in self._store.waiting(self._limits)
             if entry.source in self._sources
             and entry.link.url in self._scope
-            and re.search(self._sources[entry.source].links or "", entry.link.url)
+            and self._sources[entry.source].wants(entry.link.url)
         ]
 
     async def _fetch_waiting(self) -> None:
@@ -127,7 +130,8 @@ class _Run:
                     with suppress(Failure):
                         await self._fetch(entry)
                         fetched[entry.source] += 1
-                        stored[entry.source] += self._store.has_article(entry.key)
+                        if self._store.has_article(entry.key):
+                            stored[entry.source] += 1
                 advance(1)
 
         with progress("Fetching", min(len(waiting), self._budget)) as advance:
@@ -141,13 +145,16 @@ class _Run:
         self._budget -= 1
         try:
             page = await self._fetcher.get(
-                entry.link.url, is_stored=lambda url: store.has_article(canonical(url))
+                entry.link.url,
+                self._settings.max_bytes,
+                is_stored=lambda url: store.has_article(canonical(url)),
             )
         except AlreadyStored:
             store.add_alias(entry.key)
             return
         except Failure as failure:
-            self._budget += failure.retry is Retry.UNTRIED
+            if failure.retry is Retry.UNTRIED:
+                self._budget += 1
             self._tally.fail(entry.link.url, failure)
             store.note_failure(entry.key, failure, self._limits)
             raise

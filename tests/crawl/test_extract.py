@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.crawl.decode import decode
+from pipeline.crawl.charset import page_text
+from pipeline.crawl.dates import iso_date
 from pipeline.crawl.extract import extract
-from pipeline.crawl.markup import iso_date
 from pipeline.crawl.records import Failure, Link, Page
 from pipeline.crawl.settings import CrawlSettings
 from tests.crawl.site import story
@@ -59,11 +59,11 @@ def test_any_declaration_of_the_encoding_gives_the_same_article(encoding, header
     ],
 )
 def test_a_true_declaration_is_believed(text, encoding, declared):
-    assert decode(text.encode(encoding), f"text/html; charset={declared}") == text
+    assert page_text(Page(URL, text.encode(encoding), f"text/html; charset={declared}")) == text
 
 
 def test_a_character_cut_in_half_spoils_only_itself():
-    assert decode(BODY.encode() + "가".encode()[:2] + b"...") == BODY + "\ufffd..."
+    assert page_text(Page(URL, BODY.encode() + "가".encode()[:2] + b"...")) == BODY + "\ufffd..."
 
 
 @pytest.mark.parametrize(
@@ -77,6 +77,10 @@ def test_a_character_cut_in_half_spoils_only_itself():
         (meta("og:title", f"{TITLE}-문화ㅣ한빛") + meta("article:section", "문화"), ""),
         (meta("og:title", "한빛") + f"<title>{TITLE} - 한빛</title>", ""),
         (meta("og:title", "한빛") + meta("og:site_name", "한빛"), f"<h1>한빛</h1><h1>{TITLE}</h1>"),
+        (
+            "<title>늘 푸른 우리 동네 소식</title>" + meta("og:site_name", "늘 푸른 우리 동네 소식"),
+            f"<h1>{TITLE}</h1>",
+        ),
         ("<title>한빛</title>", f"<h1>{TITLE}</h1>"),
         (f"<title>{TITLE}</title>", '<h1><a href="/">우리 동네 소식 마당</a></h1>'),
         (
@@ -117,6 +121,8 @@ def test_the_name_of_the_site_is_no_title_but_the_feed_may_give_one(name):
         ("<figure><img src='a.jpg'><figcaption>배우들이 인사하고 있다.</figcaption></figure>", ""),
         ("<table><tr><td><img src='a.jpg'></td></tr><tr><td>배우들이 인사하고 있다.</td></tr></table>", ""),
         ("<p>배우들이 인사하고 있다. (사진=극단)</p>", "<p>[사진=극단, 한빛]</p>"),
+        ("<p>홍길동 기자 외 1명</p>", "<p>가나다·라마바 기자 외 2인</p>"),
+        ("<p>Posted on Tuesday, March 4, 2031 at 9:00 AM EST</p>", ""),
         ("", "<p>가나다 기자</p><p>저작권자 ⓒ 한빛일보 무단 전재 및 재배포 금지</p>"),
         ("<p style='display: none'>로그인이 필요한 서비스입니다.</p>", "<script>var x;</script>"),
     ],
@@ -138,6 +144,46 @@ def test_a_front_page_with_a_lead_story_is_no_article_but_a_dated_page_is():
     with pytest.raises(Failure, match="listing"):
         read(page(head, f"{menu}<div>{PARAGRAPHS}</div>"))
     assert read(page(head, f"{menu}<p>입력 2024.03.01 09:00</p><div>{PARAGRAPHS}</div>")).text == BODY
+
+
+FERRY = "Eastmere opens a second ferry landing after six years"
+ENGLISH = [
+    "The town of Eastmere opened a second ferry landing on Tuesday, ending a wait of nearly six years.",
+    "Officials said that the crossing now takes nine minutes, and that boats will leave every quarter hour.",
+    "A shop owner near the landing said she had already hired two more people.",
+]
+WEBSITE = f"<title>{FERRY}</title>" + meta("og:type", "website")
+
+
+def named(title, site):
+    head = f'<title>{title}</title><meta name="application-name" content="{title}">'
+    return head + meta("og:title", title) + meta("og:site_name", site)
+
+
+@pytest.mark.parametrize(
+    ("head", "top", "title", "date"),
+    [
+        (named(FERRY, "Example Daily"), f"<h1>{FERRY}</h1>", FERRY, None),
+        (named(FERRY, FERRY), "", FERRY, None),
+        (named("Pier news", "Example Daily"), "<h1>Pier news</h1>", "Pier news", None),
+        (WEBSITE, f"<h1>{FERRY}</h1><div>March 4, 2031</div>", FERRY, "2031-03-04"),
+        (WEBSITE, f"<h1>{FERRY}</h1>", FERRY, None),
+        ("<title>Pier news – Eastmere Harbour Society</title>", "<h1>Pier news</h1>", "Pier news", None),
+        ("<title>Eastmere Harbour Society | Pier news</title>", "<h1>Pier news</h1>", "Pier news", None),
+    ],
+)
+def test_misleading_metadata_does_not_cost_the_article(head, top, title, date):
+    home = "<a href='/'>Eastmere Harbour Society</a>" if "|" in head else ""
+    menu = "".join(f"<a href='/s/{n}'>Section {n}</a>" for n in range(25))
+    paragraphs = "".join(f"<p>{line}</p>" for line in ENGLISH)
+    article = read(page(head, f"<nav>{home}{menu}</nav><article>{top}{paragraphs}</article>"))
+    assert (article.title, article.text.splitlines(), article.date) == (title, ENGLISH, date)
+
+
+def test_a_sentence_with_a_date_is_no_timestamp():
+    lines = ["It opened on March 4, 2031.", *ENGLISH]
+    article = read(page(body=f"<article><h1>{TITLE}</h1><p>{'</p><p>'.join(lines)}</p></article>"))
+    assert (article.text.splitlines(), article.date) == (lines, None)
 
 
 def test_unclosed_tags_do_not_cut_the_body_short():
@@ -220,7 +266,14 @@ def test_dates_keep_the_day_that_the_publisher_wrote(day, year):
         f"{day:%Y%m%d}0100",
         f"입력 {day.year}. {day.month}. {day.day}. 오후 4:26",
     ]
-    forms.append(f"{day:%a, %d %b %Y} 01:00:00 +0900")
+    forms += [f"{day:%a, %d %b %Y} 01:00:00 +0900", f"{day:%B} {day.day}, {day.year}", f"{day:%d %b. %Y}"]
+    forms += [
+        f"{day.year}년 {day.month}월 {day.day}일 목요일 오후 4:26",
+        f"목, {day:%d} {day.month}월 {day.year} 01:00:00 +0900",
+        f"목, {day:%d} {day.month} {day.year} 01:00:00 +0900",
+        f"목 {day.month}월 {day:%d} 01:00:00 KST {day.year}",
+        f"{day.month}월 {day.day}일, {day.year}",
+    ]
     assert {iso_date(form) for form in forms} == {day.isoformat()}
 
 

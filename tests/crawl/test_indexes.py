@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from pipeline.crawl.addresses import Scope, canonical, resolve
 from pipeline.crawl.indexes import read_index
 from pipeline.crawl.records import Failure, Link, Page
-from pipeline.crawl.settings import Source
-from tests.crawl.site import rss, sitemap
+from pipeline.crawl.settings import CrawlSource
+from tests.crawl.site import rss, sitemap, story
 
 HOME = "http://news.example"
 
 
 def read(text, url=f"{HOME}/list", encoding="utf-8", **options):
-    return read_index(Page(url, text.encode(encoding)), Source(address=url, **options))
+    return read_index(Page(url, text.encode(encoding)), CrawlSource(address=url, **options))
 
 
 def paths(index):
@@ -40,6 +40,46 @@ def test_a_sitemap_gives_the_latest_first_and_no_images_or_half_addresses():
     )
     index = read(f'<urlset xmlns="urn:s" xmlns:i="urn:i" xmlns:n="urn:n">{urls}<url><loc>/half-an-addr')
     assert (index.kind, paths(index)) == ("sitemap", ["/b", "/a?x=1&y=2"])
+
+
+@pytest.mark.parametrize(
+    "end", ["</urlset>", "<url><loc>/half", "<url><loc><![CDATA[/half", "<url><loc>/half</l"]
+)
+def test_a_sitemap_with_video_tags_keeps_its_last_address(end):
+    video = '<v:video><v:player_loc allow_embed="yes">/player</v:player_loc></v:video>'
+    index = read(f'<urlset xmlns:v="urn:v"><url><loc>/a</loc>{video}</url><url><loc>/b</loc></url>{end}')
+    assert paths(index) == ["/a", "/b"]
+
+
+@pytest.mark.parametrize("written", ["목, 30 5월 2024 11:40:00 +0900", "2024년 05월 30일 (목) 오전 11:40"])
+def test_a_korean_date_in_a_feed(written):
+    (link,) = read(f"<rss><item><link>/a</link><pubDate>{written}</pubDate></item></rss>").links
+    assert link.date == "2024-05-30"
+
+
+@pytest.mark.parametrize(
+    ("markup", "encoding", "query"),
+    [
+        ("<html><a href='/기사?s=경제'>오늘의 경제 소식</a>", "cp949", "%B0%E6%C1%A6"),
+        ("<html><a href='/기사?s=경제'>오늘의 경제 소식</a>", "utf-8", "경제"),
+        (
+            "<meta charset=euc-kr><a href='/&#44592;&#49324;?s=&#44221;&#51228;'>a</a>",
+            "ascii",
+            "%B0%E6%C1%A6",
+        ),
+        (rss(["/기사?s=경제"]), "cp949", "%B0%E6%C1%A6"),
+    ],
+)
+def test_a_query_takes_the_encoding_of_its_page_and_a_path_does_not(markup, encoding, query):
+    assert paths(read(markup, encoding=encoding, links="s=경제")) == [f"/기사?s={query}"]
+
+
+@pytest.mark.parametrize("end", ["", " 그리고 ... more", " [&#8230;]", " 그리고 시는", " 기사 더보기"])
+def test_a_description_is_the_full_text_unless_it_is_clipped(end):
+    (link,) = read(
+        f"<rss><item><link>/a</link><description>{story(1).body}{end}</description></item></rss>"
+    ).links
+    assert (link.text is None) == bool(end)
 
 
 @pytest.mark.parametrize("write", [rss, sitemap])

@@ -159,9 +159,8 @@ def test_other_hosts_are_not_visited_until_they_are_allowed(crawler, site, other
     assert crawler(site.url("/feed.xml"), allow_hosts=[other_site.host])["total"] == 3
 
 
-@pytest.mark.parametrize("path", ["/robots.txt", "/feed.xml"])
-def test_nor_does_a_source_or_its_robots_txt_lead_to_another_host(crawler, site, other_site, path):
-    site.routes[path] = redirect(other_site.url(path))
+def test_nor_does_a_source_lead_to_another_host(crawler, site, other_site):
+    site.routes["/feed.xml"] = redirect(other_site.url("/feed.xml"))
     with pytest.raises(MunseoError, match=f"{other_site.host}.*allow_hosts"):
         crawler(site.url("/feed.xml"))
     assert not other_site.hits

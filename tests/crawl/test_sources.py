@@ -52,6 +52,25 @@ def test_compressed_and_circular_sitemaps_are_read_a_few_at_a_time(crawler, site
     assert "max_sitemaps" in first["warnings"][0]
 
 
+def test_a_sitemap_may_be_larger_than_a_page_unless_the_cap_was_lowered(crawler, site):
+    site.publish(1)
+    padding = f"<!--{' ' * 1_000_000}-->" * 21
+    site.routes["/big.xml.gz"] = content(gzip.compress((sitemap(["/news/1"]) + padding).encode()))
+    with pytest.raises(MunseoError, match="too large"):
+        crawler(site.url("/big.xml.gz"), max_megabytes=10)
+    assert crawler(site.url("/big.xml.gz"))["total"] == 1
+
+
+def test_an_euc_kr_listing_is_asked_in_euc_kr_and_labelled_in_korean(crawler, site):
+    site.publish(1)
+    listing = "<html><a href='/news/1?s=정치'>오늘의 정치 소식</a> <a href='?s=정치&page=2'>2</a></html>"
+    site.routes["/old"] = content(listing.encode("cp949"))
+    crawler({"address": site.url("/old"), "links": "news.*정치", "label_pattern": r"s=(\w+)"})
+    asked = [path for _, path, _ in site.requests[-2:]]
+    assert asked == ["/old?s=%C1%A4%C4%A1&page=2", "/news/1?s=%C1%A4%C4%A1"]
+    assert crawler.column("label") == ["정치"]
+
+
 def test_a_file_of_addresses_names_its_hosts(crawler, site, other_site):
     site.publish(1)
     other_site.publish(1, first=2)

@@ -1,4 +1,5 @@
 import gzip
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -7,10 +8,13 @@ from contextlib import closing
 import pytest
 
 from benchmarks.crawl import measure
-from pipeline.base.errors import MunseoError, TransientError
+from pipeline.base.errors import TRANSIENT_ERROR_EXIT, MunseoError, TransientError
 from pipeline.crawl import harvest
-from pipeline.crawl.store import FILE_NAME, FORMAT, open_store
+from pipeline.crawl.database import FILE_NAME, FORMAT
+from pipeline.crawl.store import open_store
 from tests.crawl.site import content, redirect, rss, story
+from tests.project import Project
+from tests.stages.test_crashes import small_disk  # noqa: F401
 
 
 @pytest.fixture
@@ -152,6 +156,42 @@ def test_a_folder_without_articles_says_why_every_time(crawler):
     for _ in range(2):
         with pytest.raises(MunseoError, match=r"1 × no body, such as 1\.html.*selectors\.body"):
             crawler("saved")
+
+
+def test_a_workspace_inside_a_folder_of_saved_pages_is_not_crawled(crawler, saved):
+    (saved / "work" / "reports").mkdir(parents=True)
+    for name in ("params.yaml", "dvc.yaml", "reports/index.html"):
+        (saved / "work" / name).write_text(story(3).html(), encoding="utf-8")
+    assert crawler("saved")["total"] == 2
+
+
+def test_a_full_database_is_a_transient_fault_and_the_next_run_goes_on(crawler, site, monkeypatch):
+    site.publish(1)
+    crawler(site.url("/feed.xml"))
+    site.publish(30)
+    connect = sqlite3.connect
+
+    def without_room(path):
+        database = connect(path)
+        database.execute("PRAGMA max_page_count = 1")  # no more than it has
+        return database
+
+    with monkeypatch.context() as full, pytest.raises(TransientError, match="disk is full"):
+        full.setattr(sqlite3, "connect", without_room)
+        crawler(site.url("/feed.xml"))
+    assert (len(crawler.rows()), crawler(site.url("/feed.xml"))["total"]) == (1, 31)
+
+
+def test_a_full_disk_ends_the_command_with_the_code_for_a_retry(small_disk):  # noqa: F811
+    project = Project(small_disk)
+    project.run("munseo", "init", ".", "--name", "news", "--crawl", "sample:korean")
+    filler = small_disk / "filler"
+    for room in (0, 20_000, 300_000):
+        filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
+        done = project.run("munseo", "stage", "crawl", "news", ok=False)
+        assert (done.returncode, "disk is" in done.stderr) == (TRANSIENT_ERROR_EXIT, True), done.stderr
+        filler.unlink()
+    project.run("munseo", "stage", "crawl", "news")
 
 
 def test_a_busy_newer_or_damaged_store_is_refused_and_left_as_it_is(crawler, saved):
