@@ -26,7 +26,7 @@ _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False
 
 @contextmanager
 def connected(settings: ClusterSettings | None) -> Iterator[Pool | None]:
-    """Without settings, there is no pool."""
+    """Start or join the Ray cluster of `settings`, and yield its pool. Without settings, yield None."""
     if settings is None:
         yield None
         return
@@ -40,7 +40,8 @@ def connected(settings: ClusterSettings | None) -> Iterator[Pool | None]:
         os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # keeps out this machine's other users
     import ray
 
-    with (_local if settings.address == LOCAL else _joined)(settings):
+    connect = _local if settings.address == LOCAL else _joined
+    with connect(settings):
         try:
             pool = Pool(settings)
             log.info("Using Ray (%s), with %d workers.", settings.address, pool.workers)
@@ -51,8 +52,11 @@ def connected(settings: ClusterSettings | None) -> Iterator[Pool | None]:
 
 @contextmanager
 def _local(settings: ClusterSettings) -> Iterator[None]:
-    """Unless its home holds this file, Ray's head asks the clouds' metadata services where it runs, even with
-    usage statistics off. So the head gets a home of its own, and the workers get the real one back."""
+    """Start Ray on this machine.
+
+    Unless its home holds `ray_bootstrap_config.yaml`, Ray's head asks the clouds' metadata services where it
+    runs, even with usage statistics off. So the head gets a home of its own, and the workers the real one.
+    """
     import ray
 
     real = {"HOME": str(Path.home()), "USERPROFILE": str(Path.home())}
@@ -77,6 +81,7 @@ def _local(settings: ClusterSettings) -> Iterator[None]:
 
 @contextmanager
 def _joined(settings: ClusterSettings) -> Iterator[None]:
+    """Connect to a running cluster."""
     import ray
 
     host, _, port = settings.address.rpartition(":")

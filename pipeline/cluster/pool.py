@@ -18,6 +18,7 @@ _opened: dict[str, Any] = {}  # in a worker: the one thing that its tasks work w
 
 
 def _task(code: str, function: Callable[..., R], *arguments: Any) -> R:
+    """Call `function` in a worker, after checking that the worker has the caller's version of Munseo."""
     if code != package_fingerprint():
         raise MunseoError("A node of the cluster has another version of Munseo.", "Install the same on all.")
     return function(*arguments)
@@ -33,10 +34,13 @@ def _with_opened(
 
 
 class Pool:
+    """The workers of the connected Ray cluster. `room` is how many tasks its cores can run at once."""
+
     def __init__(self, settings: ClusterSettings) -> None:
         import ray
 
-        self.settings, self._remote = settings, ray.remote(_task)
+        self.settings = settings
+        self._remote = ray.remote(_task)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         self.room = sum(int(node.get("CPU", 0)) // settings.cores for node in nodes)
         self.gpus = sum(int(node.get("GPU", 0)) for node in nodes)
@@ -49,12 +53,20 @@ class Pool:
     def submit(
         self, function: Callable[..., Any], *arguments: Any, gpu: bool = False, again: bool = True
     ) -> Any:
-        """A handle for `result`. With `gpu`, the task has a GPU to itself, if the cluster has any."""
-        options = {"num_cpus": self.settings.cores, "num_gpus": int(gpu and self.gpus > 0)}
-        task = self._remote.options(**options, max_retries=_RETRIES * again)
+        """Start `function(*arguments)` on a worker, and return a handle for `result`.
+
+        With `gpu`, the task has a GPU to itself, if the cluster has any. With `again`, it is retried when its
+        worker dies.
+        """
+        task = self._remote.options(
+            num_cpus=self.settings.cores,
+            num_gpus=1 if gpu and self.gpus else 0,
+            max_retries=_RETRIES if again else 0,
+        )
         return task.remote(package_fingerprint(), function, *arguments)
 
     def result(self, handle: Any) -> Any:
+        """Wait for a task, and return its result or raise its error."""
         import ray
 
         try:
@@ -68,9 +80,11 @@ class Pool:
             ) from None
 
     def first_done(self, handles: Iterable[Any]) -> Any:
+        """Wait until one of the tasks ends, and return its handle."""
         import ray
 
-        return ray.wait(list(handles))[0][0]
+        done, _ = ray.wait(list(handles))
+        return done[0]
 
     def map(
         self,

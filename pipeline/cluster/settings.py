@@ -14,6 +14,8 @@ LOCAL = "local"
 
 
 class ClusterSettings(Settings):
+    """Which Ray cluster to use, and how much of it."""
+
     address: str = Field(pattern=r"^(local|auto|[^/\s]+:\d+)$")
     """`local` starts Ray on this machine. `auto` or HOST:PORT joins a cluster that this machine is a node of."""
     workers: int | None = Field(None, ge=1)
@@ -25,9 +27,16 @@ class ClusterSettings(Settings):
 
 
 def cluster_of(params: dict[str, Any]) -> ClusterSettings | None:
-    """None for this process alone. The environment's address, or its `none`, wins over the file's."""
+    """The cluster that params.yaml names, or None to work in this process alone.
+
+    The environment's address, or its `none`, wins over the file's.
+    """
     given = params.get(KEY)
-    entry = dict(given) if isinstance(given, dict) else {} if given is None else {"address": given}
+    entry = {}
+    if isinstance(given, dict):
+        entry = dict(given)
+    elif given is not None:
+        entry = {"address": given}
     if address := os.environ.get(VARIABLE):
         entry["address"] = address
     if not entry or entry.get("address") == "none":

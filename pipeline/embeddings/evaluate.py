@@ -32,7 +32,7 @@ def evaluate(
     folder: Path,
     tokenize: Tokenize | None = None,
 ) -> dict[str, float]:
-    """The scores that `settings` has files for. What lies behind them goes to `folder/evaluation.json`.
+    """Run the tests that `settings` has files for. The details go to `folder/evaluation.json`.
 
     `tokenize` splits the probe's texts, and should be what split the vectors' corpus. Default: `simple`.
     """
@@ -58,6 +58,7 @@ def evaluate(
 
 
 def _file(kind: str, settings: Method, language: str, locate: Locator) -> Path | None:
+    """The file that the settings name for a test, or else gensim's for English."""
     if source := getattr(settings, kind):
         return locate(source)
     if language != "en":
@@ -76,7 +77,8 @@ def similarity(
     Every pair counts, so that vocabularies can be compared: one with an unknown word has cosine 0.
     """
     firsts, seconds, scores = zip(*pairs, strict=True)
-    (a, has_a), (b, has_b) = vectors.lookup(firsts), vectors.lookup(seconds)
+    a, has_a = vectors.lookup(firsts)
+    b, has_b = vectors.lookup(seconds)
     cosines = (unit(a) * unit(b)).sum(axis=1)
     metrics = {"similarity_coverage": float((has_a & has_b).mean())}
     if np.ptp(cosines) > 0:

@@ -48,6 +48,8 @@ def _call(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -
 
 @_intrinsic
 def _load(_: Any, array: Any, at: Any) -> Any:
+    """The LANES floats of `array` from the flat index `at`."""
+
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
 
@@ -56,6 +58,8 @@ def _load(_: Any, array: Any, at: Any) -> Any:
 
 @_intrinsic
 def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """Write LANES floats to `array` from the flat index `at`."""
+
     def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
@@ -64,6 +68,8 @@ def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 @_intrinsic
 def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask the processor to bring the cache line at `at` near, without waiting for it."""
+
     def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
         address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(2), _INT(1)])
@@ -72,7 +78,9 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 @_intrinsic
-def _spread(_: Any, value: Any) -> Any:
+def _broadcast(_: Any, value: Any) -> Any:
+    """One float in every lane."""
+
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), args[0], _INT(0))
         return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
@@ -82,6 +90,8 @@ def _spread(_: Any, value: Any) -> Any:
 
 @_intrinsic
 def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a × b + c, lane by lane."""
+
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, list(args))
 
@@ -89,7 +99,9 @@ def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @_intrinsic
-def _total(_: Any, value: Any) -> Any:
+def _sum_lanes(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
     def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
         return _call(builder, name, zero.type, [zero, args[0]], fastmath=("reassoc", "nsz"))
@@ -98,8 +110,8 @@ def _total(_: Any, value: Any) -> Any:
 
 
 def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """[rows, width rounded up to LANES] float32, each row starting on a cache line."""
-    stride = -(-width // LANES) * LANES
+    """A float32 table of zeros, [rows, width rounded up to LANES], each row starting on a cache line."""
+    stride = math.ceil(width / LANES) * LANES
     memory = np.zeros(rows * stride + LANES, np.float32)
     skip = -memory.ctypes.data // 4 % LANES
     return memory[skip : skip + rows * stride].reshape(rows, stride)
@@ -121,21 +133,22 @@ def train_centre(
     signs: np.ndarray,
     rate: np.float32,
     work: np.ndarray,
-    coming: np.ndarray,
+    prefetch_at: np.ndarray,
 ) -> None:
     """Train one centre word on its whole window.
 
     h = Σ shares[i] · inputs[rows[i]] is summed once, follows every step, and is written back once.
     `targets` and `signs` are a multiple of BLOCK long. `work` is [2, stride], for h now and at first.
-    `coming` [targets + rows] holds offsets from `inputs` of rows that the next centres need; fetching
+    `prefetch_at` [targets + rows] holds offsets from `inputs` of rows that the next centres need; fetching
     them a cache line at a time, between the arithmetic, hides much of the wait for memory.
     """
     stride = inputs.shape[1]
-    zero, one = _spread(0), _spread(1)
+    zero, one = _broadcast(0), _broadcast(1)
     for j in range(0, stride, LANES):
         _store(work, j, zero)
     for i in range(len(rows)):
-        row, share = rows[i] * stride, _spread(shares[i])
+        row = rows[i] * stride
+        share = _broadcast(shares[i])
         for j in range(0, stride, LANES):
             _store(work, j, _multiply_add(share, _load(inputs, row + j), _load(work, j)))
     for j in range(0, stride, LANES):
@@ -144,7 +157,7 @@ def train_centre(
     for t in range(0, len(targets), BLOCK):
         a, b = targets[t] * stride, targets[t + 1] * stride
         c, d = targets[t + 2] * stride, targets[t + 3] * stride
-        p, q, r, s = coming[t], coming[t + 1], coming[t + 2], coming[t + 3]
+        p, q, r, s = prefetch_at[t], prefetch_at[t + 1], prefetch_at[t + 2], prefetch_at[t + 3]
         dot_a = dot_b = dot_c = dot_d = zero
         for j in range(0, stride, LANES):
             h = _load(work, j)
@@ -154,10 +167,10 @@ def train_centre(
             dot_d = _multiply_add(h, _load(outputs, d + j), dot_d)
             _prefetch(inputs, p + j)
             _prefetch(inputs, q + j)
-        g_a = _spread(_step(_total(dot_a), signs[t], rate))
-        g_b = _spread(_step(_total(dot_b), signs[t + 1], rate))
-        g_c = _spread(_step(_total(dot_c), signs[t + 2], rate))
-        g_d = _spread(_step(_total(dot_d), signs[t + 3], rate))
+        g_a = _broadcast(_step(_sum_lanes(dot_a), signs[t], rate))
+        g_b = _broadcast(_step(_sum_lanes(dot_b), signs[t + 1], rate))
+        g_c = _broadcast(_step(_sum_lanes(dot_c), signs[t + 2], rate))
+        g_d = _broadcast(_step(_sum_lanes(dot_d), signs[t + 3], rate))
         for j in range(0, stride, LANES):
             h = _load(work, j)
             v = _load(outputs, a + j)
@@ -176,9 +189,10 @@ def train_centre(
             _prefetch(inputs, s + j)
 
     for j in range(0, stride, LANES):
-        _store(work, j, _multiply_add(_spread(-1), _load(work, stride + j), _load(work, j)))
+        _store(work, j, _multiply_add(_broadcast(-1), _load(work, stride + j), _load(work, j)))
     for i in range(len(rows)):
-        row, p = rows[i] * stride, coming[len(targets) + i]
+        row = rows[i] * stride
+        p = prefetch_at[len(targets) + i]
         for j in range(0, stride, LANES):
             _prefetch(inputs, p + j)
             _store(inputs, row + j, _multiply_add(one, _load(work, j), _load(inputs, row + j)))
@@ -206,7 +220,7 @@ def train_piece(
     reaches: np.ndarray,
     noise: np.ndarray,
     negatives: int,
-    fresh: int,
+    noise_step: int,
     rates: np.ndarray,
     work: np.ndarray,
 ) -> None:
@@ -214,13 +228,14 @@ def train_piece(
 
     `part_*` is the CSR matrix [words, rows] whose product with `inputs` gives each word's h. `ids`,
     `reaches` and `rates` are [tokens]; a negative id ends a sentence. The n-th centre reads its negatives
-    from `noise[n * fresh:]`, so with a small `fresh` neighbours reuse rows that are still in the cache.
+    from `noise[n * noise_step:]`, so with a small `noise_step` neighbours reuse rows that are still in the cache.
     """
     stride = inputs.shape[1]
     window = reaches.max()
-    most = 2 * window * negatives
-    targets = np.zeros(most + 2 * window + BLOCK, np.int64)
-    signs, coming = np.zeros(len(targets), np.float32), np.zeros(len(targets), np.int64)
+    max_noise = 2 * window * negatives
+    targets = np.zeros(max_noise + 2 * window + BLOCK, np.int64)
+    signs = np.zeros(len(targets), np.float32)
+    prefetch_at = np.zeros(len(targets), np.int64)
     to_outputs = (np.int64(outputs.ctypes.data) - np.int64(inputs.ctypes.data)) // 4
     drawn = 0
     for at in range(len(ids)):
@@ -228,7 +243,8 @@ def train_piece(
         if word < 0:
             continue
         first, last = _window(ids, at, reaches[at])
-        count, draw = 0, drawn
+        count = 0
+        draw = drawn
         for place in range(first, last + 1):
             if place == at:
                 continue
@@ -248,18 +264,18 @@ def train_piece(
         parts = slice(part_starts[word], part_starts[word + 1])
         rows, shares = part_rows[parts], part_shares[parts]
         slots = count + len(rows)
-        if slots > len(coming):
-            coming = np.zeros(slots, np.int64)
+        if slots > len(prefetch_at):
+            prefetch_at = np.zeros(slots, np.int64)
 
         # What is about to be needed: new negatives, the context word that enters, the next centre's parts.
         for i in range(negatives):
-            coming[i] = to_outputs + noise[drawn + most + i] * stride
-        coming[negatives] = to_outputs + max(ids[min(at + window + 1, len(ids) - 1)], 0) * stride
+            prefetch_at[i] = to_outputs + noise[drawn + max_noise + i] * stride
+        prefetch_at[negatives] = to_outputs + max(ids[min(at + window + 1, len(ids) - 1)], 0) * stride
         following = max(ids[min(at + 1, len(ids) - 1)], 0)
         part = part_starts[following]
         for i in range(negatives + 1, slots):
-            coming[i] = part_rows[min(part, part_starts[following + 1] - 1)] * stride
+            prefetch_at[i] = part_rows[min(part, part_starts[following + 1] - 1)] * stride
             part += 1
 
-        train_centre(inputs, outputs, rows, shares, targets[:count], signs, rates[at], work, coming)
-        drawn += fresh
+        train_centre(inputs, outputs, rows, shares, targets[:count], signs, rates[at], work, prefetch_at)
+        drawn += noise_step

@@ -17,12 +17,11 @@ def nearest(vectors: Vectors, word: str, top: int) -> list[tuple[str, float]]:
             f"There is no vector for '{word}'.",
             hint if hint.endswith("?") else "Try another word. Only subword methods such as `jamo` know all.",
         )
-    cosines = np.concatenate(
-        [
-            unit(vectors.lookup(vectors.words[start : start + _WORDS_AT_ONCE])[0]) @ unit(query)
-            for start in range(0, len(vectors.words), _WORDS_AT_ONCE)
-        ]
-    )
+    batches = []
+    for start in range(0, len(vectors.words), _WORDS_AT_ONCE):
+        rows, _ = vectors.lookup(vectors.words[start : start + _WORDS_AT_ONCE])
+        batches.append(unit(rows) @ unit(query))
+    cosines = np.concatenate(batches)
     order = np.argsort(-cosines, kind="stable")
     others = order[order != vectors.rows([word])[0]][:top]
     return [(vectors.words[row], float(cosines[row])) for row in others]

@@ -24,8 +24,8 @@ _UNTRAINED_ROWS = 2048
 _LONE_JAMO = np.array([ord(jamo) for jamo in INITIALS + VOWELS + FINALS])
 
 
-def _mix(values: np.ndarray) -> np.ndarray:
-    """SplitMix64. Stored hashes depend on it, so it is spelled out and not taken from a library."""
+def _splitmix64(values: np.ndarray) -> np.ndarray:
+    """Hash each value. Stored hashes depend on this, so it is spelled out and not taken from a library."""
     mixed = values.astype(np.uint64) + np.uint64(_BASE)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -49,7 +49,8 @@ def incidence(words: Sequence[str], syllables: Sizes, jamo: Sizes) -> tuple[np.n
     as in the paper's `ch` baseline, which is fastText.
     """
     text = "".join(f"{BEGIN}{word}{END}" for word in words)
-    characters, symbols = _code_points(text), _code_points(decompose(text))
+    characters = _code_points(text)
+    symbols = _code_points(decompose(text))
     is_hangul = ((characters >= ord("가")) & (characters <= ord("힣"))) | np.isin(characters, _LONE_JAMO)
     widths = np.where(is_hangul, 3, 1)
     symbol_at = offsets(widths)
@@ -58,10 +59,9 @@ def incidence(words: Sequence[str], syllables: Sizes, jamo: Sizes) -> tuple[np.n
     symbol_owners = np.repeat(character_owners, widths)
 
     # A polynomial hash modulo 2^64: any span's is a difference of prefix sums, scaled back to position 0.
-    powers, inverses = (
-        np.cumprod(np.full(len(symbols), base, np.uint64)) for base in (_BASE, pow(_BASE, -1, 2**64))
-    )
-    prefixes = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_mix(symbols) * powers)])
+    powers = np.cumprod(np.full(len(symbols), _BASE, np.uint64))
+    inverses = np.cumprod(np.full(len(symbols), pow(_BASE, -1, 2**64), np.uint64))
+    prefixes = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_splitmix64(symbols) * powers)])
     owners, hashes = [], []
 
     def add(starts: np.ndarray, ends: np.ndarray) -> None:
@@ -85,45 +85,49 @@ def incidence(words: Sequence[str], syllables: Sizes, jamo: Sizes) -> tuple[np.n
 
 
 @cache
-def _untrained(width: int) -> np.ndarray:
-    """[_UNTRAINED_ROWS, width], spread like rows before training."""
-    uniform = _mix(np.arange(_UNTRAINED_ROWS * width)) / 2.0**63 - 1
+def _untrained_rows(width: int) -> np.ndarray:
+    """Fixed vectors that are spread like rows before training, [_UNTRAINED_ROWS, width]."""
+    uniform = _splitmix64(np.arange(_UNTRAINED_ROWS * width)) / 2.0**63 - 1
     return (uniform / width).astype(np.float32).reshape(-1, width)
 
 
 @dataclass(frozen=True, eq=False)
 class NgramIndex:
+    """Which row of the vector table each n-gram has."""
+
     scheme: ClassVar[str] = "jamo"
 
     syllables: Sizes
     jamo: Sizes
     keys: np.ndarray
-    """[ngrams] uint64, sorted."""
+    """The n-grams' hashes, sorted, [ngrams] uint64."""
     rows: np.ndarray
-    """[ngrams] int32, each one's row in the table."""
+    """Each n-gram's row in the table, [ngrams] int32."""
 
     def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The settings and the arrays that are saved with the vectors."""
         return {"syllables": self.syllables, "jamo": self.jamo}, {"keys": self.keys, "rows": self.rows}
 
     def compose(self, words: Sequence[str], own_rows: np.ndarray, table: np.ndarray) -> np.ndarray:
-        """[words, width]: the mean of a word's own row and of its n-grams' rows.
+        """Each word's vector, [words, width]: the mean of its own row and of its n-grams' rows.
 
         In an unseen word, an n-gram that has no row counts as an untrained one, picked by its hash.
         So even a word with no known n-gram has a small vector of its own.
         """
-        keys, has = incidence(words, self.syllables, self.jamo)
+        keys, contains = incidence(words, self.syllables, self.jamo)
         places = np.searchsorted(self.keys, keys)
         known = places < len(self.keys)
         known[known] = self.keys[places[known]] == keys[known]
         used, known_rows = np.unique(self.rows[places[known]], return_inverse=True)
-        parts = np.concatenate([_untrained(table.shape[1]), table[used]], dtype=np.float32)
-        part_of = (_mix(keys) % np.uint64(_UNTRAINED_ROWS)).astype(np.int32)
+        parts = np.concatenate([_untrained_rows(table.shape[1]), table[used]], dtype=np.float32)
+        part_of = (_splitmix64(keys) % np.uint64(_UNTRAINED_ROWS)).astype(np.int32)
         part_of[known] = _UNTRAINED_ROWS + known_rows
 
         seen = own_rows >= 0
-        counted = known[has.indices] | np.repeat(~seen, np.diff(has.indptr))
+        counted = known[contains.indices] | np.repeat(~seen, np.diff(contains.indptr))
         weights = sparse.csr_array(
-            (counted.astype(np.float32), part_of[has.indices], has.indptr), shape=(len(words), len(parts))
+            (counted.astype(np.float32), part_of[contains.indices], contains.indptr),
+            shape=(len(words), len(parts)),
         )
         sums = weights @ parts
         sums[seen] += table[own_rows[seen]]
@@ -139,14 +143,15 @@ def index_ngrams(
     for all of them; those of a single word share that word's own row. Returns the index, the matrix
     [words, rows] of how many of a word's parts each row stands for, and the rows wanted without `max_rows`.
     """
-    keys, has = incidence(words, syllables, jamo)
-    word_marks = _mix(np.arange(len(words)))
-    marks = np.concatenate([word_marks, has.T.astype(np.uint64) @ word_marks])  # a hash of each set of words
-    distinct, groups = np.unique(marks, return_inverse=True)
+    keys, contains = incidence(words, syllables, jamo)
+    word_hashes = _splitmix64(np.arange(len(words)))
+    # The hash of a set of words is the sum of theirs: first each word alone, then the words of each n-gram.
+    set_hashes = np.concatenate([word_hashes, contains.T.astype(np.uint64) @ word_hashes])
+    distinct, groups = np.unique(set_hashes, return_inverse=True)
     own_groups, ngram_groups = groups[: len(words)], groups[len(words) :]
 
     frequency = np.zeros(len(distinct))
-    frequency[ngram_groups] = has.T @ counts.astype(np.float64)
+    frequency[ngram_groups] = contains.T @ counts.astype(np.float64)
     frequency[own_groups] = -1
     shared = np.argsort(-frequency, kind="stable")[: len(distinct) - len(words)]
     kept = np.concatenate([own_groups, shared])[:max_rows]
@@ -158,5 +163,5 @@ def index_ngrams(
     merge = sparse.csr_array(
         (np.ones(len(stored), np.float32), (stored, rows[stored])), shape=(len(keys), len(kept))
     )
-    parts = has @ merge + sparse.eye_array(len(words), len(kept), dtype=np.float32, format="csr")
+    parts = contains @ merge + sparse.eye_array(len(words), len(kept), dtype=np.float32, format="csr")
     return NgramIndex(syllables, jamo, keys[stored], rows[stored]), parts, len(distinct)

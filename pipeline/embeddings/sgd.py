@@ -1,5 +1,6 @@
 """Runs the kernel over a corpus: the tables, the threads, the random draws and the falling rate."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ _ROWS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Schedule:
+    """The hyperparameters of one training run."""
+
     width: int
     window: int
     negatives: int
@@ -36,12 +39,12 @@ def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: R
             inputs = _train_inputs(stream, parts, schedule, report, pool)
             table = np.empty((len(inputs), schedule.width), np.float16)
 
-            def narrow(start: int) -> None:
+            def to_float16(start: int) -> None:
                 rows = slice(start, start + _ROWS_AT_ONCE)
                 check_converged(inputs[rows], float(np.finfo(np.float16).max))
                 table[rows] = inputs[rows, : schedule.width]
 
-            list(pool.map(narrow, range(0, len(inputs), _ROWS_AT_ONCE)))
+            list(pool.map(to_float16, range(0, len(inputs), _ROWS_AT_ONCE)))
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the epoch
     return table
@@ -50,16 +53,20 @@ def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: R
 def _train_inputs(
     stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: Report, pool: ThreadPoolExecutor
 ) -> np.ndarray:
+    """Run every epoch, and return the input vectors as the kernel lays them out, [rows, stride] float32."""
     width, window, negatives = schedule.width, schedule.window, schedule.negatives
-    inputs, outputs = aligned_zeros(parts.shape[1], width), aligned_zeros(len(stream.words), width)
-    starts, rows = parts.indptr.astype(np.int64), parts.indices.astype(np.int32)
+    inputs = aligned_zeros(parts.shape[1], width)
+    outputs = aligned_zeros(len(stream.words), width)
+    starts = parts.indptr.astype(np.int64)
+    rows = parts.indices.astype(np.int32)
     shares = (parts.data / np.repeat(parts.sum(axis=1), np.diff(starts))).astype(np.float32)
     sample = LossSample.draw(stream, window, negatives, schedule.subsample)
     sample_parts = sparse.csr_array((shares, rows, starts), shape=parts.shape)[sample.centres]
-    keep, noise_table = stream.keep_chances(schedule.subsample), stream.noise_table()
-    most = 2 * window * negatives
-    fresh = negatives if schedule.share_negatives else most
-    pieces = -(-len(stream.ids) // _PIECE)
+    keep = stream.keep_chances(schedule.subsample)
+    noise_table = stream.noise_table()
+    max_noise = 2 * window * negatives
+    noise_step = negatives if schedule.share_negatives else max_noise
+    pieces = math.ceil(len(stream.ids) / _PIECE)
 
     def initialize(start: int) -> None:
         block = inputs[start : start + _ROWS_AT_ONCE, :width]
@@ -73,18 +80,23 @@ def _train_inputs(
         if not len(ids):
             return
         reaches = random.integers(1, window + 1, len(ids))
-        noise = noise_table[random.integers(len(noise_table), size=len(ids) * fresh + most + negatives)]
+        noise = noise_table[
+            random.integers(len(noise_table), size=len(ids) * noise_step + max_noise + negatives)
+        ]
         done = (step + np.arange(len(ids)) / len(ids)) / (schedule.epochs * pieces)
         rates = (schedule.learning_rate * (1 - done)).astype(np.float32)
         work = aligned_zeros(2, width)
-        train_piece(inputs, outputs, starts, rows, shares, ids, reaches, noise, negatives, fresh, rates, work)
+        train_piece(
+            inputs, outputs, starts, rows, shares, ids, reaches, noise, negatives, noise_step, rates, work
+        )
 
     list(pool.map(initialize, range(0, len(inputs), _ROWS_AT_ONCE)))
     shuffler = np.random.default_rng([schedule.seed, 2])
     with progress("Training vectors", schedule.epochs * pieces) as advance:
         for epoch in range(schedule.epochs):
+            steps = range(epoch * pieces, (epoch + 1) * pieces)
             # Files are often sorted by label or date, which must not decide what is learned last.
-            steps, order = range(epoch * pieces, (epoch + 1) * pieces), shuffler.permutation(pieces).tolist()
+            order = shuffler.permutation(pieces).tolist()
             for _ in pool.map(run, steps, order):
                 advance(1)
             report(sample.row(sample_parts @ inputs, outputs))

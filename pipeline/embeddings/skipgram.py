@@ -45,6 +45,7 @@ class SkipGram(Trained):
     """A cap on the tables being trained. To keep under it, the rarest n-grams and words are left out."""
 
     def build(self, tokens: Tokens, locate: Locator, scratch: Path, report: Report) -> Vectors:
+        """Train vectors on `tokens`, within `max_memory_mb`, and report the loss after each epoch."""
         from scipy import sparse
 
         from pipeline.embeddings.kernel import aligned_zeros
@@ -54,21 +55,26 @@ class SkipGram(Trained):
         from pipeline.embeddings.vectors import Vectors
 
         has_ngrams = bool(self.syllable_ngrams or self.jamo_ngrams)
-        allowed = self.max_memory_mb * 2**20 // aligned_zeros(1, self.width).nbytes
+        max_rows = self.max_memory_mb * 2**20 // aligned_zeros(1, self.width).nbytes
         # A word takes an input and an output row. At least a third of the rows is left to n-grams.
-        max_words = allowed // (3 if has_ngrams else 2)
+        max_words = max_rows // (3 if has_ngrams else 2)
         min_count = self.min_count_for(len(tokens.ids))
         stream = Stream.write(tokens, min_count, scratch, max_words)
         words = stream.words
-        index, parts, wanted = None, sparse.eye_array(len(words), format="csr"), len(words)
+        index = None
+        parts = sparse.eye_array(len(words), format="csr")
+        wanted_rows = len(words)
         if has_ngrams:
-            sizes = self.syllable_ngrams, self.jamo_ngrams
-            index, parts, wanted = index_ngrams(words, stream.counts, *sizes, allowed - len(words))
-        if len(words) == max_words or wanted > parts.shape[1]:
+            index, parts, wanted_rows = index_ngrams(
+                words, stream.counts, self.syllable_ngrams, self.jamo_ngrams, max_rows - len(words)
+            )
+        if len(words) == max_words or wanted_rows > parts.shape[1]:
             log.warning(
                 "To stay within `max_memory_mb: %d`, only the most frequent %d words and %d rows of n-grams "
                 "are kept. Raise it to keep more.",
-                *(self.max_memory_mb, len(words), parts.shape[1] - len(words)),
+                self.max_memory_mb,
+                len(words),
+                parts.shape[1] - len(words),
             )
         schedule = Schedule(
             width=self.width,

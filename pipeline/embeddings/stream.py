@@ -18,17 +18,21 @@ _NOISE_POWER = 0.75
 
 @dataclass(frozen=True, eq=False)
 class Stream:
+    """A vocabulary, and the corpus as its ids with BREAK after each sentence."""
+
     words: list[str]
     """Most frequent first."""
     counts: np.ndarray
-    """[words]"""
+    """How often each word occurs, [words]."""
     ids: np.ndarray
-    """[tokens + sentences] int32, read-only. Words outside the vocabulary are gone."""
+    """The corpus, [tokens + sentences] int32, read-only. Words outside the vocabulary are gone."""
 
     @classmethod
     def write(cls, tokens: Tokens, min_count: int, scratch: Path, max_words: int | None = None) -> "Stream":
+        """Choose the vocabulary, and write the corpus to a file in `scratch`."""
         counts = tokens.counts()
-        kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= min_count)][:max_words]
+        commonest_first = np.argsort(-counts, kind="stable")
+        kept = commonest_first[: np.count_nonzero(counts >= min_count)][:max_words]
         if len(kept) < 2:
             raise MunseoError(
                 f"Fewer than two words occur {min_count} or more times in the {len(tokens.ids):,} training "
@@ -38,9 +42,11 @@ class Stream:
         dropped = BREAK - 1
         renumbered = np.full(len(counts), dropped, np.int32)
         renumbered[kept] = np.arange(len(kept))
-        path, starts = scratch / "corpus.int32", tokens.sentence_starts
+        path = scratch / "corpus.int32"
+        starts = tokens.sentence_starts
+        sentences = len(starts) - 1
         with path.open("wb") as file:
-            for first, last in pairwise([*range(0, len(starts) - 1, _SENTENCES_AT_ONCE), len(starts) - 1]):
+            for first, last in pairwise([*range(0, sentences, _SENTENCES_AT_ONCE), sentences]):
                 ids = renumbered[tokens.ids[starts[first] : starts[last]]]
                 ids = np.insert(ids, starts[first + 1 : last + 1] - starts[first], BREAK)
                 ids[ids != dropped].tofile(file)
@@ -48,14 +54,17 @@ class Stream:
         return cls(words, counts[kept], np.asarray(np.memmap(path, np.int32, "r")))
 
     def keep_chances(self, subsample: float) -> np.ndarray:
-        """[words] float32: word2vec's chance of keeping a token, sqrt(t / f) + t / f at frequency f."""
+        """The chance that subsampling keeps a token of each word, [words] float32.
+
+        As in word2vec it is sqrt(t / f) + t / f, for the threshold t and the word's frequency f.
+        """
         if not subsample:
             return np.ones(len(self.counts), np.float32)
         ratio = subsample * self.counts.sum() / self.counts
         return np.minimum(np.sqrt(ratio) + ratio, 1).astype(np.float32)
 
     def noise_table(self) -> np.ndarray:
-        """int32 ids, each as often as its count to the power 0.75 deserves: a uniform draw is a negative."""
+        """Word ids, each in proportion to its count to the power 0.75, so that a uniform draw is a negative."""
         bounds = np.cumsum(self.counts**_NOISE_POWER)
         size = max(32 * len(self.words), 2**16)
         shares = np.diff(np.rint(bounds * (size / bounds[-1])).astype(np.int64), prepend=0)

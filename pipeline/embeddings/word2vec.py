@@ -25,6 +25,8 @@ _PIECE = 10_000  # gensim ignores the rest of a longer sentence
 
 
 class Word2Vec(Trained):
+    """Skip-gram over whole words."""
+
     width: int = Field(200, ge=1, le=4096)
     """Numbers in a vector."""
     learning_rate: float = Field(0.025, gt=0, le=1)
@@ -33,6 +35,7 @@ class Word2Vec(Trained):
     """Words more frequent than this are skipped at random. 0 keeps all."""
 
     def build(self, tokens: Tokens, locate: Locator, scratch: Path, report: Report) -> Vectors:
+        """Train vectors on `tokens`, and report the loss after each epoch."""
         from gensim import models
         from gensim.models.callbacks import CallbackAny2Vec
 
@@ -67,13 +70,16 @@ class Word2Vec(Trained):
 
 @dataclass(frozen=True)
 class _Sentences:
+    """The stream as lists of words, which gensim reads once an epoch."""
+
     stream: Stream
 
     def __iter__(self) -> Iterator[list[str]]:
         words = np.array(self.stream.words, dtype=object)
         for first in range(0, len(self.stream.ids), _PIECE):
             ids = self.stream.ids[first : first + _PIECE]
-            piece, start = words[ids].tolist(), 0
+            piece = words[ids].tolist()
+            start = 0
             for end in [*np.flatnonzero(ids == BREAK).tolist(), len(ids)]:
                 yield piece[start:end]
                 start = end + 1

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from pipeline.base.console import log
 from pipeline.base.locate import Locator
-from pipeline.graph.graph import Graph, count_words, document_keys, encode, weigh
+from pipeline.graph.graph import Graph, count_words, document_keys, encode, tfidf_weights
 from pipeline.graph.pmi import pmi_edges
 from pipeline.graph.settings import GraphSettings
 from pipeline.graph.words import choose_words, load_stop_words
@@ -16,13 +16,13 @@ from pipeline.text.normalize import Language
 
 
 def make_graph(tokens: Tokens, labelled: np.ndarray, settings: GraphSettings, language: Language) -> Graph:
-    """The graph of exactly these documents. `settings` may not name a stop word file."""
+    """Build the graph of exactly these documents. `settings` may not name a stop word file."""
     words = choose_words(tokens, settings, language)
     ids, starts = encode(tokens, {word: i for i, word in enumerate(words)})
     counts = count_words(ids, starts, len(words))
     idf = np.log(len(tokens) / np.bincount(counts.indices)).astype(np.float32)
     pmi = pmi_edges(ids, starts, len(words), settings)
-    return Graph(settings, words, idf, weigh(counts, idf), pmi, document_keys(tokens), labelled)
+    return Graph(settings, words, idf, tfidf_weights(counts, idf), pmi, document_keys(tokens), labelled)
 
 
 def build_graph(
@@ -33,7 +33,8 @@ def build_graph(
     tokens = read_tokens(documents, splits)
     with pq.ParquetFile(documents) as file:
         rows = file.read(["label", "split"])
-    labelled = rows["label"].is_valid().to_numpy()[np.isin(rows["split"].to_numpy(), splits)]
+    in_graph = np.isin(rows["split"].to_numpy(), splits)
+    labelled = rows["label"].is_valid().to_numpy()[in_graph]
     graph = make_graph(tokens, labelled, load_stop_words(settings, locate), language)
     statistics = graph.statistics()
     graph.save(folder, statistics)

@@ -19,15 +19,17 @@ _CSR_PARTS = ("data", "indices", "indptr")
 
 
 def document_keys(tokens: Tokens) -> np.ndarray:
-    """[documents] uint64. Documents with the same tokens have the same key, in any batch or process."""
+    """A hash of each document's tokens, [documents] uint64. It is the same in any batch or process."""
     ended = pa.array([word.encode() + b"\xff" for word in tokens.words], pa.large_binary())  # no UTF-8 has FF
     _, starts, data = ended.take(tokens.ids).buffers()
-    text, bounds = memoryview(data), np.frombuffer(starts, np.int64)[tokens.token_starts].tolist()
-    return np.frombuffer(b"".join(hashlib.sha256(text[a:b]).digest()[:8] for a, b in pairwise(bounds)), "<u8")
+    text = memoryview(data)
+    bounds = np.frombuffer(starts, np.int64)[tokens.token_starts].tolist()
+    hashes = (hashlib.sha256(text[start:end]).digest()[:8] for start, end in pairwise(bounds))
+    return np.frombuffer(b"".join(hashes), "<u8")
 
 
 def find_keys(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """[wanted], the first place of each in `known`, or -1."""
+    """The first position in `known` of each wanted key, or -1, [wanted]."""
     distinct, first = np.unique(known, return_index=True)
     place = np.searchsorted(distinct, wanted).clip(max=len(distinct) - 1)
     return np.where(distinct[place] == wanted, first[place], -1)
@@ -41,14 +43,14 @@ def encode(tokens: Tokens, index: dict[str, int]) -> tuple[np.ndarray, np.ndarra
 
 
 def count_words(ids: np.ndarray, starts: np.ndarray, words: int) -> sparse.csr_array:
-    """[documents, words], from what `encode` gives."""
+    """How often each word occurs in each document, [documents, words], from what `encode` gives."""
     parts = np.ones(len(ids), np.float32), ids.copy(), starts.astype(np.int32)
     counts = sparse.csr_array(parts, shape=(len(starts) - 1, words)).tocsc()  # sorts in linear time
     counts.sum_duplicates()
     return counts.tocsr()
 
 
-def weigh(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+def tfidf_weights(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     """Turn counts into count × ln(N / df), in place. A word of every document gets no edge."""
     counts.data *= idf[counts.indices]
     counts.eliminate_zeros()
@@ -56,7 +58,7 @@ def weigh(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
 
 
 def degrees(edges: sparse.csr_array) -> np.ndarray:
-    """[rows], the summed weights of each row's edges and its self-loop."""
+    """The summed weights of each row's edges and its self-loop, [rows]."""
     return 1 + edges @ np.ones(edges.shape[1])
 
 
@@ -74,38 +76,41 @@ class Lexicon:
 
     index: dict[str, int]
     idf: np.ndarray
-    """[words]"""
+    """Each word's inverse document frequency, [words]."""
     degrees: np.ndarray
-    """[words]. A new document does not change them."""
+    """Each word's degree in the graph, [words]. A new document does not change them."""
 
     def fold_in(self, tokens: Tokens) -> tuple[sparse.csr_array, np.ndarray]:
         """The documents' rows of Â: their edges to words [documents, words] and self-loops [documents]."""
-        edges = weigh(count_words(*encode(tokens, self.index), len(self.index)), self.idf)
+        ids, starts = encode(tokens, self.index)
+        edges = tfidf_weights(count_words(ids, starts, len(self.index)), self.idf)
         own = degrees(edges)
         return normalize(edges, own, self.degrees), (1 / own).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Nodes are numbered words first, then documents."""
+    """The TF-IDF and PMI edges of a corpus. Nodes are numbered words first, then documents."""
 
     settings: GraphSettings
     words: list[str]
     idf: np.ndarray
-    """[words]"""
+    """Each word's inverse document frequency, [words]."""
     tfidf: sparse.csr_array
-    """[documents, words]"""
+    """The document–word edges, [documents, words]."""
     pmi: sparse.csr_array
-    """[words, words], the lower triangle."""
+    """The lower triangle of the word–word edges, [words, words]."""
     keys: np.ndarray
-    """[documents], see `document_keys`."""
+    """The hashes from `document_keys`, [documents]."""
     labelled: np.ndarray
-    """[documents] bool. The labels themselves are not stored."""
+    """Whether each document has a label, [documents]. The labels themselves are not stored."""
 
     def word_degrees(self) -> np.ndarray:
+        """The summed weights of each word's edges and its self-loop, [words]."""
         return degrees(self.pmi) + degrees(self.pmi.T) + degrees(self.tfidf.T) - 2  # one self-loop
 
     def lexicon(self) -> Lexicon:
+        """The part of the graph that predicting for new documents needs."""
         return Lexicon({word: i for i, word in enumerate(self.words)}, self.idf, self.word_degrees())
 
     def adjacency(self) -> sparse.csr_array:
@@ -126,7 +131,7 @@ class Graph:
         return sparse.hstack([to_words, sparse.diags_array(loops, format="csr")], format="csr"), loops
 
     def statistics(self) -> dict[str, float]:
-        """Each edge counts once, and self-loops not at all. A degree here is a number of neighbours."""
+        """Count nodes, edges and neighbours. Each edge counts once, and self-loops not at all."""
         documents, words = self.tfidf.shape
         of_documents = np.diff(self.tfidf.indptr)
         of_words = np.diff(self.pmi.indptr) + sum(
@@ -147,6 +152,7 @@ class Graph:
         }
 
     def save(self, folder: Path, statistics: dict[str, float]) -> None:
+        """Write `edges.npz` and `graph.json` into `folder`."""
         arrays = {
             f"{name}_{part}": getattr(edges, part)
             for name, edges in (("tfidf", self.tfidf), ("pmi", self.pmi))
@@ -159,12 +165,16 @@ class Graph:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read the graph that `save` wrote."""
         head = read_versioned(folder / "graph.json", FORMAT)
         words = head["words"]
         with np.load(folder / "edges.npz") as arrays:
-            tfidf, pmi = (
-                sparse.csr_array(tuple(arrays[f"{name}_{part}"] for part in _CSR_PARTS), (rows, len(words)))
-                for name, rows in (("tfidf", len(arrays["keys"])), ("pmi", len(words)))
-            )
+
+            def edges(name: str, rows: int) -> sparse.csr_array:
+                parts = tuple(arrays[f"{name}_{part}"] for part in _CSR_PARTS)
+                return sparse.csr_array(parts, shape=(rows, len(words)))
+
+            tfidf = edges("tfidf", len(arrays["keys"]))
+            pmi = edges("pmi", len(words))
             settings = GraphSettings.parse(head["settings"], str(folder))
             return cls(settings, words, arrays["idf"], tfidf, pmi, arrays["keys"], arrays["labelled"])

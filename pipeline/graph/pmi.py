@@ -23,7 +23,7 @@ _CHUNKS_IN_BUDGET = 16
 
 @njit(cache=True)
 def window_spans(ids: np.ndarray, starts: np.ndarray, words: int, window: int) -> tuple[np.ndarray, int]:
-    """[tokens, 2]: each token's first window and the one after its last; and the number of windows."""
+    """Each token's first window and the one after its last, [tokens, 2]; and the number of windows."""
     spans = np.empty((len(ids), 2), np.int32)
     previous = np.full(words, -1, np.int64)
     windows = 0
@@ -43,7 +43,8 @@ def window_spans(ids: np.ndarray, starts: np.ndarray, words: int, window: int) -
 @njit(cache=True)
 def _positions(ids: np.ndarray, word_starts: np.ndarray) -> np.ndarray:
     """The tokens' positions, word by word (a counting sort)."""
-    positions, free = np.empty(len(ids), np.int32), word_starts.copy()
+    positions = np.empty(len(ids), np.int32)
+    free = word_starts.copy()
     for i, word in enumerate(ids):
         positions[free[word]] = i
         free[word] += 1
@@ -58,11 +59,11 @@ def _count_row(
     window: int,
     below: int,
     shared: np.ndarray,
-    met: np.ndarray,
+    partners: np.ndarray,
 ) -> int:
     """Add to `shared` [words] the windows shared with the word at `positions`, for words under `below`.
 
-    Lists those words in `met` and returns their number. The inner loop has no branch to mispredict,
+    Lists those words in `partners` and returns their number. The inner loop has no branch to mispredict,
     and its indices are unsigned so that numba adds no check for negative ones.
     """
     count = np.uint64(0)
@@ -72,7 +73,8 @@ def _count_row(
             other = np.uint32(ids[j])
             overlap = max(min(end, spans[j, 1]) - max(first, spans[j, 0]), 0) * (other < below)
             before = shared[other]
-            shared[other], met[count] = before + overlap, other
+            shared[other] = before + overlap
+            partners[count] = other  # kept only if `count` moves on, at the first overlap
             count += np.uint64((before == 0) & (overlap > 0))
     return int(count)
 
@@ -80,7 +82,7 @@ def _count_row(
 @njit(cache=True)
 def _fill_chunk(
     text: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    alone: np.ndarray,
+    word_windows: np.ndarray,
     windows: int,
     rules: tuple[int, int, float, int],
     word: int,
@@ -88,23 +90,28 @@ def _fill_chunk(
     sizes: np.ndarray,
 ) -> tuple[int, int]:
     """Write rows from `word` on while another is sure to fit. Returns the next word and the edges written."""
-    (ids, spans, positions, word_starts), (columns, weights) = text, chunk
+    ids, spans, positions, word_starts = text
+    columns, weights = chunk
     window, min_windows, min_pmi, neighbours = rules
-    words, used = len(alone), 0
-    shared, met = np.zeros(words, np.int32), np.empty(words + 1, np.uint32)
+    words = len(word_windows)
+    used = 0
+    shared = np.zeros(words, np.int32)
+    partners = np.empty(words + 1, np.uint32)
     while word < words and used + words <= len(columns):
         own = positions[word_starts[word] : word_starts[word + 1]]
         # Ranking a word's neighbours takes its whole row; otherwise the lower triangle says everything.
-        count = _count_row(ids, spans, own, window, words if neighbours else word, shared, met)
+        count = _count_row(ids, spans, own, window, words if neighbours else word, shared, partners)
         if neighbours:
-            met[:count].sort()
+            partners[:count].sort()
         start = used
-        for other in met[:count]:
-            ratio = float(shared[other]) * windows / (alone[word] * alone[other])
+        for other in partners[:count]:
+            ratio = float(shared[other]) * windows / (word_windows[word] * word_windows[other])
             if ratio > 1 and shared[other] >= min_windows and other != word:
                 pmi = np.log(ratio)
-                columns[used], weights[used] = other, pmi
-                used += pmi > min_pmi
+                if pmi > min_pmi:
+                    columns[used] = other
+                    weights[used] = pmi
+                    used += 1
             shared[other] = 0
         if 0 < neighbours < used - start:  # a tie goes to the commoner word
             best = start + np.argsort(-weights[start:used], kind="mergesort")[:neighbours]
@@ -116,23 +123,29 @@ def _fill_chunk(
 
 
 def pmi_edges(ids: np.ndarray, starts: np.ndarray, words: int, settings: GraphSettings) -> sparse.csr_array:
-    """[words, words], the lower triangle, from `ids` [tokens] cut at `starts` [documents + 1]."""
+    """The lower triangle of the positive PMI between words, [words, words].
+
+    `ids` [tokens] is the corpus, and `starts` [documents + 1] cuts it into documents.
+    """
     spans, windows = window_spans(ids, starts, words, settings.window)
-    alone = np.bincount(ids, spans[:, 1] - spans[:, 0], words)  # #W(i)
+    word_windows = np.bincount(ids, spans[:, 1] - spans[:, 0], words)  # #W(i)
     word_starts = offsets(np.bincount(ids, minlength=words))
     text = ids, spans, _positions(ids, word_starts), word_starts
     rules = settings.window, settings.min_windows, float(settings.min_pmi), settings.neighbours or 0
 
     budget = int(settings.memory_mb * 2**20 / _EDGE_BYTES)
-    room = max(min(budget // _CHUNKS_IN_BUDGET, words * words), words)
-    most = (budget - room) // (_COPIES_WITH_NEIGHBOURS if settings.neighbours else _COPIES)
-    chunk = np.empty(room, np.int32), np.empty(room, np.float32)
-    sizes, columns, weights, word, edges = np.zeros(words, np.int64), [], [], 0, 0
+    chunk_edges = max(min(budget // _CHUNKS_IN_BUDGET, words * words), words)
+    max_edges = (budget - chunk_edges) // (_COPIES_WITH_NEIGHBOURS if settings.neighbours else _COPIES)
+    chunk = np.empty(chunk_edges, np.int32), np.empty(chunk_edges, np.float32)
+    sizes = np.zeros(words, np.int64)
+    columns = []
+    weights = []
+    word = edges = 0
     with progress("Joining words", words) as advance:
         while word < words:
-            reached, used = _fill_chunk(text, alone, windows, rules, word, chunk, sizes)
+            reached, used = _fill_chunk(text, word_windows, windows, rules, word, chunk, sizes)
             edges += used
-            if edges > min(most, np.iinfo(np.int32).max):
+            if edges > min(max_edges, np.iinfo(np.int32).max):
                 raise MunseoError(
                     f"The word–word edges outgrew `memory_mb: {settings.memory_mb:g}` after {reached:,} of "
                     f"{words:,} words.",

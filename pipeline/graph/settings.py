@@ -11,6 +11,8 @@ _NAMED_LISTS = ("auto", "builtin", "none")
 
 
 class GraphSettings(Settings):
+    """Which words and edges a graph has."""
+
     preset: Literal["paper"] | None = None
     """`paper` is transductive, without stop words or words seen under 5 times. Keys beside it win."""
     transductive: bool = False
@@ -35,7 +37,9 @@ class GraphSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, given: Any) -> Any:
-        return {**_PAPER, **given} if isinstance(given, dict) and given.get("preset") == "paper" else given
+        if isinstance(given, dict) and given.get("preset") == "paper":
+            return {**_PAPER, **given}
+        return given
 
     def side_files(self) -> list[str]:
         """The files that these settings name, which the graph depends on."""

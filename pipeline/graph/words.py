@@ -44,7 +44,7 @@ def load_stop_words(settings: GraphSettings, locate: Locator) -> GraphSettings:
 
 def choose_words(tokens: Tokens, settings: GraphSettings, language: Language) -> list[str]:
     """The words of the graph, commonest first."""
-    counts = np.where(_stopped(tokens, settings, language), 0, tokens.counts())
+    counts = np.where(_is_stop_word(tokens, settings, language), 0, tokens.counts())
     least = settings.min_count or _automatic_min_count(counts)
     kept = np.flatnonzero(counts >= least)
     if not len(kept):
@@ -52,22 +52,28 @@ def choose_words(tokens: Tokens, settings: GraphSettings, language: Language) ->
             f"No word is left for the graph of {len(tokens):,} documents.",
             "Set `min_count: 1` or `stop_words: none`, or add documents.",
         )
-    ranked = sorted(zip((-counts[kept]).tolist(), [tokens.words[i] for i in kept.tolist()], strict=True))
-    return [word for _, word in ranked[: settings.max_words]]
+    count_of = {tokens.words[i]: int(counts[i]) for i in kept.tolist()}
+    ranked = sorted(count_of, key=lambda word: (-count_of[word], word))
+    return ranked[: settings.max_words]
 
 
 def _automatic_min_count(counts: np.ndarray) -> int:
-    """Never 1: a word seen once joins no two documents, and only lets the network memorize its own."""
+    """The highest minimum count that keeps 95% of the tokens.
+
+    Never 1: a word seen once joins no two documents, and only lets the network memorize its own.
+    """
     enough = (least for least in _MIN_COUNTS if counts[counts >= least].sum() >= _KEPT_SHARE * counts.sum())
     return next(enough, _MIN_COUNTS[-1])
 
 
-def _stopped(tokens: Tokens, settings: GraphSettings, language: Language) -> list[bool]:
-    """For each of `tokens.words`, whether it is a stop word. Case is ignored."""
+def _is_stop_word(tokens: Tokens, settings: GraphSettings, language: Language) -> list[bool]:
+    """For each of `tokens.words`, whether it is a stop word, in any case. `builtin` includes punctuation."""
     named = settings.stop_words
     if settings.side_files():
         raise ValueError("call load_stop_words first")
     builtin = named == "builtin" or (named == "auto" and len(tokens.ids) >= _LONG_DOCUMENT * len(tokens))
-    listed = named if isinstance(named, list) else _BUILTIN[language].split() if builtin else []
+    listed = named if isinstance(named, list) else []
+    if builtin:
+        listed = _BUILTIN[language].split()
     stop = {normalize(word).lower() for word in listed}
     return [word.lower() in stop or (builtin and not any(map(str.isalnum, word))) for word in tokens.words]
