@@ -6,8 +6,15 @@ import re
 from pipeline.base.errors import MunseoError
 
 _WESTERN = ("cp1252", "mac-roman", "cp850")  # Excel's CSV, CSV (Macintosh) and CSV (MS-DOS)
-_WIDE = ("utf-16", "utf-32", "utf-16-le", "utf-16-be")
-_WESTERN_LETTERS = re.compile(r"(?<=[A-Za-z])[ß-öø-ü’]|[ß-öø-ü‘“](?=[a-z])|[£€©®°–—…”\xa0]")
+_WIDE = ("utf-16-le", "utf-16-be")
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_WESTERN_LETTERS = re.compile(r"[ß-öø-üœš’‘“”´–—…•«»\xa0]|(?<![a-z])[À-Ý£€¥¢©®°±§½¼¾¿¡]|[™®°²£€](?![a-z])")
 # As in browsers, these names stand for the larger Windows encodings.
 _SUPERSETS = {"euc_kr": "cp949", "iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030"}
 _LONG_ASCII = re.compile(rb"([\x01-\x7f]{20})[\x01-\x7f]+([\x01-\x7f]{20})")
@@ -35,32 +42,49 @@ def detect_encoding(data: bytes, declared: str | None = None) -> str:
 
     Corrupt data fits none. It gets the one in which it is least corrupt, so decoding shows where.
     """
-    has_nul = b"\0" in data
-    if not has_nul and data.decode("utf-8", "replace").encode() == data:
+    if marked := marked_encoding(data):
+        return marked
+    wide = 100 * data.count(0) > len(data)
+    if not wide and _utf8_share(data) >= 0.9:
         return "utf-8"
     from charset_normalizer import from_bytes
 
     multibyte = ["utf-8", *_declared_codec(declared), "cp949"]
-    candidates = [*multibyte, *_WESTERN, *(_WIDE if has_nul else ())]
-    sample = telling_bytes(data)
-    matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False, enable_fallback=has_nul)
+    candidates = [*multibyte, *_WESTERN, *(_WIDE if wide else ())]
+    if not re.search(rb"[\x80-\xff]{2}", data):  # the Western `don´t` is valid CP949 too
+        candidates = [name for name in candidates if name != "cp949"]
+    sample = _LONG_ASCII.sub(
+        rb"\1\2", data
+    )  # the library looks at a few places only, and ASCII tells nothing
+    matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False)
     chaos = {codecs.lookup(match.encoding).name: match.chaos for match in matches}
     if not chaos:
         return min(multibyte, key=lambda name: sample.decode(name, "replace").count("\ufffd"))
     best = min(candidates, key=lambda name: chaos.get(name, 1))
-    return _western(sample) if best in _WESTERN else best
+    if best not in _WESTERN:
+        return best
+    return "utf-8" if _utf8_share(sample) >= 0.5 else _western(sample)  # any bytes are valid in these
 
 
-def telling_bytes(data: bytes) -> bytes:
-    """`data` with its long runs of ASCII cut short, since they say nothing about the encoding."""
-    return _LONG_ASCII.sub(rb"\1\2", data)
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark at the start of `data` names."""
+    return next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+
+
+def _utf8_share(data: bytes) -> float:
+    """Valid UTF-8 characters beyond ASCII, as a share of those and the invalid bytes."""
+    text = data.decode("utf-8", "ignore")
+    invalid = len(data) - len(text.encode())
+    valid = len(text) - len(text.encode("ascii", "ignore"))
+    return valid / (valid + invalid) if invalid else 1.0
 
 
 def _western(sample: bytes) -> str:
     """The library can't tell these apart, so take the one that gives the most everyday letters and signs."""
-    letters = {name: len(_WESTERN_LETTERS.findall(sample.decode(name, "replace"))) for name in _WESTERN}
-    letters["cp1252"] += 1  # one odd byte is more likely damage than the only sign of a rare encoding
-    return max(_WESTERN, key=letters.__getitem__)
+    names: tuple[str, ...] = _WESTERN
+    if len(re.findall(rb"[\x80-\xff]", sample)) == 1:  # more likely damage than the sign of a rare encoding
+        names = ("utf-8", "cp1252")
+    return max(names, key=lambda name: len(_WESTERN_LETTERS.findall(sample.decode(name, "replace"))))
 
 
 def _declared_codec(declared: str | None) -> list[str]:

@@ -21,7 +21,7 @@ def data_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     real = path.resolve()
-    workspace = next((folder for folder in (real, real.parent) if _is_workspace(folder)), None)
+    workspace = next((folder for folder in (real, real.parent) if is_workspace(folder)), None)
     return list(_walk(path, workspace, ()))
 
 
@@ -39,11 +39,12 @@ def _walk(folder: Path, workspace: Path | None, above: tuple[Path, ...]) -> Iter
             continue
         if child.is_file():
             yield child
-        elif child.is_dir() and not _is_workspace(child):
+        elif child.is_dir() and not is_workspace(child):
             yield from _walk(child, workspace, (*above, real))
 
 
-def _is_workspace(folder: Path) -> bool:
+def is_workspace(folder: Path) -> bool:
+    """Whether `folder` is the root of a workspace."""
     return (folder / "dvc.yaml").is_file() and (folder / "params.yaml").is_file()
 
 

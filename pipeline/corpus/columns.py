@@ -5,9 +5,9 @@ from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.corpus.names import NAMES, rank
-from pipeline.corpus.records import field
+from pipeline.corpus.readers.json_files import field
+from pipeline.corpus.readers.table import Record, Table
 from pipeline.corpus.settings import NONE, ReadSettings, SplitSettings, as_list
-from pipeline.corpus.table import Record, Table
 from pipeline.corpus.values import as_name, as_text, fold, is_code, is_figure, part_named
 
 

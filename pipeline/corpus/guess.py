@@ -9,10 +9,10 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator, is_url
 from pipeline.corpus.columns import cell
-from pipeline.corpus.layout import parts_of
 from pipeline.corpus.read import read_source
+from pipeline.corpus.readers.layout import parts_of
+from pipeline.corpus.readers.table import SAMPLE_ROWS
 from pipeline.corpus.settings import NONE, DatasetSettings
-from pipeline.corpus.table import SAMPLE_ROWS
 from pipeline.corpus.values import PARTS, as_text
 from pipeline.text.clean import clean
 from pipeline.text.normalize import guess_language

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.corpus.columns import Roles, cell, find_roles
-from pipeline.corpus.layout import source_tables
+from pipeline.corpus.readers.layout import source_tables
+from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.settings import ReadSettings, SplitSettings
-from pipeline.corpus.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.values import as_text
 
 

@@ -38,7 +38,7 @@ def as_list(names: str | list[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or [])
 
 
-class Limits(Settings):
+class ReadLimits(Settings):
     cell_characters: int = Field(10_000_000, ge=1, le=2**31 - 1)
     """The longest cell, line or document."""
     columns: int = Field(2000, ge=1)
@@ -72,7 +72,7 @@ class ReadSettings(Settings):
     """The number of the row that names the columns, or `none`. Guessed when absent."""
     sheet: Names | None = None
     """The sheet of a workbook, by name or number from 1, or a list. Needed if several hold data."""
-    limits: Limits = Limits()
+    limits: ReadLimits = ReadLimits()
     """Sizes past which a file is refused."""
 
     @field_validator("header", mode="before")

@@ -4,11 +4,11 @@ import json
 import math
 import re
 import unicodedata
-from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Any
 
+from pipeline.base.encoding import decode
 from pipeline.text.normalize import normalize
 
 PARTS = ("train", "validation", "test")
@@ -38,12 +38,8 @@ def fold(name: str) -> str:
 
 
 def readable(name: str) -> str:
-    """Names come as UTF-8 or, from Korean Windows, as CP949, whatever the locale says."""
-    raw = name.encode("utf-8", "surrogateescape")
-    for encoding in ("utf-8", "cp949"):
-        with suppress(UnicodeDecodeError):
-            return normalize(raw.decode(encoding))
-    return raw.decode("latin-1")
+    """A file's name or an argument as it was meant, whatever the locale: Korean Windows leaves CP949."""
+    return normalize(decode(name.encode("utf-8", "surrogateescape"), errors="replace"))
 
 
 def as_text(value: Any) -> str:

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import smart_open
 
 from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file
-from pipeline.embeddings.opening import CODECS, open_bytes
+from pipeline.embeddings.opening import open_bytes
 from pipeline.embeddings.vectors import Vectors
 from pipeline.text.normalize import normalize
 
 _FORMATS = "Give GloVe text, word2vec text or binary, or a fastText .vec file."
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
+_PICKLE = re.compile(rb"\x80[\x02-\x05]")
 _HEADER = re.compile(rb"\s*(\d+)\s+([1-9]\d*)\s*")
 _SAMPLE_BYTES = 1 << 20
 _WORDS_AT_ONCE = 16_384
@@ -31,7 +33,8 @@ def import_vectors(
 ) -> Vectors:
     """Read a file in any of the formats, which its content decides. Of a repeated word, the first counts."""
     words: dict[str, None] = {}
-    table, read, undecodable = bytearray(), 0, 0
+    table = bytearray()
+    read = undecodable = 0
     with open_bytes(path, member) as file:
         promised, found, rows = _open_rows(file, path)
         if width and found != width:
@@ -73,6 +76,11 @@ def _open_rows(file: IO[bytes], path: Path) -> tuple[int | None, int, Rows]:
     first = file.readline(_SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
     if first.startswith(_FASTTEXT_MODEL):
         raise MunseoError(f"{path} is a whole fastText model.", "Use the .vec file that comes with it.")
+    if _PICKLE.match(first):
+        raise MunseoError(
+            f"{path} is a pickle, as gensim's `.save()` writes. It is not opened, since it could run code.",
+            "If you trust it, load it in gensim and call `model.wv.save_word2vec_format('vectors.txt')`.",
+        )
     if header := _HEADER.fullmatch(first):
         count, width = int(header[1]), int(header[2])
         second = file.readline(_SAMPLE_BYTES)
@@ -140,12 +148,11 @@ def export_vectors(vectors: Vectors, path: Path) -> int:
     if len(words) < len(vectors.words):
         log.warning("Left out %d words that only spaces set apart.", len(vectors.words) - len(words))
 
-    codec = CODECS.get(path.suffix.lower())
-    binary = (path.with_suffix("") if codec else path).suffix.lower() == ".bin"
+    binary = bool(re.search(r"\.bin(?:\.(?:gz|bz2|xz))?$", path.name.lower()))
     numbers = " ".join(["%.7g"] * vectors.width)
     with (
         atomic_file(path) as draft,
-        (codec or open)(draft, "wb") as file,
+        smart_open.open(draft.absolute(), "wb") as file,
         progress(f"Writing {path.name}", len(words)) as advance,
     ):
         file.write(f"{len(words)} {vectors.width}\n".encode())

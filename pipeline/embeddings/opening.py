@@ -1,19 +1,18 @@
 """Opening the files that users name, which may be compressed."""
 
-import bz2
-import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+import smart_open
+
+from pipeline.base.encoding import decode
 from pipeline.base.errors import MunseoError
 from pipeline.text.normalize import normalize
-
-CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @contextmanager
@@ -26,7 +25,7 @@ def open_bytes(path: Path, member: str | None = None) -> Iterator[IO[bytes]]:
         elif member:
             raise MunseoError(f"{path} is not a .zip file, so it has no members.", "Remove `member`.")
         else:
-            with CODECS.get(path.suffix.lower(), open)(path, "rb") as file:
+            with smart_open.open(path.absolute(), "rb") as file:
                 yield file
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
         raise MunseoError(f"Could not read {path} ({error}).", "Name a complete, readable file.") from None
@@ -42,14 +41,6 @@ def _member(archive: zipfile.ZipFile, wanted: str | None) -> str:
 
 
 def read_text(path: Path) -> str:
-    """A small file in UTF-8, UTF-16 with a byte-order mark, or CP949, normalized like all other text."""
+    """A small text file, normalized like all other text."""
     with open_bytes(path) as file:
-        raw = file.read()
-    failures = []
-    for encoding in ["utf-16"] if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else ["utf-8", "cp949"]:
-        try:
-            return normalize(raw.decode(encoding))
-        except UnicodeDecodeError as error:
-            failures.append(error.start)
-    line = raw.count(b"\n", 0, max(failures)) + 1
-    raise MunseoError(f"{path}, line {line}, is not valid text.", "Save the file as UTF-8.")
+        return normalize(decode(file.read(), str(path)))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class OutsideVectors(Method):
+    """Vectors read from a file."""
+
     source: str
     """A path or URL: GloVe text, word2vec text or binary, or fastText .vec; also .gz, .bz2, .xz or .zip."""
     member: str | None = None
@@ -27,9 +29,11 @@ class OutsideVectors(Method):
     """Read only this many words. Published files list the most frequent first."""
 
     def side_files(self) -> list[str]:
+        """The files that the result depends on: the vectors, and those that evaluate them."""
         return [self.source, *super().side_files()]
 
     def build(self, tokens: Tokens, locate: Locator, scratch: Path, report: Report) -> Vectors:
+        """Import the file, and say how many of the training tokens it covers."""
         from pipeline.embeddings.exchange import import_vectors
 
         vectors = import_vectors(locate(self.source), self.width, self.max_words, self.member)

@@ -26,7 +26,7 @@ class _Classifier(nn.Module):
         self.output = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(settings.hidden, classes))
 
     def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """[batch, tokens, width] and [batch] to [batch, classes]. Padding follows the state read."""
+        """Logits [batch, classes] from the state at each text's last token. `words` is [batch, tokens, width]."""
         states, _ = self.lstm(words)
         return self.output(states[torch.arange(len(words), device=words.device), lengths - 1])
 
@@ -67,7 +67,8 @@ def probe(
     torch.manual_seed(settings.seed)
     network = _Classifier(vectors.width, len(classes), settings).to(device)
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate)
-    best, best_epoch, best_weights = -1.0, 0, network.state_dict()
+    best, best_epoch = -1.0, 0
+    best_weights = network.state_dict()
     for epoch in range(1, settings.epochs + 1):
         batches = list(_batches(random.permutation(train), tokens.lengths, settings.batch_size))
         with progress(f"Probe, epoch {epoch}", len(batches)) as advance:
@@ -80,7 +81,8 @@ def probe(
         accuracy = float(np.mean(predict(validation) == answers[validation]))
         log.info("Probe, epoch %d: validation accuracy %.4f", epoch, accuracy)
         if accuracy > best:
-            best, best_epoch, best_weights = accuracy, epoch, copy.deepcopy(network.state_dict())
+            best, best_epoch = accuracy, epoch
+            best_weights = copy.deepcopy(network.state_dict())
         elif epoch - best_epoch >= settings.patience:
             break
     network.load_state_dict(best_weights)

@@ -45,8 +45,8 @@ def test_western_encodings(tmp_path, encoding, text):
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("shift_jis", "配送はいつですか"),
-        ("gbk", "我的订单什么时候发货，请尽快处理"),
+        ("shift_jis", "配送はいつですか。早くお願いします、ゼリーと本"),
+        ("gbk", "我的订单什么时候发货，请尽快处理。这个商品质量不好，我要退款"),
         ("cp1251", "Где мой заказ"),
     ],
 )

@@ -19,6 +19,7 @@ LONG = "The shop is open on weekdays and it closes at six. " * 200
         ("cp949", LONG + "배송"),
         ("cp1252", LONG[:700] + "I don’t mind. " + LONG),  # also valid CP949
         ("cp1252", "A £5 café in Zürich"),
+        ("cp1252", "If you´ve seen it"),
         ("mac-roman", "The café isn’t open"),
         ("cp850", "The café in Zürich"),
     ],
@@ -49,3 +50,8 @@ def test_a_corrupt_byte_is_named_or_replaced(encoding):
     with pytest.raises(MunseoError, match=f"a.csv, line 3, .* {encoding.upper()}"):
         decode(data, "a.csv")
     assert decode(data, errors="replace") == TABLE.replace("원합", "\ufffd")
+
+
+def test_corrupt_utf8_with_few_accents_is_not_taken_for_a_western_encoding():
+    with pytest.raises(MunseoError, match="line 2"):
+        decode((LONG + "a cliché\n").encode() + b"bro\xffken")

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import shutil
 import tarfile
 import zipfile
@@ -156,3 +157,20 @@ def test_look_says_whether_there_are_labels_and_titles(tmp_path):
     assert has(save(tmp_path / "a.csv", [["text", "label", "title"], ["some words", "", "A title"]])) == {
         "title"
     }
+
+
+@pytest.mark.parametrize("root", [".", "ws"])
+def test_a_workspace_in_its_data_folder_does_not_read_its_own_outputs(tmp_path, root):
+    save(tmp_path / "set" / "a.csv", DATA)
+    for name in ("params.yaml", "dvc.yaml", "data/prepared/a/rejects.csv", "reports/summary.json"):
+        save(tmp_path / "set" / root / name, DATA)
+    save(tmp_path / "set" / "~$a.xlsx", "locked")
+    assert pairs(tmp_path / "set") == ROWS
+    assert {item.file for item in items(tmp_path / "set")} == {"./a.csv" if root == "." else "set/a.csv"}
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
+def test_folder_names_in_either_encoding(tmp_path, encoding):
+    for name in ("배송", "환불"):
+        save(tmp_path / "set" / os.fsdecode(name.encode(encoding)) / "1.txt", f"{name} 문의")
+    assert pairs(tmp_path / "set") == [["배송 문의", "배송"], ["환불 문의", "환불"]]

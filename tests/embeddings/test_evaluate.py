@@ -96,7 +96,7 @@ def test_bad_files_are_refused(score, files, message):
 
 def test_a_corrupt_byte_is_located(tmp_path):
     (tmp_path / "pairs").write_bytes("왕,남자,9\n왕,".encode() + b"\xff,1")
-    with pytest.raises(MunseoError, match="line 2, is not valid text"):
+    with pytest.raises(MunseoError, match="line 2, has a byte that is not valid"):
         read_pairs(tmp_path / "pairs")
 
 

@@ -100,3 +100,18 @@ def test_bad_files_are_refused(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(MunseoError, match=message):
         import_vectors(tmp_path / name)
+
+
+def test_a_gensim_pickle_is_named_and_not_opened(tmp_path):
+    vectors = KeyedVectors(2)
+    vectors.add_vectors(["택배"], [[1, 2]])
+    vectors.save(str(tmp_path / "ko.bin"))
+    with pytest.raises(MunseoError, match=r"pickle, as gensim.*save_word2vec_format"):
+        import_vectors(tmp_path / "ko.bin")
+
+
+@pytest.mark.parametrize("name", ["a #1?.TXT.GZ", "a.bin.xz", "a.txt.bz2"])
+def test_compressed_files_of_any_name_are_written_and_read(tmp_path, name):
+    export_vectors(Vectors(["택배"], np.array([[1, 2]], np.float32)), tmp_path / name)
+    assert not (tmp_path / name).read_bytes().startswith(b"1 2")
+    assert import_vectors(tmp_path / name).table.tolist() == [[1, 2]]

@@ -6,10 +6,10 @@ from itertools import chain, count, islice
 from typing import Any, TextIO
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.encoding import read_lines
 from pipeline.corpus.names import rank
+from pipeline.corpus.readers.table import SAMPLE_ROWS, File, Record, Table, over_limit
+from pipeline.corpus.readers.text_file import read_lines
 from pipeline.corpus.settings import NONE, ReadSettings, as_list
-from pipeline.corpus.table import SAMPLE_ROWS, File, Record, Table, over_limit
 from pipeline.corpus.values import fold, part_named
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.grid import GridRow
+from pipeline.corpus.readers.grid import GridRow
+from pipeline.corpus.readers.table import File, Table, over_limit
+from pipeline.corpus.readers.workbook import choose_sheets
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.table import File, Table, over_limit
-from pipeline.corpus.workbook import choose_sheets
 
 _SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _BREAK = "\ue000"

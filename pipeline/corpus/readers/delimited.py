@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from pipeline.corpus.encoding import read_lines
-from pipeline.corpus.grid import GridRow, grid_table
 from pipeline.corpus.names import is_known, is_listed
+from pipeline.corpus.readers.grid import GridRow, grid_table
+from pipeline.corpus.readers.table import File, Table, over_limit
+from pipeline.corpus.readers.text_file import read_lines
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.table import File, Table, over_limit
 from pipeline.corpus.values import is_figure
 
 _SEPARATORS = "\t,;|"

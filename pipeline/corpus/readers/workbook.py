@@ -7,17 +7,18 @@ from itertools import islice
 from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
-from pipeline.corpus.grid import GridRow, grid_table
 from pipeline.corpus.names import rank
-from pipeline.corpus.settings import Limits, ReadSettings, as_list
-from pipeline.corpus.table import File, Table, over_limit
-from pipeline.corpus.unpack import check_unpacked_size
+from pipeline.corpus.readers.grid import GridRow, grid_table
+from pipeline.corpus.readers.table import File, Table, over_limit
+from pipeline.corpus.readers.unpack import check_unpacked_size
+from pipeline.corpus.settings import ReadLimits, ReadSettings, as_list
 from pipeline.corpus.values import fold, part_named
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
 
 
 def read_workbook(file: File, settings: ReadSettings) -> Iterator[Table]:
+    """A table for each chosen sheet."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -75,8 +76,9 @@ def choose_sheets(
 
 
 def _find(asked: str, sheets: list[str], file: File) -> str:
-    for sheet in [*(s for s in sheets if s == asked), *(s for s in sheets if fold(s) == fold(asked))]:
-        return sheet
+    matches = [s for s in sheets if s == asked] or [s for s in sheets if fold(s) == fold(asked)]
+    if matches:
+        return matches[0]
     if asked.isdecimal() and 1 <= int(asked) <= len(sheets):
         return sheets[int(asked) - 1]
     raise MunseoError(f"{file.name} has no sheet '{asked}'.", suggest(asked, sheets))
@@ -97,15 +99,17 @@ def _rows(book: Any, name: str) -> Iterator[GridRow]:
         )
 
 
-def _check_size(file: File, limits: Limits) -> None:
+def _check_size(file: File, limits: ReadLimits) -> None:
     """Calamine allocates a sheet's whole rectangle, so one far cell must be refused before it reads."""
     with zipfile.ZipFile(file.path) as archive:
         members = archive.infolist()
         check_unpacked_size(file, file.path.stat().st_size, sum(m.file_size for m in members), limits)
         for member in members:
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
+            if not member.filename.endswith(".xml") or member.filename.endswith("sharedStrings.xml"):
                 continue
-            height, letters, tail = 0, {b"A"}, b""
+            height = 0
+            letters = {b"A"}
+            tail = b""
             with archive.open(member) as stream:
                 while chunk := stream.read(1 << 22):
                     cells = _FILLED_CELL.findall(tail + chunk)

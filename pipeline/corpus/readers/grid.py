@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.names import is_known, is_listed
+from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.settings import NONE, ReadSettings, as_list
-from pipeline.corpus.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.values import as_name, as_text, fold, is_figure
 
 _DEEPEST_HEADER = 30

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.delimited import find_separator, read_delimited
-from pipeline.corpus.encoding import find_encoding
-from pipeline.corpus.markup import read_html, read_xml
-from pipeline.corpus.plain import FASTTEXT_LABEL, read_fasttext, read_files, read_plain_lines
-from pipeline.corpus.records import read_json, read_jsonl, read_parquet
+from pipeline.corpus.readers.delimited import find_separator, read_delimited
+from pipeline.corpus.readers.json_files import read_json, read_jsonl, read_parquet
+from pipeline.corpus.readers.markup import read_html, read_xml
+from pipeline.corpus.readers.plain import FASTTEXT_LABEL, read_fasttext, read_files, read_plain_lines
+from pipeline.corpus.readers.table import File, Table
+from pipeline.corpus.readers.text_file import find_encoding
+from pipeline.corpus.readers.workbook import read_workbook
 from pipeline.corpus.settings import NONE, ReadSettings, as_list
-from pipeline.corpus.table import File, Table
-from pipeline.corpus.workbook import read_workbook
 
 _BINARY_READERS: dict[str, Callable[[File, ReadSettings], Iterator[Table]]] = {
     "excel": read_workbook,

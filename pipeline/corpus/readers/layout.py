@@ -6,12 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.encoding import find_encoding
-from pipeline.corpus.formats import TABLE_SUFFIXES, open_tables, text_format
-from pipeline.corpus.plain import read_files
+from pipeline.corpus.readers.formats import TABLE_SUFFIXES, open_tables, text_format
+from pipeline.corpus.readers.plain import read_files
+from pipeline.corpus.readers.table import File, Table
+from pipeline.corpus.readers.text_file import find_encoding
+from pipeline.corpus.readers.unpack import unpack
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.table import File, Table
-from pipeline.corpus.unpack import unpack
 from pipeline.corpus.values import PARTS, part_in_name, part_named
 
 _ABOUT = re.compile(r"(?i)(?:readme|license|licence|copying|changelog|classes|dataset_infos?)(?:\.\w+)?")

@@ -14,13 +14,14 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+from pipeline.base.encoding import detect_encoding
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.settings import Limits
-from pipeline.corpus.table import File, over_limit
+from pipeline.base.walk import data_files, is_junk, is_workspace
+from pipeline.corpus.readers.table import File, over_limit
+from pipeline.corpus.settings import ReadLimits
 from pipeline.corpus.values import readable
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
@@ -28,19 +29,20 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\xfd7zXZ\0": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
-_LITTER = re.compile(r"(?:^|/)(?:\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|desktop\.ini)(?:/|$))")
+_WORKBOOK_MEMBER = re.compile(r"(?:[^/]+/)?workbook\.(?:xml|bin)|content\.xml")
 _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
 _ANY_RATIO_BELOW = 100_000_000
 _DEEPEST = 4
 
 
-def unpack(path: Path, scratch: Path, limits: Limits) -> list[File]:
+def unpack(path: Path, scratch: Path, limits: ReadLimits) -> list[File]:
     """Every file of a source, sorted by name, each name starting with the source's own."""
     name = readable(Path(os.path.abspath(path)).name)  # noqa: PTH100 (resolve would follow a link)
-    found = _walk(path, name) if path.is_dir() else [File(path, name)]
+    if is_workspace(path):
+        name = "."  # the workspace may be renamed
     files: list[File] = []
-    for file in found:
+    for found in data_files(path):
+        file = File(found, "/".join([name, *map(readable, found.relative_to(path).parts)]))
         try:
             files += _Unpacker(file, scratch, limits).expand(file, 0)
         except _DAMAGE as error:
@@ -52,34 +54,26 @@ def unpack(path: Path, scratch: Path, limits: Limits) -> list[File]:
     return sorted(files, key=lambda file: file.name)
 
 
-def check_unpacked_size(file: File, packed: int, unpacked: int, limits: Limits) -> None:
+def check_unpacked_size(file: File, packed: int, unpacked: int, limits: ReadLimits) -> None:
+    """Refuse a file that unpacks to more bytes than the limits allow."""
     if unpacked > limits.unpacked_gb * 1e9:
         raise over_limit(f"The unpacked size of {file.name}", "unpacked_gb", limits)
     if unpacked > max(_ANY_RATIO_BELOW, packed * limits.unpack_ratio):
         raise over_limit(f"The unpacked size of {file.name}", "unpack_ratio", limits)
 
 
-def _walk(folder: Path, name: str, above: tuple[Path, ...] = ()) -> Iterator[File]:
-    if folder.resolve() in above:  # a link back up
-        return
-    for path in folder.iterdir():
-        if _LITTER.search(path.name):
-            continue
-        if path.is_dir():
-            yield from _walk(path, f"{name}/{readable(path.name)}", (*above, folder.resolve()))
-        elif path.is_file():
-            yield File(path, f"{name}/{readable(path.name)}")
-
-
 class _Unpacker:
     """Unpacks one file, and whatever is packed inside it, within one budget."""
 
-    def __init__(self, outer: File, scratch: Path, limits: Limits) -> None:
-        self.outer, self.scratch, self.limits = outer, scratch, limits
+    def __init__(self, outer: File, scratch: Path, limits: ReadLimits) -> None:
+        self.outer = outer
+        self.scratch = scratch
+        self.limits = limits
         self.packed = outer.path.stat().st_size
         self.bytes = self.files = 0
 
     def expand(self, file: File, depth: int) -> Iterator[File]:
+        """The plain files in `file`, which lies inside `depth` archives."""
         members = self._members(file)
         if members is None:
             yield file
@@ -102,7 +96,7 @@ class _Unpacker:
             return list(self._tar(file))
         if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             with zipfile.ZipFile(file.path) as archive:
-                if _WORKBOOK_MEMBERS.isdisjoint(archive.namelist()):
+                if not any(map(_WORKBOOK_MEMBER.fullmatch, archive.namelist())):
                     return list(self._zip(file, archive))
         return None
 
@@ -110,21 +104,17 @@ class _Unpacker:
         with tarfile.open(file.path, "r:", encoding="utf-8") as archive:
             for member in archive:
                 name = _inside(member.name)
-                if member.isfile() and not _LITTER.search(name) and (stream := archive.extractfile(member)):
+                if member.isfile() and not is_junk(name) and (stream := archive.extractfile(member)):
                     yield self._copy(stream, f"{file.name}/{name}")
 
     def _zip(self, file: File, archive: zipfile.ZipFile) -> Iterator[File]:
         declared = sum(member.file_size for member in archive.infolist())
         check_unpacked_size(self.outer, self.packed, self.bytes + declared, self.limits)
-        for member in archive.infolist():
-            name = member.filename
+        for member, name in zip(archive.infolist(), _zip_names(archive), strict=True):
             if member.flag_bits & 1:
                 raise MunseoError(f"{file.name} has a password.", "Unpack it first.")
-            if not member.flag_bits & 0x800:  # not marked as UTF-8, so zipfile took it for CP437
-                with suppress(UnicodeEncodeError):
-                    name = name.encode("cp437").decode("utf-8", "surrogateescape")
             name = _inside(name)
-            if not member.is_dir() and not _LITTER.search(name):
+            if not member.is_dir() and not is_junk(name):
                 with archive.open(member) as stream:
                     yield self._copy(stream, f"{file.name}/{name}")
 
@@ -139,6 +129,14 @@ class _Unpacker:
                 check_unpacked_size(self.outer, self.packed, self.bytes, self.limits)
                 target.write(chunk)
         return File(Path(path), name)
+
+
+def _zip_names(archive: zipfile.ZipFile) -> list[str]:
+    """The members' names. A zip doesn't say its encoding unless that is UTF-8, and zipfile assumes CP437."""
+    names = [member.filename for member in archive.infolist() if not member.flag_bits & 0x800]
+    unmarked = {name: name.encode("cp437", "replace") for name in names}
+    encoding = detect_encoding(b"\n".join(unmarked.values()))
+    return [unmarked[n].decode(encoding, "replace") if n in unmarked else n for n in archive.namelist()]
 
 
 def _inside(name: str) -> str:

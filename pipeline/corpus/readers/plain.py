@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from pipeline.corpus.encoding import find_encoding, read_lines
+from pipeline.corpus.readers.table import File, Record, Table, over_limit
+from pipeline.corpus.readers.text_file import find_encoding, read_lines
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.table import File, Record, Table, over_limit
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s,(?=\s))?\s?")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.settings import Limits
+from pipeline.corpus.settings import ReadLimits
 
 SAMPLE_ROWS = 1000
 """Guesses look at this many rows from the top."""
@@ -47,7 +47,7 @@ class Table:
     warnings: list[str] = field(default_factory=list)
 
 
-def over_limit(what: str, setting: str, limits: Limits) -> MunseoError:
+def over_limit(what: str, setting: str, limits: ReadLimits) -> MunseoError:
     return MunseoError(
         f"{what} is over the limit ({setting}: {getattr(limits, setting):,}).",
         f"If the file is sound, raise `limits.{setting}` in the data set's entry.",

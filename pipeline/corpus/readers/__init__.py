@@ -1,0 +1,1 @@
+"""File formats and folder layouts, each turned into tables of records."""
