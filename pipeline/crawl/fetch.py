@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from importlib.metadata import version
@@ -14,7 +15,7 @@ from protego import Protego
 
 from pipeline.crawl.addresses import Scope, host_of, resolve
 from pipeline.crawl.compression import GZIP_MAGIC, inflate
-from pipeline.crawl.private import Destination, checked_destination
+from pipeline.crawl.private import Destination, checked_destinations
 from pipeline.crawl.records import Failure, HostClosed, Page, Retry, Tally
 from pipeline.crawl.settings import CrawlSettings
 
@@ -185,22 +186,27 @@ class Fetcher:
 
     async def _exchange(self, request: _Request) -> Page | str:
         """One request and its reply. Gives the page, or the address that it redirects to."""
-        earlier = request.earlier
-        conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.modified} if earlier else {}
-        headers = {name: value for name, value in conditions.items() if value and value.isascii()}
         try:
             async with self._slots, asyncio.timeout(self._settings.timeout):
-                to = Destination(httpx.URL(request.url))
-                if request.chosen_by:
-                    to = await checked_destination(request.url, request.chosen_by)
-                headers |= to.headers
-                async with self._client.stream(
-                    "GET", to.url, headers=headers, extensions=to.extensions
-                ) as reply:
-                    return await self._receive(request, reply)
+                if not request.chosen_by:
+                    return await self._send(request, Destination(httpx.URL(request.url)))
+                *others, last = await checked_destinations(request.url, request.chosen_by)
+                for destination in others:
+                    with suppress(httpx.ConnectError):
+                        return await self._send(request, destination)
+                return await self._send(request, last)
         except tuple(_NETWORK_FAULTS) as error:
             reason, retry = next(fault for kind, fault in _NETWORK_FAULTS.items() if isinstance(error, kind))
             raise Failure(reason, retry, str(error)) from None
+
+    async def _send(self, request: _Request, to: Destination) -> Page | str:
+        earlier = request.earlier
+        conditions = {"If-None-Match": earlier.etag, "If-Modified-Since": earlier.modified} if earlier else {}
+        headers = {
+            name: value for name, value in conditions.items() if value and value.isascii()
+        } | to.headers
+        async with self._client.stream("GET", to.url, headers=headers, extensions=to.extensions) as reply:
+            return await self._receive(request, reply)
 
     async def _receive(self, request: _Request, reply: httpx.Response) -> Page | str:
         if request.earlier and reply.status_code == 304:

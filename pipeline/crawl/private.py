@@ -24,8 +24,8 @@ class Destination:
     extensions: dict[str, str] = field(default_factory=dict)
 
 
-async def checked_destination(url: str, chosen_by: str) -> Destination:
-    """Where to send a request that the site at `chosen_by` asked for, or the Failure `private address`.
+async def checked_destinations(url: str, chosen_by: str) -> list[Destination]:
+    """Where to try a request that the site at `chosen_by` asked for, or the Failure `private address`.
 
     Every IP address of the host must be public. The one exception is that a site which the user named by a
     loopback address may lead to another.
@@ -37,11 +37,11 @@ async def checked_destination(url: str, chosen_by: str) -> Destination:
     if not all(_is_public(address) or (is_local_site and _is_loopback(address)) for address in addresses):
         raise Failure("private address", detail=host_of(url))
     if getproxies().keys() & {target.scheme, "all"} and not proxy_bypass(name):
-        return Destination(target)  # a proxy needs the name, and looks it up itself
-    # To the address that was checked, since a second look-up could give another. The connection is not
+        return [Destination(target)]  # a proxy needs the name, and looks it up itself
+    # To the addresses that were checked, since a second look-up could give another. The connection is not
     # used again, since its certificate was verified for this name only.
     headers = {"Host": target.netloc.decode("ascii"), "Connection": "close"}
-    return Destination(target.copy_with(host=addresses[0]), headers, {"sni_hostname": name})
+    return [Destination(target.copy_with(host=ip), headers, {"sni_hostname": name}) for ip in addresses]
 
 
 async def look_up(name: str) -> list[str]:

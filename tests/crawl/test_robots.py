@@ -9,7 +9,7 @@ from tests.crawl.site import content, redirect, rss, sitemap, status, story
 
 RULES = "User-agent: *\nDisallow: /news/2"
 FEED = "https://news.example/feed.xml"
-PUBLIC = "93.184.216.34"
+PUBLIC, UNREACHABLE = "93.184.216.34", "2600::1"
 
 
 class MockNetwork:
@@ -23,6 +23,8 @@ class MockNetwork:
 
     async def answer(self, request):
         path = request.url.path
+        if request.url.host == UNREACHABLE:
+            raise httpx.ConnectError("no route")
         if request.url.host != "news.example":
             self.elsewhere.append(request)
             text = RULES
@@ -62,6 +64,7 @@ def test_a_missing_file_there_allows_everything_and_a_host_that_is_down_nothing(
 
 
 def test_a_public_host_is_asked_at_the_address_that_was_checked(crawler, network):
+    network.addresses = [UNREACHABLE, PUBLIC]
     assert crawler(FEED)["failures"] == {"robots.txt": 1}
     (request,) = network.elsewhere
     sent = (request.url.host, request.headers["Host"], request.extensions["sni_hostname"])
