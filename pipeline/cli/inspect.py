@@ -77,7 +77,7 @@ def _print_rows(documents: "DatasetReader") -> None:
                 "label": item.label,
                 "title": item.title,
             }
-            if documents.settings.label_separator:
+            if documents.settings.multi_label:
                 record["label"] = split_labels(item.label)
             print(json.dumps(record, ensure_ascii=False))
         elif count[Rejection] <= _MOST_SHOWN:
@@ -94,21 +94,25 @@ def _print_rows(documents: "DatasetReader") -> None:
 
 
 def _describe(card: dict[str, Any]) -> Iterator[str]:
+    from pipeline.corpus.card import describe_parts
+
     for file in card["files"][:_MOST_SHOWN]:
         yield file["file"]
         yield from _describe_file(file)
     if len(card["files"]) > _MOST_SHOWN:
         yield f"and {len(card['files']) - _MOST_SHOWN:,} more files"
-    counts, made = card["counts"], card["split"]["made"]
+    counts = card["counts"]
+    made = card["split"]["made"]
     yield ""
     yield _line("Language", card["language"])
     yield _line(
         "Rows", f"{counts['rows']:,}: {counts['documents']:,} documents, {counts['rejected']:,} rejected"
     )
+    yield _line("Labels", _counted({kind: counts[kind] for kind in ("labelled", "unlabelled")}))
     if card["rejected"]:
         yield _line("Rejected", _counted(card["rejected"]))
     how = f" ({' and '.join(made)} made by the {card['split']['method']} method)" if made else ""
-    yield _line("Split", _counted({part: counts[part] for part in ("train", "validation", "test")}) + how)
+    yield _line("Split", describe_parts(counts) + how)
     for unit, spread in card["lengths"].items():
         yield _line(unit.capitalize(), ", ".join(f"{name} {value:,}" for name, value in spread.items()))
     copies = "{dropped:,} dropped; {copies:,} copies and {near_copies:,} near-copies kept"
@@ -126,6 +130,8 @@ def _describe_file(file: dict[str, Any]) -> Iterator[str]:
     for key in ("format", "encoding", "sheet"):
         if key in file:
             yield _line(f"  {key}", file[key])
+    if "document_files" in file:
+        yield _line("  files", f"{file['document_files']:,}, with a document each")
     if "encodings" in file:
         yield _line("  encoding", _counted(file["encodings"]))
     if file.get("separator"):
@@ -136,7 +142,7 @@ def _describe_file(file: dict[str, Any]) -> Iterator[str]:
         yield _line("  above it", repr(skipped[:80]))
     yield _line("  columns", ", ".join(file["columns"]))
     for role, columns in file["roles"].items():
-        yield _line(f"  {role}", " + ".join(columns) if role == "text" else columns)
+        yield _line(f"  {role}", " + ".join(columns) if isinstance(columns, list) else columns)
 
 
 def _describe_classes(classes: dict[str, dict[str, int]]) -> Iterator[str]:

@@ -15,7 +15,10 @@ Text = Annotated[
     list[str] | None,
     _option("--text", "COLUMN", "The text column, by name or number. Repeat to join several."),
 ]
-Label = Annotated[str | None, _option("--label", "COLUMN", "The label column, or 'none'.")]
+Label = Annotated[
+    list[str] | None,
+    _option("--label", "COLUMN", "The label column, or 'none'. Repeat for 0/1 columns, one for each label."),
+]
 LabelSeparator = Annotated[
     str | None,
     _option("--label-separator", "TEXT", "What stands between several labels in a cell. Never guessed."),

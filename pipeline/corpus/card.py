@@ -1,26 +1,25 @@
 """The data card: what a data set holds, and what is wrong with it."""
 
-import difflib
+import json
 import re
-import unicodedata
 from collections import Counter
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.corpus.documents import SEVERAL_LABELS, DatasetReader
+from pipeline.corpus.documents import DatasetReader
 from pipeline.corpus.index import ABSENT
+from pipeline.corpus.labels import SEVERAL_LABELS, label_names
 from pipeline.corpus.plan import Plan
 from pipeline.corpus.split import TEST, VALIDATION
+from pipeline.corpus.typos import label_typos, rename_line, similar_labels
 from pipeline.corpus.values import PARTS, fold
 from pipeline.text.clean import MASKS
 from pipeline.text.labels import split_labels
 from pipeline.text.normalize import guess_language
 
 FORMAT = 1
-_MOST_LABELS_COMPARED = 500
 _PLACEHOLDERS = {"nan", "null", "none", "na", "-", "?"}
 
 
@@ -31,8 +30,12 @@ def make_card(
     sample: list[str],
     conflicts: dict[str, Counter[str]],
 ) -> dict[str, Any]:
-    """`sample` is texts from all over the set; `conflicts` is a few texts with the labels that they have."""
-    settings, kept = documents.settings, plan.kept
+    """The content of card.json.
+
+    `sample` is texts from all over the set; `conflicts` is a few texts with the labels that they have.
+    """
+    settings = documents.settings
+    kept = plan.kept
     rows, sides = plan.rows[kept], plan.side[kept]
     labelled = rows["label"] != ABSENT
     table = np.zeros((len(plan.index.labels), len(PARTS)), np.int64)
@@ -46,6 +49,7 @@ def make_card(
         for label in sorted(sums)
         if sums[label].any()
     }
+    sizes = {label: sum(parts.values()) for label, parts in classes.items()}
     card = {
         "format": FORMAT,
         "language": settings.language or guess_language(sample),
@@ -55,7 +59,8 @@ def make_card(
             "documents": len(rows),
             "rejected": rejected.total(),
             **{part: int((sides == side).sum()) for side, part in enumerate(PARTS)},
-            "unlabelled": int((~labelled).sum()),
+            **_counts_by_part("labelled", sides[labelled]),
+            **_counts_by_part("unlabelled", sides[~labelled]),
             "titled": int(np.count_nonzero(rows["title"])),
         },
         "classes": classes,
@@ -75,29 +80,28 @@ def make_card(
             "examples": [{"text": text[:200], "labels": dict(labels)} for text, labels in conflicts.items()],
         },
         "leakage": {PARTS[side]: _leakage(plan, side) for side in (VALIDATION, TEST)},
-        "similar_labels": similar_labels({label: sum(parts.values()) for label, parts in classes.items()}),
+        "similar_labels": similar_labels(sizes),
+        "label_typos": label_typos(sizes),
     }
-    found = [*_row_warnings(card), *_class_warnings(card), *_text_warnings(card, sample)]
+    found = [*_row_warnings(card), *_class_warnings(card, settings.rename), *_text_warnings(card, sample)]
     return {**card, "warnings": [*documents.warnings, *plan.warnings, *found]}
 
 
-def similar_labels(sizes: dict[str, int]) -> list[list[str]]:
-    """Pairs that differ only in case or spacing, or by a slip of the finger that is much the rarer."""
-    labels = sorted(sizes, key=lambda label: -sizes[label])[:_MOST_LABELS_COMPARED]
-    keys = {label: unicodedata.normalize("NFD", fold(label)) for label in labels}  # Hangul as keystrokes
-    pairs = []
-    for usual, rare in combinations(labels, 2):
-        a, b = keys[usual], keys[rare]
-        if re.findall(r"[\d+#]+|-(?=\d)", usual) != re.findall(r"[\d+#]+|-(?=\d)", rare):
-            continue
-        slip = 5 * sizes[rare] <= sizes[usual] and min(len(a), len(b)) >= 4 and abs(len(a) - len(b)) <= 1
-        if a == b or (slip and _matching(a, b) >= max(len(a), len(b)) - 1):
-            pairs.append([usual, rare])
-    return pairs
+def describe_parts(counts: dict[str, int]) -> str:
+    """The size of each part, with labelled and unlabelled documents apart where there are both."""
+    sizes = []
+    for part in PARTS:
+        labelled, unlabelled = counts[f"labelled_{part}"], counts[f"unlabelled_{part}"]
+        mixed = f" ({labelled:,} labelled, {unlabelled:,} unlabelled)" if labelled and unlabelled else ""
+        sizes.append(f"{counts[part]:,} {part}{mixed}")
+    return ", ".join(sizes)
 
 
-def _matching(a: str, b: str) -> int:
-    return sum(block.size for block in difflib.SequenceMatcher(None, a, b).get_matching_blocks())
+def _counts_by_part(name: str, sides: NDArray[np.int8]) -> dict[str, int]:
+    return {
+        name: len(sides),
+        **{f"{name}_{part}": int((sides == side).sum()) for side, part in enumerate(PARTS)},
+    }
 
 
 def _spread(values: NDArray[Any]) -> dict[str, int]:
@@ -107,19 +111,20 @@ def _spread(values: NDArray[Any]) -> dict[str, int]:
 
 def _leakage(plan: Plan, side: int) -> dict[str, int]:
     """How many documents of a side have their text, or else a near-copy of it, on an earlier side."""
-    own, train = plan.kept & (plan.side == side), plan.kept & (plan.side < side)
+    own = plan.kept & (plan.side == side)
+    train = plan.kept & (plan.side < side)
     exact, near = (int(np.isin(keys[own], keys[train]).sum()) for keys in (plan.rows["text"], plan.near))
     return {"exact": exact, "near": near - exact}
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names[:10]) + (
-        f" and {len(names) - 10:,} more" * (len(names) > 10)
-    )
+    listed = ", ".join(f"'{name}'" for name in names[:10])
+    return listed if len(names) <= 10 else f"{listed} and {len(names) - 10:,} more"
 
 
 def _row_warnings(card: dict[str, Any]) -> list[str]:
-    counts, found = card["counts"], []
+    counts = card["counts"]
+    found = []
     if faults := [
         f"{count:,} {reason}" for reason, count in card["rejected"].items() if reason != "duplicate"
     ]:
@@ -140,7 +145,7 @@ def _row_warnings(card: dict[str, Any]) -> list[str]:
     return found
 
 
-def _class_warnings(card: dict[str, Any]) -> list[str]:
+def _class_warnings(card: dict[str, Any], rename: dict[str, str | None]) -> list[str]:
     classes = card["classes"]
     sizes = {label: sum(parts.values()) for label, parts in classes.items()}
     lists = {
@@ -151,15 +156,12 @@ def _class_warnings(card: dict[str, Any]) -> list[str]:
         ],
     }
     found = [f"{what}: {_some(labels)}." for what, labels in lists.items() if labels]
-    found += [
-        f"The label '{rare}' may be a typo of '{usual}'." for usual, rare in card["similar_labels"][:10]
-    ]
-    for mark in ",;|/":
-        joined = (label for label in sizes if mark in label)
-        if example := next((j for j in joined if all(part.strip() in sizes for part in j.split(mark))), None):
-            found.append(
-                f"'{example}' is one class. If it is several labels, set `label_separator: \"{mark}\"`."
-            )
+    if typos := card["label_typos"]:
+        found += [
+            f"The label '{rare}' may be a typo of '{usual}'." for rare, usual in list(typos.items())[:10]
+        ]
+        found.append(f"To mend that, put this in the data set's entry: {rename_line(typos, rename)}")
+    found += _joined_label_warnings(set(sizes))
     if len(sizes) == 1:
         found.append(f"There is only one class, {_some(list(sizes))}. Check `label`.")
     if len(sizes) > max(20, sum(sizes.values()) / 2):
@@ -175,6 +177,19 @@ def _class_warnings(card: dict[str, Any]) -> list[str]:
             f"{example['text'][:40]!r} ({_some(list(example['labels']))})."
         )
     return found
+
+
+def _joined_label_warnings(labels: set[str]) -> list[str]:
+    """For each mark that stands between labels within a class's name, a hint with an example."""
+    examples: dict[str, str] = {}
+    for label in sorted(labels):
+        for mark in re.findall(r"[^\w\s]+|\s", label):
+            if all(part.strip() in labels for part in label.split(mark)):
+                examples.setdefault(mark, label)
+        if re.fullmatch(r"\[.*,.*\]", label) and {f"[{name}]" for name in label_names(label, ",")} <= labels:
+            examples.setdefault(",", label)
+    hint = "'{}' is one class. If it is several labels, set `label_separator: {}`."
+    return [hint.format(label, json.dumps(mark, ensure_ascii=False)) for mark, label in examples.items()]
 
 
 def _text_warnings(card: dict[str, Any], sample: list[str]) -> list[str]:

@@ -36,9 +36,8 @@ def signatures(texts: list[str]) -> NDArray[np.uint16]:
         mixed ^= mixed >> np.uint64(29)
     pieces = (mixed >> np.uint64(32)).astype(np.uint32)
     ends = np.cumsum([len(text) for text in texts])
-    for back in range(
-        1, PIECE
-    ):  # a piece that runs into the next text becomes a repeat of the last whole one
+    # A piece that runs into the next text becomes a repeat of the last whole one.
+    for back in range(1, PIECE):
         pieces[ends[:-1] - back] = pieces[ends[:-1] - PIECE]
     starts = np.concatenate([[0], ends[:-1]])
     result = np.empty((len(texts), HASHES), np.uint16)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from pipeline.corpus.columns import Roles, cell
 from pipeline.corpus.duplicates import first_alike
-from pipeline.corpus.names import rank
+from pipeline.corpus.names import by_rank
 from pipeline.corpus.read import Reading, Row
+from pipeline.corpus.settings import as_list
 from pipeline.corpus.values import as_text, is_code
 
 _LOWEST_REAL_NUMBER = 10
@@ -50,15 +50,20 @@ class Identifier:
 
     def __init__(self, reading: Reading) -> None:
         roles = reading.roles
-        self.columns = [name for name in reading.table.columns if name not in _not_content(roles)]
-        self.title = roles.title if reading.table.fixed else _best_named(self.columns, "title")
-        self.text = _best_named(self.columns, "text")
+        table = reading.table
+        not_content = {*as_list(roles.label), roles.id, roles.split, table.folder_column}
+        self.columns = [name for name in table.columns if name not in not_content]
+        self.title = (
+            roles.title if table.fixed else next(iter(by_rank(self.columns, "title", table.gathered)), None)
+        )
+        self.text = next(iter(by_rank(self.columns, "text", table.gathered)), None)
         # A document's file name holds its class folder, so correcting the label would change it.
-        self.has_ids = not reading.table.fixed
+        self.has_ids = not table.fixed
         self.id_column = _hash([(roles.id or "").lower()])
 
     def __call__(self, row: Row, id_: str) -> Identity:
-        cells = {name: as_text(cell(row.columns, name)) for name in self.columns}
+        """The identity of a row whose id column holds `id_`."""
+        cells = {name: as_text(row.cells.get(name)) for name in self.columns}
         others = [text for text in cells.values() if not text.isdecimal()]
         main = [cells[self.text]] if self.text and cells[self.text].strip() else _prose(cells, self.title)
         return Identity(
@@ -103,15 +108,6 @@ def _told_apart(stems: Hashes, meaning: Hashes, salt: Hashes) -> Hashes:
     first = first_alike(stems)
     shared = np.isin(first, first[meaning != meaning[first]])
     return np.where(shared, stems * np.uint64(0x9E3779B97F4A7C15) + salt, stems)
-
-
-def _not_content(roles: Roles) -> set[str | None]:
-    return {roles.label, roles.id, roles.split}
-
-
-def _best_named(columns: list[str], role: str) -> str | None:
-    ranked = [(place, name) for name in columns if (place := rank(name.rsplit(".", 1)[-1], role)) is not None]
-    return min(ranked)[1] if ranked else None
 
 
 def _prose(cells: dict[str, str], title: str | None) -> list[str]:

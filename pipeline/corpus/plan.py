@@ -25,7 +25,8 @@ class Plan:
     """Every array has one value for each document of the index."""
 
     def __init__(self, index: DocumentIndex, settings: DatasetSettings) -> None:
-        self.index, self.settings = index, settings
+        self.index = index
+        self.settings = settings
         self.rows = rows = index.rows
         self.warnings: list[str] = []
         self.method: str = settings.split.method or "hash"
@@ -48,6 +49,7 @@ class Plan:
 
     @property
     def kept(self) -> NDArray[np.bool_]:
+        """Whether each document is kept."""
         return self.reason == 0
 
     def _near_copies(self) -> Numbers:
@@ -68,7 +70,8 @@ class Plan:
 
     def _conflicts(self) -> NDArray[np.bool_]:
         """Whether a document's text has more than one label."""
-        labels, text = self.rows["label"], first_alike(self.rows["text"])
+        labels = self.rows["label"]
+        text = first_alike(self.rows["text"])
         highest = np.full(len(labels), ABSENT, np.int32)
         np.maximum.at(highest, text, labels)
         mixed = np.zeros(len(labels), bool)
@@ -150,7 +153,8 @@ class Plan:
 
     def _strata(self) -> NDArray[np.int32]:
         """The class by which each kind of label cell is split: itself, or the rarest of its several labels."""
-        cells, codes = self.index.labels, self.rows["label"]
+        cells = self.index.labels
+        codes = self.rows["label"]
         sizes: Counter[str] = Counter()
         for cell, count in zip(cells, np.bincount(codes[codes != ABSENT], minlength=len(cells)), strict=True):
             sizes.update(dict.fromkeys(split_labels(cell), count))

@@ -20,7 +20,7 @@ from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
-from pipeline.corpus.card import make_card
+from pipeline.corpus.card import describe_parts, make_card
 from pipeline.corpus.documents import DatasetReader, Document, Rejection
 from pipeline.corpus.duplicates import first_alike
 from pipeline.corpus.index import DocumentIndex, text_hash
@@ -56,7 +56,7 @@ def prepare(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[st
     log.info(
         "%s rows: %s; %s rejected (see rejects.csv).",
         f"{counts['rows']:,}",
-        ", ".join(f"{counts[part]:,} {part}" for part in PARTS),
+        describe_parts(counts),
         f"{counts['rejected']:,}",
     )
     for warning in card["warnings"]:
@@ -113,7 +113,8 @@ def _batches(documents: DatasetReader, reject: Reject) -> Iterator[list[Document
 
 
 def _park(documents: DatasetReader, parked: IO[bytes], reject: Reject) -> DocumentIndex:
-    index, settings = DocumentIndex(), documents.settings
+    index = DocumentIndex()
+    settings = documents.settings
     sketch = settings.split.near_duplicates < 1 and not settings.label == settings.title == "none"
     with pa.ipc.new_stream(parked, _PARKED) as writer, progress("Reading documents") as advance:
         for batch in _batches(documents, reject):

@@ -1,20 +1,29 @@
 """The one reader behind init, inspect, prepare and predict."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from pipeline.corpus.columns import Roles, cell, find_roles
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.corpus.columns import Roles, find_roles, find_text
+from pipeline.corpus.labels import LabelReader
 from pipeline.corpus.readers.layout import source_tables
 from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
-from pipeline.corpus.settings import ReadSettings, SplitSettings
+from pipeline.corpus.settings import DatasetSettings, ReadSettings, as_list
 from pipeline.corpus.values import as_text
+
+_SERIALIZED = re.compile(r"""[\[\s]*\{\s*["'][^"']*["']\s*:|\[[\[\s]*["'][^"']*["']\s*[,\]]""")
 
 
 @dataclass(slots=True)
 class Row:
+    """One row of a user's file."""
+
     text: str
     """As typed, with several text columns joined by line breaks; empty if there is none to use."""
     columns: dict[str, Any]
@@ -23,6 +32,8 @@ class Row:
     number: int
     problem: str
     """Why the row could not be read, or empty."""
+    cells: dict[str, Any] = field(default_factory=dict)
+    """The same by the table's column names, in which nested fields are paths."""
 
 
 @dataclass
@@ -34,37 +45,113 @@ class Reading:
     part: str | None
     """The part that the name of its file, folder or sheet puts it in."""
     rows: Iterator[Row]
+    labels: LabelReader
 
     def describe(self) -> dict[str, Any]:
-        roles = {role: column for role, column in asdict(self.roles).items() if column}
+        """How the table is read, for the data card."""
+        roles = {role: column for role, column in vars(self.roles).items() if column and role != "missing"}
         return {"file": self.table.name, **self.table.facts, "columns": self.table.columns, "roles": roles}
 
 
-def read_rows(path: Path, settings: ReadSettings) -> Iterator[Row]:
-    """A Row for every row of a file, folder or archive, in order. Only the text column has to be there."""
-    for reading in read_source(path, settings, None):
-        yield from reading.rows
+def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False) -> Iterator[Row]:
+    """A Row for every row of a file, folder or archive, in order. Only the text columns have to be there.
+
+    With `allow_missing`, some of the text columns are enough, and one warning says what is read.
+    """
+    warned = False
+    for table, _, sample in _sampled_tables(path, settings):
+        roles = find_text(table, sample, settings)
+        if roles.missing and not allow_missing:
+            raise roles.missing["text"]
+        if roles.missing and not warned:
+            log.warning(
+                "%s has only part of the text columns %s, so answers may be worse. Reading %s.",
+                table.name,
+                " + ".join(as_list(settings.text)),
+                " + ".join(roles.text),
+            )
+            warned = True
+        yield from _rows(sample, table, roles, settings)
 
 
-def read_source(path: Path, settings: ReadSettings, split: SplitSettings | None) -> Iterator[Reading]:
+def read_source(path: Path, settings: DatasetSettings) -> Iterator[Reading]:
     """Each table that has rows. Use a table's rows before asking for the next table."""
-    for table, part in source_tables(path, settings):
-        sample = list(islice(table.records, SAMPLE_ROWS))
-        if sample:
-            roles = find_roles(table, sample, settings, split)
-            yield Reading(table, roles, part, _rows(chain(sample, table.records), table, roles, settings))
+    for table, part, sample in _sampled_tables(path, settings):
+        roles = find_roles(table, sample, settings)
+        labels = LabelReader(table, as_list(roles.label), sample, settings.label_separator)
+        yield Reading(table, roles, part, _rows(sample, table, roles, settings), labels)
 
 
 def joined_text(cells: dict[str, Any], columns: list[str]) -> str:
     """The non-empty cells of these columns, one after another on lines of their own."""
-    return "\n".join(filter(None, [as_text(cell(cells, name)) for name in columns]))
+    return "\n".join(filter(None, [as_text(cells.get(name)) for name in columns]))
 
 
-def _rows(records: Iterator[Record], table: Table, roles: Roles, settings: ReadSettings) -> Iterator[Row]:
-    for number, cells, problem, file in records:
+class Findings:
+    """What the tables of a data set showed, taken together."""
+
+    def __init__(self, settings: DatasetSettings) -> None:
+        self.settings = settings
+        self._roles: list[tuple[str, Roles]] = []
+        self._warnings: list[tuple[str, str]] = []
+
+    def add(self, reading: Reading) -> None:
+        """Note a table whose rows have been used."""
+        self._roles.append((reading.table.name, reading.roles))
+        self._warnings += [(reading.table.name, warning) for warning in reading.table.warnings]
+
+    def conclude(self) -> list[str]:
+        """The warnings, one of each kind. A column that is asked for and that no table has is an error."""
+        warnings = list(self._warnings)
+        for role in ("label", "title"):
+            lacking = [(name, roles.missing[role]) for name, roles in self._roles if role in roles.missing]
+            if lacking and len(lacking) == len(self._roles):
+                raise lacking[0][1]
+            asked = as_list(getattr(self.settings, role))
+            warnings += [
+                (name, f"{name} has no column '{asked[0]}', so its rows have no {role}.")
+                for name, _ in lacking
+            ]
+        unlabelled = self._roles and not any(roles.label for _, roles in self._roles)
+        if unlabelled and self.settings.label_separator and not self.settings.label:
+            raise MunseoError(
+                f"`label_separator` is set, but no column of {self._roles[0][0]} looks like the label.",
+                "Name it with `label` (--label).",
+            )
+        return _one_of_each_kind(warnings)
+
+
+def _one_of_each_kind(warnings: Iterable[tuple[str, str]]) -> list[str]:
+    """Of the warnings that differ only in their table's name and their numbers, the first."""
+    first: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for table, warning in warnings:
+        kind = re.sub(r"\d[\d,]*", "", warning.replace(table, ""))
+        first.setdefault(kind, warning)
+        counts[kind] += 1
+    return [
+        warning if counts[kind] == 1 else f"{warning} Likewise in {counts[kind] - 1:,} more."
+        for kind, warning in first.items()
+    ]
+
+
+def _sampled_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table, str | None, list[Record]]]:
+    for table, part in source_tables(path, settings):
+        if sample := list(islice(table.records, SAMPLE_ROWS)):
+            yield table, part, sample
+
+
+def _rows(sample: list[Record], table: Table, roles: Roles, settings: ReadSettings) -> Iterator[Row]:
+    warned = False
+    for number, cells, problem, own_file, original in chain(sample, table.records):
+        file = own_file or table.name
         text = "" if problem else joined_text(cells, roles.text)
         if len(text) > settings.limits.cell_characters:
-            raise over_limit(
-                f"The text in {file or table.name}, row {number},", "cell_characters", settings.limits
+            raise over_limit(f"The text in {file}, row {number},", "cell_characters", settings.limits)
+        if not warned and text.endswith(("]", "}")) and _SERIALIZED.match(text):
+            table.warnings.append(
+                f"The text in {table.name} is JSON or a list, and not prose (first: row {number}). "
+                "Name the field that holds the prose with `text` (--text), or set `format`."
             )
-        yield Row(text, cells, file or table.name, number, problem)
+            warned = True
+        yield Row(text, cells if original is None else original, file, number, problem, cells)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from pipeline.base.settings import Settings
-from pipeline.corpus.values import readable
+from pipeline.corpus.values import as_name, as_text, readable
 from pipeline.text.normalize import Language
 from pipeline.text.settings import CleanSettings
 
@@ -35,6 +35,7 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe":
 
 
 def as_list(names: str | list[str] | None) -> list[str]:
+    """A setting that takes one name or several, as a list."""
     return [names] if isinstance(names, str) else list(names or [])
 
 
@@ -56,8 +57,8 @@ class ReadLimits(Settings):
 class ReadSettings(Settings):
     text: Names | None = None
     """The text column, by name or number from 1, or a list of columns to join. Guessed when absent."""
-    label: Name | None = None
-    """The label column, or `none`. Guessed when absent."""
+    label: Names | None = None
+    """The label column, a list of columns that each mark one label, or `none`. Guessed when absent."""
     title: Name | None = None
     """The title column, or `none`. Guessed when absent."""
     id: Name | None = None
@@ -146,6 +147,8 @@ class DatasetSettings(ReadSettings):
     """The language of the text. Guessed when absent."""
     label_separator: str | None = Field(None, min_length=1)
     """What stands between several labels in a cell, such as `,`. With any, a cell may also be a list."""
+    rename: dict[str, str | None] = Field(default_factory=dict)
+    """`{old: new}` mends or merges labels. `null` drops one; a row with none left is unlabelled."""
     split: SplitSettings = SplitSettings()
     """A method (`hash`, `stratified`, `date`), `group:COLUMN`, a column of part names, or a mapping."""
     duplicates: Literal["drop", "keep"] = "drop"
@@ -163,6 +166,21 @@ class DatasetSettings(ReadSettings):
             return {"method": method, "column": column or None}
         return {"method": "hash"} if given == NONE else {"method": "given", "column": given}
 
+    @field_validator("rename", mode="before")
+    @classmethod
+    def _labels_as_names(cls, given: Any) -> Any:
+        """YAML reads `1` and `true` as a number and a truth value."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        if any(isinstance(new, list | dict) for new in given.values()):
+            raise ValueError("a label can have only one new name. Write {old: new, other: new}.")
+        return {as_name(as_text(old)): as_name(as_text(new)) or None for old, new in given.items()}
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether a document may have several labels."""
+        return bool(self.label_separator) or len(as_list(self.label)) > 1
+
     def parts(self) -> list[tuple[str | None, str]]:
         """Each source, after the part that the user gave it as, if any."""
         if isinstance(self.source, Parts):
@@ -170,4 +188,5 @@ class DatasetSettings(ReadSettings):
         return [(None, source) for source in as_list(self.source)]
 
     def sources(self) -> list[str]:
+        """Every source, whatever its part."""
         return [source for _, source in self.parts()]

@@ -18,6 +18,8 @@ Shares = dict[int, float]
 
 @dataclass(frozen=True)
 class Units:
+    """What the methods need to know about the units that they split."""
+
     draw: NDArray[np.float64]
     """[units] a seeded hash of the first document's text or group, in [0, 1)."""
     date: NDArray[np.float64]
@@ -29,6 +31,7 @@ class Units:
 
     @property
     def size(self) -> NDArray[np.int64]:
+        """[units] the number of documents."""
         return np.bincount(self.of)
 
 
@@ -57,9 +60,11 @@ def stratified(units: Units, shares: Shares) -> Sides:
     label = units.labels[np.unique(units.of, return_index=True)[1]]
     order = np.lexsort((units.draw, label))
     for members in np.split(order, np.flatnonzero(np.diff(label[order])) + 1):
-        total, waiting = size[members].sum(), members.tolist()
+        total = size[members].sum()
+        waiting = members.tolist()
         for side, share in shares.items():
-            room, rest = int(total * share + 0.5), []
+            room = int(total * share + 0.5)
+            rest = []
             for unit in waiting:
                 if size[unit] <= room:
                     sides[unit] = side

@@ -43,6 +43,7 @@ def readable(name: str) -> str:
 
 
 def as_text(value: Any) -> str:
+    """A cell as text. A list of texts is one on each line, and other nested data is JSON."""
     if type(value) is str:
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -51,11 +52,22 @@ def as_text(value: Any) -> str:
         return str(int(value))
     if isinstance(value, date | time):
         return value.isoformat(" ") if isinstance(value, datetime) else value.isoformat()
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n".join(value)
+    if isinstance(value, list) and _holds_only_text(value):
+        return "\n".join(map(as_text, value))
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def is_structure(value: Any) -> bool:
+    """Whether a cell is nested data that is neither text nor a plain list."""
+    if isinstance(value, list):
+        return any(isinstance(item, list | dict) for item in value) and not _holds_only_text(value)
+    return isinstance(value, dict)
+
+
+def _holds_only_text(items: list[Any]) -> bool:
+    return all(isinstance(item, str) or (isinstance(item, list) and _holds_only_text(item)) for item in items)
 
 
 @lru_cache(maxsize=4096)
@@ -81,8 +93,20 @@ def part_named(value: str) -> str | None:
     return _PART_NAMES.get(fold(value))
 
 
+def parts_in_name(name: str) -> set[str]:
+    """The parts that the words of a file's or folder's name stand for."""
+    words = re.findall(
+        r"[A-Z]?[a-z]+|[A-Z]+|[가-힣]+", re.sub(r"(?i)(?<=train)(?=val|dev)", "_", normalize(name))
+    )
+    return {part for word in words if word.lower() not in _ONLY_IN_CELLS and (part := part_named(word))}
+
+
 def part_in_name(name: str) -> str | None:
-    """The part that a file or folder is named after, as in `ratings_train.txt` or `20news-bydate-test`."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[가-힣]+", normalize(name))
-    found = {part_named(word) for word in words if word.lower() not in _ONLY_IN_CELLS} - {None}
+    """The part that a file or folder is named after, as in `ratings_train.txt` or `20news-bydate-test`.
+
+    One that holds train and validation together, such as `train_val`, is train.
+    """
+    found = parts_in_name(name)
+    if found == {"train", "validation"}:
+        return "train"
     return found.pop() if len(found) == 1 else None

@@ -1,4 +1,4 @@
-"""Sentence splitting for Korean and English. It cuts only at spaces, so it never changes a token."""
+"""Sentence splitting for Korean and English. It cuts at spaces, and after a Korean stop that lacks one."""
 
 import re
 
@@ -37,13 +37,21 @@ _ABBREVIATION = re.compile(
     re.IGNORECASE,
 )
 _DATE_OR_NUMBERING = re.compile(r"\W*[\d.~]+\.")
-_CANDIDATE = re.compile(f"(?:(?P<mark>[.!?…。][{_CLOSERS}]?[ㅋㅎㅠㅜ~^]*)|(?P<ending>{_ENDING})|(?=\n))\\s+")
+_CANDIDATE = re.compile(
+    f"(?:(?P<mark>[.!?…。][{_CLOSERS}]?[ㅋㅎㅠㅜ~^]*)|(?P<ending>{_ENDING})|(?=\n))\\s+"
+    "|(?P<unspaced>(?<=[가-힣][다요죠까])[.!?])(?=[가-힣])"
+)
+# 하다 and 이다 are also short for 하다가 and 이다가. A writer who ends sentences in 다. would have put a stop here.
+_SHORT_CONNECTIVE = re.compile(r"(?<=[하이]다)[^\n.!?]{1,300}다\.")
+_QUOTING_PARTICLE = re.compile(r"(?:[이]?라[고는며]|[고며는로])(?!\w)")
 _LAST_WORD = re.compile(r"\S*\Z")
 _HANGUL = re.compile("[가-힣]")
 
 
 def split_sentences(text: str) -> list[str]:
-    sentences, start = [], 0
+    """The sentences of `text`, without the space between them."""
+    sentences = []
+    start = 0
     korean = bool(_HANGUL.search(text))
     for gap in _CANDIDATE.finditer(text):
         if _ends_sentence(text, gap, korean):
@@ -53,13 +61,16 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _ends_sentence(text: str, gap: re.Match[str], korean: bool) -> bool:
+    if gap["unspaced"]:
+        return not _QUOTING_PARTICLE.match(text, gap.end())
     end = gap.start() + len(gap["mark"] or gap["ending"] or "")
     word = _LAST_WORD.search(text, max(end - 20, 0), end)[0]  # type: ignore[index]
     following = text[gap.end() : gap.end() + 1]
     if "\n" in gap[0] and (korean or gap["mark"]):
         return True
     if gap["ending"]:
-        return word not in _NOT_AN_ENDING and not _GOES_ON.match(text, gap.end())
+        goes_on = _GOES_ON.match(text, gap.end()) or _SHORT_CONNECTIVE.match(text, end)
+        return word not in _NOT_AN_ENDING and not goes_on
     if not gap["mark"]:  # English lines may be wrapped; a heading is followed by a capital
         return not following.islower() and not word.endswith(",")
     if korean:

@@ -67,6 +67,10 @@ def prepared(base, source, **keys):
     return card, documents, rejects
 
 
+def warned(card, words):
+    return any(words in warning for warning in card["warnings"])
+
+
 def sentences(count, words=12, seed=0):
     rng = random.Random(seed)
     return [

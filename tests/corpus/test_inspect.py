@@ -25,6 +25,7 @@ def test_summary_and_card(tmp_path):
         "header row 2",
         "label 유형",
         "4 documents, 1 rejected",
+        "4 labelled, 0 unlabelled",
         "row 7: empty text",
     ):
         assert fact in summary
@@ -43,3 +44,9 @@ def test_rows_under_a_locale_that_is_not_utf8(tmp_path):
     assert [json.loads(line) for line in done.stdout.splitlines()] == [
         {"id": str(n), "text": text, "label": label, "title": None} for n, (text, label) in enumerate(ROWS, 1)
     ]
+
+
+def test_label_may_be_repeated(tmp_path):
+    path = save(tmp_path / "a.csv", [["text", "a", "b"], ["one thing", 1, 1], ["another", 0, 1]])
+    lines = run(path, "--rows", "--label", "a", "--label", "b").splitlines()
+    assert [json.loads(line)["label"] for line in lines] == [["a", "b"], ["b"]]

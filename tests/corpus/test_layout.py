@@ -139,7 +139,7 @@ def test_guess_writes_only_what_holds_for_every_source(tmp_path):
     assert guessed("a.csv", label="none")["label"] == "none"
     assert guessed("b.csv") == {
         "language": "en",
-        "text": "body",
+        "text": ["title", "body"],
         "label": "category",
         "title": "title",
         "split": "set",

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator
-from pipeline.corpus.card import similar_labels
 from pipeline.corpus.dates import parse_dates
 from pipeline.corpus.duplicates import bare, signatures
 from pipeline.corpus.prepare import prepare
-from tests.corpus.support import entry, labelled, prepared, save, sentences
+from pipeline.corpus.typos import similar_labels
+from tests.corpus.support import entry, labelled, prepared, save, sentences, warned
 
 
 def run(folder, rows, extra=(), **keys):
@@ -22,10 +22,6 @@ def run(folder, rows, extra=(), **keys):
 
 def sides(documents):
     return {document["text"]: document["split"] for document in documents}
-
-
-def warned(card, words):
-    return any(words in warning for warning in card["warnings"])
 
 
 def test_hash_split_has_its_shares_and_is_stable_as_rows_are_added(tmp_path):
@@ -254,3 +250,12 @@ def test_several_labels_in_a_cell(tmp_path):
         tmp_path / "a.jsonl", '{"text": "a b", "label": ["y", "x"]}\n{"text": "c d", "label": ["x"]}'
     )
     assert [d["label"] for d in prepared(tmp_path, listed, label_separator=",")[1]] == ["x\ny", "x"]
+
+
+def test_labelled_and_unlabelled_documents_are_counted_apart(tmp_path, caplog):
+    caplog.set_level("INFO", "munseo")
+    rows = labelled(100) + [[text, ""] for text in sentences(7, seed=1)]
+    counts = run(tmp_path, rows, split={"method": "stratified", "test": 0.2, "validation": 0.2})[0]["counts"]
+    assert [counts[f"labelled{part}"] for part in ("", "_train", "_validation", "_test")] == [100, 60, 20, 20]
+    assert [counts[f"unlabelled{part}"] for part in ("", "_train", "_validation", "_test")] == [7, 7, 0, 0]
+    assert "67 train (60 labelled, 7 unlabelled), 20 validation" in caplog.text

@@ -22,11 +22,13 @@ _ZHANG_ROW = re.compile(r'"\d{1,2}",".*"\s*')
 
 
 def read_delimited(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """The table of a CSV or TSV file, whose separator is given, declared in it or guessed."""
     lines = read_lines(file, encoding, settings.limits)
     top = list(islice(lines, _SAMPLE_LINES))
     separator = settings.separator
     if top and (declared := _DECLARATION.fullmatch(top[0])):
-        separator, top[0] = separator or declared[1], "\n"
+        separator = separator or declared[1]
+        top[0] = "\n"
     if not separator:
         separator = "\t" if settings.format == "tsv" else find_separator(top)
     width = _shape(top, separator).width if separator else 1
@@ -113,6 +115,7 @@ class _Lines:
         return line
 
     def give_back(self) -> None:
+        """Make the lines that were taken come again."""
         self.waiting.extendleft(reversed(self.taken))
         self.taken.clear()
 

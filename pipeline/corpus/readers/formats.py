@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.readers.delimited import find_separator, read_delimited
-from pipeline.corpus.readers.json_files import read_json, read_jsonl, read_parquet
+from pipeline.corpus.readers.json_files import read_json, read_jsonl
 from pipeline.corpus.readers.markup import read_html, read_xml
+from pipeline.corpus.readers.parquet import read_parquet
 from pipeline.corpus.readers.plain import FASTTEXT_LABEL, read_fasttext, read_files, read_plain_lines
 from pipeline.corpus.readers.table import File, Table
 from pipeline.corpus.readers.text_file import find_encoding
@@ -63,14 +64,15 @@ def _binary_format(file: File) -> str | None:
     kind = next((kind for magic, kind in _UNREADABLE.items() if start.startswith(magic)), None)
     if file.suffix == ".prn":
         kind = "space-aligned text, in which Excel cuts long cells short"
-    if kind and not (
-        start.startswith(b"ID;P") and file.suffix != ".slk"
-    ):  # or a CSV that starts `ID;Product`
+    if start.startswith(b"ID;P") and file.suffix != ".slk":  # a CSV that starts `ID;Product`
+        kind = None
+    if kind:
         raise MunseoError(f"{file.name} is {kind}, which Munseo does not read.", "Save it as xlsx or CSV.")
     return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
 
 
 def text_format(file: File, settings: ReadSettings, encoding: str) -> str:
+    """The format of a text file, from its first lines and its suffix."""
     with file.path.open(encoding=encoding) as stream:
         start = (stream.read(1 << 18) + stream.readline(1 << 22)).lstrip("\ufeff \r\n")
     lines = [line + "\n" for line in start.split("\n") if line.strip()][:300]
@@ -94,7 +96,7 @@ def text_format(file: File, settings: ReadSettings, encoding: str) -> str:
         by_suffix and not FASTTEXT_LABEL.match(start)
     ):
         return "fasttext"
-    asked = {*as_list(settings.text), settings.label} - {None, NONE, "text"}
+    asked = {*as_list(settings.text), *as_list(settings.label)} - {None, NONE, "text"}
     if by_suffix or settings.header or find_separator(lines, strict=not asked):
         return "csv"
     return "lines"

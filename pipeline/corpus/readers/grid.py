@@ -17,6 +17,8 @@ _LONGEST_NAME = 60
 
 
 class GridRow(NamedTuple):
+    """A row with its cells by position."""
+
     number: int
     cells: list[Any]
     problem: str = ""
@@ -27,6 +29,7 @@ _Filled = dict[int, str]
 
 
 def grid_table(name: str, rows: Iterator[GridRow], settings: ReadSettings, facts: dict[str, Any]) -> Table:
+    """The table in these rows, with its header found and its columns named. `facts` gains the header's row."""
     top = list(islice(rows, SAMPLE_ROWS + (settings.header or 0)))
     filled = {row.number: cells for row in top if (cells := _filled(row.cells))}
     if any(max(cells) >= settings.limits.columns for cells in filled.values()):
@@ -63,7 +66,7 @@ def _filled(cells: list[Any]) -> _Filled:
 def _find_header(filled: dict[int, _Filled], settings: ReadSettings) -> int:
     if not filled:
         return 0
-    asked = [*as_list(settings.text), settings.label, settings.title, settings.id]
+    asked = [*as_list(settings.text), *as_list(settings.label), settings.title, settings.id]
     wanted = {fold(name) for name in asked if name and name != NONE and not name.isdigit()}
     width = Counter(map(len, reversed(filled.values()))).most_common(1)[0][0]
     wide = [n for n in islice(filled, _DEEPEST_HEADER) if len(filled[n]) >= max(min(width, 2), width / 2)]
@@ -72,7 +75,7 @@ def _find_header(filled: dict[int, _Filled], settings: ReadSettings) -> int:
         cells = filled[number].values()
         if any(len(cell) > _LONGEST_NAME for cell in cells):
             continue
-        sure = sum(2 * (fold(cell) in wanted) + is_listed(cell) for cell in cells)
+        sure = 2 * sum(fold(cell) in wanted for cell in cells) + sum(map(is_listed, cells))
         known = sure + sum(map(is_known, cells))
         # Further down, a row of data with a word such as `review` must not pass for the header.
         enough = number == wide[0] or known > 2 or (known == 2 and not sure)
@@ -89,7 +92,20 @@ def _holds_data(number: int, filled: dict[int, _Filled]) -> bool:
     """Whether a cell is a figure, or comes again in its column, as a label does and a name does not."""
     row = filled[number]
     shared = (len(row.items() & cells.items()) for below, cells in filled.items() if below > number)
-    return any(map(is_figure, row.values())) or any(0 < count < len(row) for count in shared)
+    if any(map(is_figure, row.values())):
+        return True
+    # A column may be named like one of its labels, so one cell that can only be a name outweighs it.
+    return any(0 < count < len(row) for count in shared) and not any(
+        _is_stranger(cell, [cells[place] for cells in filled.values() if place in cells and cells != row])
+        for place, cell in row.items()
+    )
+
+
+def _is_stranger(cell: str, column: list[str]) -> bool:
+    """Whether `cell` is unlike the rest of its column: a usual name for one, or none of its few values."""
+    counts = Counter(column)
+    few_values = len(counts) <= len(column) / 4 and min(counts.values(), default=0) > 2
+    return cell not in counts and (is_listed(cell) or few_values)
 
 
 def _reads_as_names(number: int, filled: dict[int, _Filled]) -> bool:

@@ -1,19 +1,28 @@
-"""Formats whose rows name their own fields: JSON, JSON Lines and Parquet."""
+"""JSON Lines, JSON files that hold rows, and JSON files that each hold one document."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, count, islice
+from collections.abc import Iterator
+from itertools import count
 from typing import Any, TextIO
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.names import rank
-from pipeline.corpus.readers.table import SAMPLE_ROWS, File, Record, Table, over_limit
-from pipeline.corpus.readers.text_file import read_lines
-from pipeline.corpus.settings import NONE, ReadSettings, as_list
-from pipeline.corpus.values import fold, part_named
+from pipeline.corpus.names import is_body_name
+from pipeline.corpus.readers.fields import Gathered, field_table, flatten
+from pipeline.corpus.readers.table import File, Record, Table
+from pipeline.corpus.readers.text_file import find_encoding, read_lines
+from pipeline.corpus.settings import ReadSettings, as_list
+from pipeline.corpus.values import as_text, fold, part_named
+
+FOLDER = "folder"
+"""The column that holds the class folder of a document's file."""
+
+_FILES_SAMPLED = 20
+_LARGEST_DOCUMENT_BYTES = 4_000_000
 
 
 def read_jsonl(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """A record from each line. A line that is not JSON is a record with a problem."""
+
     def records() -> Iterator[Record]:
         for number, line in enumerate(read_lines(file, encoding, settings.limits), 1):
             if line.strip():
@@ -22,7 +31,7 @@ def read_jsonl(file: File, settings: ReadSettings, encoding: str) -> Iterator[Ta
                 except (ValueError, RecursionError):
                     yield Record(number, {"text": line.rstrip("\r\n")}, "not valid JSON")
 
-    yield _table(file, records, settings, {"format": "jsonl", "encoding": encoding})
+    yield field_table(file.name, records, settings, {"format": "jsonl", "encoding": encoding})
 
 
 def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
@@ -34,7 +43,7 @@ def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Tab
             prefix = "item" if stream.read(4096).lstrip("\ufeff \t\r\n").startswith("[") else ""
             stream.seek(0)
             for value in ijson.items(_Utf8(stream), prefix, use_float=True, multiple_values=True):
-                yield from [value] if prefix else _rows_in(value, file)
+                yield from [value] if prefix else _rows_in(value, file, settings)
 
     def values() -> Iterator[Any]:
         done = 0
@@ -44,41 +53,49 @@ def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Tab
                 done += 1
         except (ijson.JSONError, UnicodeError, RecursionError):
             # The standard parser takes the NaN that Python writes, and says where a real fault is.
-            whole = _load(file, encoding)
-            yield from (whole if isinstance(whole, list) else _rows_in(whole, file))[done:]
+            yield from _rows_in(_load(file, encoding), file, settings)[done:]
 
-    yield _table(
-        file, lambda: map(_record, count(1), values()), settings, {"format": "json", "encoding": encoding}
-    )
+    facts = {"format": "json", "encoding": encoding}
+    yield field_table(file.name, lambda: map(_record, count(1), values()), settings, facts)
 
 
-def read_parquet(file: File, settings: ReadSettings) -> Iterator[Table]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
+def hold_a_document_each(files: list[File], settings: ReadSettings) -> bool:
+    """Whether most of these JSON files, going by a sample, are one object that is one document."""
 
-    def values() -> Iterator[Any]:
+    def is_document(file: File) -> bool:
+        if file.path.stat().st_size > _LARGEST_DOCUMENT_BYTES:
+            return False
         try:
-            with file.path.open("rb") as stream:
-                for batch in pq.ParquetFile(stream).iter_batches(batch_size=2048):
-                    yield from batch.to_pylist()
-        except (pa.ArrowException, OSError) as error:
-            raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or write it again.") from None
+            value = _load(file, find_encoding(file, settings.encoding))
+            return isinstance(value, dict) and _rows_in(value, file, settings) == [value]
+        except MunseoError:
+            return False  # reading the file reports the fault
 
-    yield _table(file, lambda: map(Record, count(1), values()), settings, {"format": "parquet"})
-
-
-def field(cells: dict[str, Any], column: str) -> Any:
-    """A field that is nested (`meta.label`), or that this row spells in another way."""
-    name = fold(column)
-    return next((value for key, value in _flat(cells) if fold(key) == name), None)
+    sample = files[:: len(files) // _FILES_SAMPLED + 1]
+    return 2 * sum(map(is_document, sample)) > len(sample)
 
 
-def _flat(cells: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in cells.items():
-        if isinstance(value, dict) and above.count(".") < 4:
-            yield from _flat(value, f"{above}{key}.")
-        else:
-            yield above + key, value
+def read_json_documents(name: str, files: list[tuple[File, str]], settings: ReadSettings) -> Table:
+    """One table with a record from each file. Each file comes with its class folder, or with ""."""
+    in_folders = any(folder for _, folder in files)
+
+    def records() -> Iterator[Record]:
+        for file, folder in files:
+            try:
+                value = _load(file, find_encoding(file, settings.encoding))
+            except MunseoError as error:
+                yield Record(1, {"text": str(error)}, "not valid JSON", file.name)
+                continue
+            for number, row in enumerate(value if isinstance(value, list) else [value], 1):
+                record = _record(number, row)
+                cells = (
+                    {**record.cells, FOLDER: record.cells.get(FOLDER, folder)} if in_folders else record.cells
+                )
+                yield record._replace(cells=cells, file=file.name)
+
+    table = field_table(name, records, settings, {"format": "json", "document_files": len(files)})
+    table.folder_column = FOLDER if in_folders else None
+    return table
 
 
 def _record(number: int, value: Any) -> Record:
@@ -89,37 +106,13 @@ def _record(number: int, value: Any) -> Record:
     return Record(number, {"text": value}, "" if isinstance(value, str) else "not a JSON object")
 
 
-def _table(
-    file: File, read: Callable[[], Iterator[Record]], settings: ReadSettings, facts: dict[str, Any]
-) -> Table:
-    def columns_of(records: Iterable[Record]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for record in records:
-            for key, _ in _flat({} if record.problem else record.cells):
-                found.setdefault(fold(key), key)
-            if len(found) > settings.limits.columns:
-                raise over_limit(f"The number of columns in {file.name}", "columns", settings.limits)
-        return found
+def _rows_in(value: Any, file: File, settings: ReadSettings) -> list[Any]:
+    """The rows of a list, of `{"data": [...]}`, `{"train": [...], "test": [...]}` or a layout of pandas.
 
-    records = read()
-    top = list(islice(records, SAMPLE_ROWS))
-    columns = columns_of(top)
-    if len(top) == SAMPLE_ROWS and facts["format"] != "parquet" and _lacks_a_column(columns, settings):
-        columns = columns_of(read())  # JSON leaves out absent fields, and the labelled rows may come last
-    named = not columns or not all(map(str.isdigit, columns))
-    return Table(file.name, list(columns.values()) or ["text"], chain(top, records), facts, named=named)
-
-
-def _lacks_a_column(columns: dict[str, str], settings: ReadSettings) -> bool:
-    asked = {fold(name) for name in (*as_list(settings.text), settings.label, settings.title) if name} - {
-        NONE
-    }
-    unlabelled = not settings.label and all(rank(column, "label") is None for column in columns)
-    return unlabelled or not asked <= columns.keys()
-
-
-def _rows_in(value: Any, file: File) -> list[Any]:
-    """The rows of `{"data": [...]}`, `{"train": [...], "test": [...]}`, or a layout that pandas writes."""
+    An object that is itself a document is the only row.
+    """
+    if isinstance(value, list):
+        return value
     if not isinstance(value, dict) or not value:
         return [value]
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
@@ -127,24 +120,56 @@ def _rows_in(value: Any, file: File) -> list[Any]:
     lists = {k: v for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
     if lists and all(map(part_named, lists)):
         return [{**row, "split": k} if isinstance(row, dict) else row for k, v in lists.items() for row in v]
+    if lists and _is_document(value, settings):
+        return [value]
     if len(lists) > 1:
         raise MunseoError(
-            f"{file.name} holds several lists: {', '.join(lists)}.", "Save the one with the rows."
+            f"{file.name} holds several lists: {', '.join(lists)}.",
+            "Save the one with the rows or, if the file is one document, name its text with `text` (--text).",
         )
     if lists:
         return next(iter(lists.values()))
+    return _rows_in_members(value, file, settings)
+
+
+def _rows_in_members(value: dict[str, Any], file: File, settings: ReadSettings) -> list[Any]:
+    """The rows of an object with no list of objects: it holds columns, rows by id, or a wrapper of rows."""
     members = list(value.values())
     if all(isinstance(member, list) and len(member) == len(members[0]) for member in members):
         return [dict(zip(value, row, strict=True)) for row in zip(*members, strict=True)]
-    if all(isinstance(member, dict) for member in members) and len(members) > 1:
-        if all(map(str.isdigit, members[0])):
-            return [{name: column.get(key) for name, column in value.items()} for key in members[0]]
-        if members[0].keys() & members[1].keys():
+    objects = [member for member in members if isinstance(member, dict)]
+    if len(objects) == len(members) > 1:
+        first, second = objects[:2]
+        if all(map(str.isdigit, first)):
+            return [{name: column.get(key) for name, column in value.items()} for key in first]
+        if 2 * len(first.keys() & second.keys()) >= max(min(len(first), len(second)), 1):
             return [{"id": key, **row} for key, row in value.items()]
-    inner = [
-        rows for member in members if isinstance(member, dict) and len(rows := _rows_in(member, file)) > 1
-    ]
+    if not objects or _is_document(value, settings):
+        return [value]
+    inner = [rows for member in objects if len(rows := _rows_in(member, file, settings)) > 1]
     return inner[0] if len(inner) == 1 else [value]
+
+
+def _is_document(value: dict[str, Any], settings: ReadSettings) -> bool:
+    """Whether an object's lists are parts of one document, such as its sentences or notes, and not rows."""
+    cells = flatten(value)
+    gathered = {path: cell for path, cell in cells.items() if isinstance(cell, Gathered)}
+    own = {path: as_text(cell) for path, cell in cells.items() if path not in gathered}
+    asked = {fold(name) for name in as_list(settings.text)}
+    in_rows = {
+        fold(path.split(".", depth)[-1]) for path in gathered for depth in range(1, path.count(".") + 1)
+    }
+    if asked and asked <= in_rows:
+        if asked.isdisjoint(map(fold, own)):
+            return False
+    elif asked and asked <= set(map(fold, cells)):
+        return True
+    longest_item = max((len(text) for cell in gathered.values() for text in cell), default=0)
+    longest_list = max((sum(map(len, cell)) for cell in gathered.values()), default=0)
+    return bool(gathered) and any(
+        is_body_name(path) and " " in text and len(text) >= min(longest_item, longest_list / 2)
+        for path, text in own.items()
+    )
 
 
 class _Utf8:

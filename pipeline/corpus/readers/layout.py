@@ -2,27 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.readers.formats import TABLE_SUFFIXES, open_tables, text_format
+from pipeline.corpus.readers.json_files import hold_a_document_each, read_json_documents
 from pipeline.corpus.readers.plain import read_files
 from pipeline.corpus.readers.table import File, Table
 from pipeline.corpus.readers.text_file import find_encoding
 from pipeline.corpus.readers.unpack import unpack
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.values import PARTS, part_in_name, part_named
+from pipeline.corpus.values import PARTS, part_in_name, part_named, parts_in_name
 
 _ABOUT = re.compile(r"(?i)(?:readme|license|licence|copying|changelog|classes|dataset_infos?)(?:\.\w+)?")
 _DOCUMENT_SUFFIX = re.compile(r"|\.(?:txt|text|md|eml|html?|train|valid|dev|test|\d+)")
 _UNLABELLED = {"unsup", "unlabeled", "unlabelled"}
 
+Tables = Iterator[tuple[Table, str | None]]
+"""Tables, each with its part."""
 Steps = dict[File, list[str]]
 """The folders above each file that have not been explained yet."""
 
 
-def source_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table, str | None]]:
+def source_tables(path: Path, settings: ReadSettings) -> Tables:
     """Each table of a source, with the part that its name or folder puts it in."""
     with TemporaryDirectory(prefix="munseo-", ignore_cleanup_errors=True) as scratch:
         files = unpack(path, Path(scratch), settings.limits)
@@ -35,18 +39,18 @@ def source_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table, s
 def parts_of(names: list[str]) -> list[str | None]:
     """The part that each name stands for, if together they make a split: train, another, and no stranger."""
     parts = [part_in_name(name) for name in names]
+    if "validation" in parts and any(len(parts_in_name(name)) > 1 for name in names):
+        return [None] * len(names)  # train_val beside val would train on the validation part
     return parts if "train" in parts and None not in parts and len(set(parts)) > 1 else [None] * len(names)
 
 
-def _tables_of_file(
-    file: File, part: str | None, settings: ReadSettings
-) -> Iterator[tuple[Table, str | None]]:
+def _tables_of_file(file: File, part: str | None, settings: ReadSettings) -> Tables:
     tables = list(open_tables(file, settings))
     for table in tables:
         yield table, part or (part_named(table.facts["sheet"]) if len(tables) > 1 else None)
 
 
-def _tables(files: list[File], path: Path, settings: ReadSettings) -> Iterator[tuple[Table, str | None]]:
+def _tables(files: list[File], path: Path, settings: ReadSettings) -> Tables:
     data = [file for file in files if not _ABOUT.fullmatch(_base(file))]
     tables = [file for file in data if file.suffix in TABLE_SUFFIXES]
     texts = [file for file in data if _DOCUMENT_SUFFIX.fullmatch(file.suffix)]
@@ -54,30 +58,15 @@ def _tables(files: list[File], path: Path, settings: ReadSettings) -> Iterator[t
         raise MunseoError(
             f"{path} holds no tables or text files.", "Name a file or folder that holds the data."
         )
-    one_each = bool(texts) and _a_document_each(texts, tables, settings)
-    if one_each:
-        parts, steps = _part_folders(texts)
-        if any(steps.values()):  # loose files beside the class folders are notes, not documents
-            steps = {file: folders for file, folders in steps.items() if folders}
-        used = list(steps)
-        name = files[0].name.split("/")[0]
-        found: Iterator[tuple[Table, str | None]] = (
-            (read_files(name, members, settings), part)
-            for part in (None, *PARTS)
-            if (members := [(file, _label(steps[file])) for file in used if parts[file] == part])
-        )
+    name = files[0].name.split("/")[0]
+    json_files = [file for file in tables if file.suffix == ".json"]
+    if texts and _a_document_each(texts, tables, settings):
+        used, found = _text_documents(name, texts, settings)
+    elif _a_json_document_each(json_files, tables, settings):
+        used, found = json_files, _json_documents(name, json_files, settings)
     else:
         used = tables + [file for file in texts if not tables or part_in_name(_base(file))]
-        parts, _ = _part_folders(used)
-        if not any(parts.values()):
-            parts = dict(zip(used, parts_of([_base(file) for file in used]), strict=True))
-        named = {part_in_name(_base(file)) for file in used}
-        if not any(parts.values()) and {"train", "test"} <= named:
-            others = ", ".join([_base(file) for file in used if not part_in_name(_base(file))][:5])
-            raise MunseoError(
-                f"{path} holds train and test files, and also {others}.",
-                "Name the files, as in `source: {train: FILE, test: FILE}`, or with a --data for each.",
-            )
+        parts = _parts_of_tables(used, path)
         found = (pair for file in used for pair in _tables_of_file(file, parts[file], settings))
     skipped = sorted({file.name for file in files} - {file.name for file in used})
     for table, part in found:
@@ -85,6 +74,46 @@ def _tables(files: list[File], path: Path, settings: ReadSettings) -> Iterator[t
             table.warnings.append(f"{len(skipped):,} files were not read as data: {', '.join(skipped[:5])}.")
             skipped = []
         yield table, part
+
+
+def _text_documents(name: str, texts: list[File], settings: ReadSettings) -> tuple[list[File], Tables]:
+    """The files that are documents, and a table of them for each part."""
+    parts, steps = _part_folders(texts)
+    # Loose files beside the class folders are notes, not documents.
+    used = [file for file in texts if steps[file]] or texts
+    return used, (
+        (read_files(name, members, settings), part)
+        for part in (None, *PARTS)
+        if (members := [(file, _label(steps[file])) for file in used if parts[file] == part])
+    )
+
+
+def _json_documents(name: str, files: list[File], settings: ReadSettings) -> Tables:
+    parts, steps = _part_folders(files)
+    if not any(parts.values()):
+        parts = dict(zip(files, parts_of([_base(file) for file in files]), strict=True))
+    for part, members in groupby(files, parts.__getitem__):
+        yield read_json_documents(name, [(file, _label(steps[file])) for file in members], settings), part
+
+
+def _parts_of_tables(files: list[File], path: Path) -> dict[File, str | None]:
+    """Each file's part, from its folder or else its own name."""
+    parts, _ = _part_folders(files)
+    names = [_base(file) for file in files]
+    if not any(parts.values()):
+        parts = dict(zip(files, parts_of(names), strict=True))
+    if not any(parts.values()) and {"train", "test"} <= set(map(part_in_name, names)):
+        others = ", ".join([name for name in names if len(parts_in_name(name)) != 1][:5])
+        raise MunseoError(
+            f"{path} holds train and test files, and also {others}.",
+            "Name the files, as in `source: {train: FILE, test: FILE}`, or with a --data for each.",
+        )
+    return parts
+
+
+def _a_json_document_each(json_files: list[File], tables: list[File], settings: ReadSettings) -> bool:
+    mostly_json = len(json_files) > 1 and 2 * len(json_files) > len(tables)
+    return mostly_json and settings.format in (None, "json") and hold_a_document_each(json_files, settings)
 
 
 def _a_document_each(texts: list[File], tables: list[File], settings: ReadSettings) -> bool:

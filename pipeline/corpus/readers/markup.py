@@ -20,6 +20,7 @@ _Cell = tuple[int | None, int, int, str]
 
 
 def read_html(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """The chosen tables of a web page, each of which counts as a sheet."""
     from lxml import html
 
     text = file.path.read_text(encoding=encoding).lstrip("\ufeff")
@@ -48,6 +49,7 @@ def read_html(file: File, settings: ReadSettings, encoding: str) -> Iterator[Tab
 
 
 def read_xml(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """The chosen sheets of an XML Spreadsheet 2003."""
     from lxml import etree
 
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True)

@@ -12,12 +12,15 @@ FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s,(?=\s))?\s?")
 
 
 def read_plain_lines(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """A document from each line."""
     lines = enumerate(read_lines(file, encoding, settings.limits), 1)
     records = (Record(number, {"text": line.rstrip("\r\n")}) for number, line in lines)
     yield Table(file.name, ["text"], records, {"format": "lines", "encoding": encoding}, fixed=True)
 
 
 def read_fasttext(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:
+    """A document from each line, with the labels that `__label__` marks in it."""
+
     def records() -> Iterator[Record]:
         for number, line in enumerate(read_lines(file, encoding, settings.limits), 1):
             labels = FASTTEXT_LABEL.findall(line)
@@ -46,5 +49,7 @@ def read_files(name: str, files: list[tuple[File, str]], settings: ReadSettings)
                 cells["first-line"], _, cells["text"] = text.lstrip().partition("\n")
             yield Record(1, cells, file=file.name)
 
-    columns = ["id", "label", "text", *["first-line"] * titled]
+    columns = ["id", "label", "text"]
+    if titled:
+        columns.append("first-line")
     return Table(name, columns, records(), {"format": "files", "encodings": encodings}, fixed=True)

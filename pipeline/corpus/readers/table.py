@@ -13,6 +13,8 @@ SAMPLE_ROWS = 1000
 
 
 class File(NamedTuple):
+    """A plain file of a source."""
+
     path: Path
     """Where its unpacked bytes lie."""
     name: str
@@ -20,10 +22,13 @@ class File(NamedTuple):
 
     @property
     def suffix(self) -> str:
+        """The end of its name, such as `.csv`, in lower case."""
         return Path(self.name).suffix.lower()
 
 
 class Record(NamedTuple):
+    """One row of a table, with its cells by column."""
+
     number: int
     """The row or line at which the user finds it, from 1."""
     cells: dict[str, Any]
@@ -31,10 +36,14 @@ class Record(NamedTuple):
     """Why it can't be used, if it can't."""
     file: str = ""
     """Its own file, where each document is one."""
+    original: dict[str, Any] | None = None
+    """The nested object that `cells` was flattened from."""
 
 
 @dataclass
 class Table:
+    """Rows that share their columns: a file, a sheet, or a folder with a document a file."""
+
     name: str
     columns: list[str]
     records: Iterator[Record]
@@ -44,10 +53,17 @@ class Table:
     """False if the columns have only numbers."""
     fixed: bool = False
     """True if the format itself says what the text and the label are."""
+    gathered: set[str] = field(default_factory=set)
+    """The columns whose path goes through a list."""
+    class_names: dict[str, list[str]] = field(default_factory=dict)
+    """For a column of class numbers, the names that the file gives them."""
+    folder_column: str | None = None
+    """The column that holds the class folder of each record's file."""
     warnings: list[str] = field(default_factory=list)
 
 
 def over_limit(what: str, setting: str, limits: ReadLimits) -> MunseoError:
+    """The error for something that is larger than `limits.<setting>` allows."""
     return MunseoError(
         f"{what} is over the limit ({setting}: {getattr(limits, setting):,}).",
         f"If the file is sound, raise `limits.{setting}` in the data set's entry.",
