@@ -1,10 +1,12 @@
 # The same file serves every workspace: experiments are entries in params.yaml.
-# `check` writes data/checked/<stage>/<entry>.json, a fingerprint of the code and files that the
-# stage reads, so a stage reruns when they change, wherever Munseo is installed.
+# `check` writes data/checked/<stage>/<entry>.json, a fingerprint of the code, libraries, settings
+# and files that decide the stage's result, so it reruns when they change and only then.
 stages:
   check:
-    cmd: munseo stage check --format 1
+    cmd: munseo stage check --format 2
     always_changed: true
+    params:
+      - params.yaml:
     outs:
       - data/checked: &placeholder {cache: false, persist: true}
       - data/crawled/none: *placeholder
@@ -92,11 +94,10 @@ stages:
         - data/checked/train/${key}.json
         - data/tokenized/${item.dataset}
         - data/features/${item.features}
-      params:
-        - models.${key}
       outs:
         - models/${key}
         - data/runs/${key}
+        - data/features/${key}.model
 
   evaluate:
     foreach: ${models}
@@ -128,17 +129,18 @@ stages:
       outs:
         - reports/models/${key}/promotion.json: {cache: false}
 
-  # Tells each ensemble whether one of its members has changed.
+  # Tells each ensemble whether one of its members has changed. DVC can't depend on a list,
+  # so the first two and the last two are named, and the stage itself checks any between.
   gather:
     foreach: ${ensembles}
     do:
       cmd: munseo stage gather ${key}
       deps:
         - data/checked/gather/${key}.json
-        - data/tokenized
-        - data/runs
-      params:
-        - ensembles.${key}.members
+        - models/${item.members[0]}
+        - models/${item.members[1]}
+        - data/runs/${item.members[-2]}
+        - data/runs/${item.members[-1]}
       outs:
         - data/gathered/${key}.json
 
@@ -149,11 +151,10 @@ stages:
       deps:
         - data/checked/combine/${key}.json
         - data/gathered/${key}.json
-      params:
-        - ensembles.${key}
       outs:
         - models/${key}
         - data/combined/${key}
+        - data/features/${key}.model
         - reports/models/${key}/details
         - reports/models/${key}/figures
         - reports/models/${key}/curve.json

@@ -13,7 +13,7 @@ from benchmarks.classifier_data import corpus
 from benchmarks.classifiers import result_of, run_arguments, train_all, trained
 from benchmarks.corpora import language, splits
 from benchmarks.measure import print_table
-from pipeline.ensemble import Ensemble, EnsembleSettings, Member
+from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
 from pipeline.metrics.classification import accuracy_interval
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
@@ -56,7 +56,8 @@ def compare(name: str, options: argparse.Namespace) -> list[str]:
     train_all(runs, options)
     train, validation, test = splits(folder := corpus(name, options))
     members = [
-        Member(run.partition(" ")[2], run.split()[1], remembering(trained(run, 0, options))) for run in runs
+        TrainedMember(run.partition(" ")[2], run.split()[1], remembering(trained(run, 0, options)))
+        for run in runs
     ]
     seconds = {member.name: result_of(run, 0)["seconds"] for member, run in zip(members, runs, strict=True)}
     ensemble, began = Ensemble(EnsembleSettings()), time.process_time()

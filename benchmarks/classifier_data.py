@@ -15,7 +15,7 @@ from pipeline.base.locate import Locator
 from pipeline.embeddings.methods import method_class
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
-from pipeline.text.documents import read_tokens
+from pipeline.text.parquet import read_tokens
 
 # The four classes of 20Ng in Zhou et al., by the start of a group's name.
 _FOUR_CLASSES = {

@@ -7,8 +7,9 @@ from typing import Any
 from pipeline.base.console import show_logs
 from pipeline.base.files import atomic_folder, read_json
 from pipeline.base.locate import Locator
-from pipeline.text.documents import Documents, read_documents
+from pipeline.text.documents import Documents
 from pipeline.text.normalize import Language
+from pipeline.text.parquet import read_documents
 
 WORK = Path(__file__).parent / "work"
 

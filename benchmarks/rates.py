@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 
 from benchmarks.corpora import arguments
 from benchmarks.measure import print_table
-from pipeline.bundle import TrainedModel
 from pipeline.corpus.settings import ReadSettings
 from pipeline.corpus.write import write_rows
+from pipeline.runtime.model import TrainedModel
 from pipeline.serving.batch import file_rows, with_answer
 from pipeline.text.token_cache import TokenCache
 from pipeline.text.tokenize_file import tokenize_file

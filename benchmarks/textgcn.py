@@ -30,8 +30,8 @@ MODES = ("transductive", "inductive")
 def run(folder: Path, graph: dict[str, Any], model: dict[str, Any]) -> dict[str, Any]:
     import torch
 
-    from pipeline.classify.textgcn import TextGCN
-    from pipeline.classify.textgcn_settings import TextGCNSettings
+    from pipeline.classify.textgcn.model import TextGCN
+    from pipeline.classify.textgcn.settings import TextGCNSettings
     from pipeline.graph.build import build_graph
     from pipeline.training.model import FitContext
 

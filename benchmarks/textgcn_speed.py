@@ -24,12 +24,13 @@ from torch.nn import functional
 from benchmarks.corpora import arguments, language, splits, tokenized
 from benchmarks.measure import print_table
 from pipeline.base.locate import Locator
-from pipeline.classify.textgcn import TextGCN
-from pipeline.classify.textgcn_settings import TextGCNSettings
+from pipeline.classify.textgcn.model import TextGCN
+from pipeline.classify.textgcn.settings import TextGCNSettings
 from pipeline.graph.build import build_graph, make_graph
 from pipeline.graph.graph import Graph, document_keys, find_keys
 from pipeline.graph.settings import GraphSettings
-from pipeline.text.documents import Documents, Tokens, read_tokens
+from pipeline.text.documents import Documents, Tokens
+from pipeline.text.parquet import read_tokens
 from pipeline.training.model import FitContext
 
 EVERY_SPLIT = ("train", "validation", "test")

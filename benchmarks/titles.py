@@ -24,7 +24,8 @@ from pipeline.base.errors import suggest
 from pipeline.base.files import atomic_folder, read_json, write_json
 from pipeline.base.locate import Locator
 from pipeline.embeddings.methods import method_class
-from pipeline.text.documents import Documents, read_tokens
+from pipeline.text.documents import Documents
+from pipeline.text.parquet import read_tokens
 from pipeline.titles.evaluate import baselines, interval, means, measure, retokenized, score_baselines
 from pipeline.titles.model import TitleModel
 from pipeline.titles.settings import TitleSettings

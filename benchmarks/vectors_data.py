@@ -12,6 +12,7 @@ import pyarrow as pa
 from pipeline.base.files import atomic_file, digest
 from pipeline.text.documents import SENTENCES, Tokens
 from pipeline.text.normalize import normalize
+from pipeline.text.parquet import tokens_from_arrow
 from pipeline.text.tokenizers.simple import SimpleTokenizer
 
 SIMILARITY = "ko/WS353_korean.csv"
@@ -24,7 +25,7 @@ def kowiki(data_dir: Path, work: Path, articles: int | None = None) -> Tokens:
     source = data_dir / "ko/kowiki_text.jsonl.xz"
     path = work / f"tokens-{digest([source.stat().st_size, articles])}.npz"
     if not path.exists():
-        tokens = Tokens.from_arrow(_tokenize(source, articles))
+        tokens = tokens_from_arrow(_tokenize(source, articles))
         words = np.frombuffer(json.dumps(tokens.words).encode(), np.uint8)
         with atomic_file(path) as draft, draft.open("wb") as file:
             np.savez(file, words, tokens.ids, tokens.sentence_starts, tokens.document_starts)

@@ -10,18 +10,18 @@ from pydantic_core import to_jsonable_python
 
 from pipeline.base.lazy import pick
 from pipeline.base.settings import Settings
+from pipeline.classify.ensemble import EnsembleSettings
 from pipeline.cluster.settings import ClusterSettings
 from pipeline.config import DatasetEntry
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import METHODS, method_class
-from pipeline.ensemble import EnsembleSettings
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
+from pipeline.nn.words import WordSettings
 from pipeline.text.tokenizers.table import TOKENIZERS
 from pipeline.training.model import ModelSettings
 from pipeline.training.search import Span
 from pipeline.training.settings import TrainSettings
-from pipeline.training.words import WordSettings
 from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
 
 PAGE = Path(__file__).with_name("settings.md")

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from pipeline.base.errors import MunseoError
 
 if TYPE_CHECKING:
-    from pipeline.bundle import TrainedModel
+    from pipeline.runtime.model import TrainedModel
 
 __all__ = ["MunseoError", "load"]
 
 
 def load(folder: str | Path, device: str = "cpu") -> "TrainedModel":
     """Open a trained model's folder. The result has `predict(texts)` and `explain(text)`."""
-    from pipeline.bundle import TrainedModel
+    from pipeline.runtime.model import TrainedModel
 
     return TrainedModel.load(folder, device)

@@ -37,7 +37,7 @@ class Config:
     embeddings: dict[str, tuple[EmbeddingWiring, Method]]
     graphs: dict[str, tuple[Wiring, GraphSettings]]
     models: dict[str, tuple[ModelWiring, ModelSettings]]
-    ensembles: dict[str, EnsembleWiring] = field(default_factory=dict)
+    ensembles: dict[str, tuple[EnsembleWiring, ModelSettings]] = field(default_factory=dict)
 
 
 def check_name(name: Any, where: str) -> None:
@@ -83,12 +83,12 @@ def parse_config(params: dict[str, Any]) -> Config:
     return config
 
 
-def _ensemble(entry: dict[str, Any], where: str, config: Config) -> EnsembleWiring:
+def _ensemble(entry: dict[str, Any], where: str, config: Config) -> tuple[EnsembleWiring, ModelSettings]:
     kind = model_class(ENSEMBLE).settings_class
     for key in entry:
         _refer(key, {**EnsembleWiring.model_fields, **kind.model_fields}, where, "key")
     ensemble, rest = EnsembleWiring.divide(entry, where)
-    kind.parse(rest, where)
+    settings = kind.parse(rest, where)
     for member in ensemble.members:
         _refer(member, config.models, f"{where}.members", "model")
         if MODELS[config.models[member][0].model].target != "label":
@@ -100,7 +100,7 @@ def _ensemble(entry: dict[str, Any], where: str, config: Config) -> EnsembleWiri
             f"{where}.members learn from several data sets: {', '.join(sorted(datasets))}.",
             "Name models of one, so that none has trained on what another holds out.",
         )
-    return ensemble
+    return ensemble, settings
 
 
 def _check_sections(params: dict[str, Any]) -> None:
@@ -126,8 +126,10 @@ def _check_sections(params: dict[str, Any]) -> None:
         names = [
             name.casefold() for section in sections for name in params[section]
         ]  # as macOS and Windows see them
-        for name in (name for name in names if names.count(name) > 1):
-            raise MunseoError(f"The name '{name}' occurs twice in {' and '.join(sections)}.", "Rename one.")
+        if doubled := [name for name in names if names.count(name) > 1]:
+            raise MunseoError(
+                f"The name '{doubled[0]}' occurs twice in {' and '.join(sections)}.", "Rename one."
+            )
 
 
 def _settings(kind: type[S], wiring: Wiring, rest: dict[str, Any], where: str, config: Config) -> S:

@@ -6,19 +6,27 @@ from typing import TYPE_CHECKING, Literal
 from pipeline.base.lazy import pick
 
 if TYPE_CHECKING:
+    from pipeline.runtime.predictor import Predictor
     from pipeline.training.model import Model
 
 
 @dataclass(frozen=True)
 class Kind:
     path: str
-    features: Literal["none", "vectors", "graph"] = "vectors"
-    """What the entry's `features` names. Vectors are optional; a graph is not."""
+    """The class that trains it, as `module:name`."""
+    features: Literal["none", "vectors", "graph", "teacher"] = "vectors"
+    """What the entry's `features` names. Vectors are optional; a graph or a teacher is not."""
     target: Literal["label", "title"] = "label"
+    predictor: str | None = None
+    """A lighter class that predicts, for a model that needs no training code to do so."""
 
 
 MODELS = {
-    "linear": Kind("pipeline.classify.linear:Linear", features="none"),
+    "linear": Kind(
+        "pipeline.classify.linear.model:Linear",
+        features="none",
+        predictor="pipeline.runtime.linear:LinearScorer",
+    ),
     "han": Kind("pipeline.classify.han:HAN"),
     "han-ave": Kind("pipeline.classify.han:HANAverage"),
     "han-max": Kind("pipeline.classify.han:HANMax"),
@@ -28,15 +36,28 @@ MODELS = {
     "blstm-2dcnn": Kind("pipeline.classify.blstm_2d:BLSTM2DCNN"),
     "cnn": Kind("pipeline.classify.cnn:CNN"),
     "bag-of-means": Kind("pipeline.classify.bag_of_means:BagOfMeans"),
-    "textgcn": Kind("pipeline.classify.textgcn:TextGCN", features="graph"),
+    "textgcn": Kind("pipeline.classify.textgcn.model:TextGCN", features="graph"),
     "transformer": Kind("pipeline.classify.transformer:Transformer", features="none"),
     "titles": Kind("pipeline.titles.model:TitleModel", target="title"),
 }
 ENSEMBLE = "ensemble"
-KINDS = {**MODELS, ENSEMBLE: Kind("pipeline.ensemble:Ensemble", features="none")}
+KINDS = {
+    **MODELS,
+    ENSEMBLE: Kind(
+        "pipeline.classify.ensemble:Ensemble",
+        features="none",
+        predictor="pipeline.runtime.ensemble:EnsembleScorer",
+    ),
+}
 """All that a model's folder may hold. An ensemble has a section of its own in params.yaml."""
 EVALUATORS = {"label": "pipeline.classify.evaluate:evaluate", "title": "pipeline.titles.evaluate:evaluate"}
 
 
 def model_class(name: str) -> "type[Model]":
+    """Import the class that trains this kind of model."""
     return pick({key: kind.path for key, kind in KINDS.items()}, name, "model")
+
+
+def predictor_class(name: str) -> "type[Predictor]":
+    """Import the class that predicts with this kind of model."""
+    return pick({key: kind.predictor or kind.path for key, kind in KINDS.items()}, name, "model")

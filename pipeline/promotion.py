@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pipeline.bundle import TrainedModel
 from pipeline.metrics.classification import monitored
 from pipeline.metrics.drift import DriftWatch
 from pipeline.metrics.rouge import rouge_l, words
+from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.prediction import label_cell
 from pipeline.text.documents import Documents
-from pipeline.text.labels import join_labels
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def _score(model: TrainedModel, documents: Documents, judge: TrainedModel) -> fl
     """Both versions are held to the new one's measure, though each reads the text in its own way."""
     given = model.predict(documents.texts)
     if model.model.target == "label":
-        labels = [join_labels(answer.get("labels", [answer["label"]])) for answer in given]
+        labels = [label_cell(answer) for answer in given]
         return monitored(judge.model.settings.monitor, np.array(documents.labels), np.array(labels))
     answers = [answer["title"] for answer in given]
     said, truth = judge.text(answers).tokens, judge.text([title or "" for title in documents.titles]).tokens

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from pipeline.classify.base import Classifier, ClassifierSettings
-from pipeline.ensemble import Ensemble, EnsembleSettings, Member
+from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
 from pipeline.training.model import FitContext
 from tests import toy
 
@@ -34,7 +34,7 @@ def witnesses(count, seed):
 
 def fitted(train, validation, **settings):
     ensemble = Ensemble(EnsembleSettings(**settings))
-    ensemble.members = [Member(str(i), "reader", Reader(ClassifierSettings(seed=i))) for i in range(3)]
+    ensemble.members = [TrainedMember(str(i), "reader", Reader(ClassifierSettings(seed=i))) for i in range(3)]
     for member in ensemble.members:
         member.model.fit(train, validation, FitContext("en"))
     ASKED.clear()

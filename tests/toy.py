@@ -6,7 +6,8 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.text.documents import SCHEMA, Documents
+from pipeline.text.documents import Documents
+from pipeline.text.parquet import SCHEMA
 from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
 
 CUES = {
@@ -71,14 +72,17 @@ def write_csv(path, table, header=("문의내용", "유형"), encoding="utf-8"):
 
 
 def write_tokenized(path, train):
-    columns = [
-        train.ids,
-        train.texts,
-        train.labels,
-        train.titles,
-        ["train"] * len(train),
-        list(train.tokens),
-        train.title_tokens,
-    ]
-    pq.write_table(pa.table(dict(zip(SCHEMA.names, columns, strict=True)), SCHEMA), path)
+    columns = {
+        "id": train.ids,
+        "key": train.keys,
+        "text": train.texts,
+        "label": train.labels,
+        "title": train.titles,
+        "split": ["train"] * len(train),
+        "sentences": list(train.tokens),
+        "title_tokens": train.title_tokens,
+    }
+    pq.write_table(
+        pa.table({name: columns.get(name, [None] * len(train)) for name in SCHEMA.names}, SCHEMA), path
+    )
     return path

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
-from pipeline.training.segments import Segments
-from pipeline.training.words import WordTable
+from pipeline.nn.segments import Segments
+from pipeline.nn.words import WordTable
 
 
 class BagSettings(SequenceSettings):

@@ -1,23 +1,24 @@
-"""The interface that every classifier shares."""
+"""The training half of every classifier."""
 
 from abc import abstractmethod
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
-from pipeline.base.files import read_json, write_json
-from pipeline.classify.decisions import Decisions, MultiLabel, SingleLabel
-from pipeline.classify.decisions import fit_temperature as fit_temperature
-from pipeline.classify.occlusion import occlusion
+from pipeline.base.files import write_json
+from pipeline.classify.criteria import Criterion, Sigmoid, Softmax
 from pipeline.metrics.classification import monitored
+from pipeline.runtime.decisions import SingleLabel
+from pipeline.runtime.record import HeldOut
+from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
-from pipeline.text.explanation import Explanation
-from pipeline.text.labels import is_multilabel, join_labels, split_labels
+from pipeline.text.labels import is_multilabel, split_labels
+from pipeline.training.folds import Folds
 from pipeline.training.model import FitContext, Model, ModelSettings
 
 
@@ -25,59 +26,46 @@ class ClassifierSettings(ModelSettings):
     class_weights: Literal["none", "sqrt", "balanced"] = "none"
     """For skewed data: weigh each class by its inverse frequency (`balanced`), or by the root of that."""
     monitor: Literal["accuracy", "micro_f1", "macro_f1"] = "accuracy"
-    """The validation score that picks the epoch and decides promotion. With several labels, `accuracy` is micro-F1."""
+    """The validation score that picks the epoch and decides promotion. If multi-label, `accuracy` is micro-F1."""
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """Logits for the train and validation documents, each from a copy of the model that did not train on it."""
+
+    documents: Documents
+    logits: np.ndarray
+    learning_curve: list[tuple[int, float]] = field(default_factory=list)
+    """The out-of-fold score of copies that trained on fewer documents, by their number."""
 
 
 S = TypeVar("S", bound=ClassifierSettings)
 
 
-class Classifier(Model[S]):
+class Classifier(Model[S], Scorer):
     """A new classifier writes `learn`, `logits`, `write` and `read`."""
 
-    target: ClassVar[Literal["label", "title"]] = "label"
-    attends: ClassVar[bool] = False
-    """Whether `explain` gives attention weights."""
-    labels: list[str]
-    decisions: Decisions
-    """Whether a document has one label or several, and how logits become them."""
+    criterion: Criterion = Softmax()
+    held_out: HeldOut
+    """Set by `fit`: the predictions that it was calibrated on."""
 
     def __init__(self, settings: S) -> None:
         super().__init__(settings)
         self.decisions = SingleLabel()
 
-    @property
-    def temperature(self) -> float:
-        return self.decisions.temperature
+    @abstractmethod
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> OutOfFold | None:
+        """Fit the weights. `labels` and `criterion` are set, and every validation document has one of those labels.
 
-    @temperature.setter
-    def temperature(self, value: float) -> None:
-        self.decisions.temperature = value
+        A model that cross-validates cheaply returns its out-of-fold logits, and is then calibrated on those.
+        """
 
     @abstractmethod
-    def learn(self, train: Documents, validation: Documents, context: FitContext) -> None:
-        """`labels` and `decisions` are set, and every validation document has one of those labels."""
-
-    @abstractmethod
-    def logits(self, documents: Documents) -> np.ndarray:
-        """[documents, labels], finite also for an empty document."""
-
-    @abstractmethod
-    def write(self, folder: Path) -> None: ...
-
-    @abstractmethod
-    def read(self, folder: Path) -> None:
-        """Undo `write`. `labels` is set."""
+    def write(self, folder: Path) -> None:
+        """Save the model's own files."""
 
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
-        counts = Counter(label for cell in train.labels for label in split_labels(cell))
-        self.labels = sorted(counts)
-        if len(counts) < 2:
-            raise MunseoError(
-                f"A classifier needs two classes or more, and the training documents have {self.labels or 'none'}.",
-                "Check the data set's `label` setting with `munseo inspect`.",
-            )
-        for label in (label for label in self.labels if counts[label] == 1):
-            log.warning("The class '%s' has one training document, too few to learn it from.", label)
+        self.labels = _classes([*train.labels, *validation.labels] if self.refits else train.labels)
         known = self.with_known_labels(validation)
         if not known:
             raise MunseoError(
@@ -85,60 +73,55 @@ class Classifier(Model[S]):
                 "Add labelled documents, or change the data set's `split`.",
             )
         validation = validation.take(known)
-        several = context.multilabel or is_multilabel([*train.labels, *validation.labels])
-        self.decisions = MultiLabel() if several else SingleLabel()
-        self.learn(train, validation, context)
-        self.decisions.fit(self.logits(validation), self.targets(validation), self.settings.monitor)
+        multilabel = context.multilabel or is_multilabel([*train.labels, *validation.labels])
+        self.criterion = Sigmoid() if multilabel else Softmax()
+        self._calibrate(self.learn(train, validation, context), validation)
+
+    def _calibrate(self, folded: OutOfFold | None, validation: Documents) -> None:
+        """Set `decisions` and `held_out`, from out-of-fold logits or else from the validation documents."""
+        documents = folded.documents if folded else validation
+        logits = folded.logits if folded else self.validation_logits(validation)
+        self.decisions = self.criterion.calibrate(logits, self.targets(documents), self.settings.monitor)
+        scores = self.decisions.scores(logits)
+        truth = [cell or "" for cell in documents.labels]
+        curve = []
+        if folded and folded.learning_curve:
+            whole = self.criterion.validation_score(logits, self.targets(documents), self.settings.monitor)
+            curve = [*folded.learning_curve, (Folds.of(documents).trained(), whole)]
+        method: Literal["out-of-fold", "validation"] = "out-of-fold" if folded else "validation"
+        self.held_out = HeldOut(method, documents.keys, truth, scores.astype(np.float32), curve)
+
+    def validation_logits(self, validation: Documents) -> np.ndarray:
+        """The logits to calibrate on. A model that has them from `learn` need not compute them again."""
+        return self.logits(validation)
+
+    def validation_score(self, validation: Documents) -> float:
+        if not self.refits:
+            return self.score(validation)
+        return monitored(
+            self.settings.monitor, np.array(self.held_out.truth), self.decide(self.held_out.scores)
+        )
 
     def with_known_labels(self, documents: Documents) -> list[int]:
-        """The documents that have a label that occurs in training."""
+        """The positions of the documents that have a label that occurs in training."""
         labels = set(self.labels)
         return [i for i, cell in enumerate(documents.labels) if not labels.isdisjoint(split_labels(cell))]
 
     def targets(self, documents: Documents) -> np.ndarray:
-        """[documents] indices into `labels`; or [documents, labels] bool, with several labels."""
-        return self.decisions.targets(documents.labels, self.labels)
+        """[documents] indices into `labels`; or, if multi-label, [documents, labels] bool."""
+        return self.criterion.targets(documents.labels, self.labels)
 
     def class_weights(self, targets: np.ndarray) -> np.ndarray:
-        """[labels]"""
+        """The weight of each class in the loss, [labels]."""
         power = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}[self.settings.class_weights]
-        return self.decisions.class_weights(targets, len(self.labels), power).astype(np.float32)
+        return self.criterion.class_weights(targets, len(self.labels), power).astype(np.float32)
 
     def validation_metrics(self, logits: np.ndarray, targets: np.ndarray) -> dict[str, float]:
+        """A row of the learning curve."""
         return {
-            "validation_score": self.decisions.validation_score(logits, targets, self.settings.monitor),
-            "validation_loss": self.decisions.loss(logits, targets)[0],
+            "validation_score": self.criterion.validation_score(logits, targets, self.settings.monitor),
+            "validation_loss": self.criterion.loss(logits, targets)[0],
         }
-
-    def predict(self, documents: Documents) -> np.ndarray:
-        """[documents, labels], calibrated probabilities."""
-        if not len(documents):
-            return np.empty((0, len(self.labels)))
-        return self.decisions.scores(self.logits(documents))
-
-    def decide(self, scores: np.ndarray) -> np.ndarray:
-        """[documents], the labels that `predict`'s scores come to, in the form of `Documents.labels`."""
-        chosen = self.decisions.chosen(scores)
-        return np.array([join_labels(self.labels[i] for i in np.flatnonzero(row)) for row in chosen])
-
-    def answer(self, documents: Documents) -> list[dict[str, Any]]:
-        scores, answers = self.predict(documents), []
-        for row, chosen in zip(scores, self.decisions.chosen(scores), strict=True):
-            best = [self.labels[i] for i in sorted(np.flatnonzero(chosen), key=lambda i: -row[i])]
-            several = {"labels": best} if self.decisions.multilabel else {}
-            answers.append(
-                {"label": best[0], **several, "scores": dict(zip(self.labels, row.tolist(), strict=True))}
-            )
-        return answers
-
-    def score(self, documents: Documents) -> float:
-        return monitored(
-            self.settings.monitor, np.array(documents.labels), self.decide(self.predict(documents))
-        )
-
-    def explain(self, document: Documents) -> Explanation:
-        """Why one document got its label. Models with attention show that instead."""
-        return occlusion(document, self.labels, self.predict, self.decisions.multilabel)
 
     def save(self, folder: Path) -> None:
         write_json(folder / "labels.json", {"labels": self.labels, **asdict(self.decisions)})
@@ -146,8 +129,21 @@ class Classifier(Model[S]):
 
     @classmethod
     def load(cls, folder: Path, settings: S) -> Self:
-        model, stored = cls(settings), read_json(folder / "labels.json")
-        model.labels = stored.pop("labels")
-        model.decisions = (MultiLabel if "thresholds" in stored else SingleLabel)(**stored)
-        model.read(folder)
+        model = cls(settings)
+        model.restore(folder)
+        model.criterion = Sigmoid() if model.decisions.multilabel else Softmax()
         return model
+
+
+def _classes(cells: list[str | None]) -> list[str]:
+    counts = Counter(label for cell in cells for label in split_labels(cell))
+    labels = sorted(counts)
+    if len(labels) < 2:
+        raise MunseoError(
+            f"A classifier needs two classes or more, and the training documents have {labels or 'none'}.",
+            "Check the data set's `label` setting with `munseo inspect`.",
+        )
+    for label in labels:
+        if counts[label] == 1:
+            log.warning("The class '%s' has one training document, too few to learn it from.", label)
+    return labels

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
-from pipeline.training.dropout import Dropout
-from pipeline.training.lstm import BiLSTM
+from pipeline.nn.dropout import Dropout
+from pipeline.nn.lstm import BiLSTM
+from pipeline.nn.segments import Attention, Max, Segments
+from pipeline.nn.words import WordTable
 from pipeline.training.search import Span
-from pipeline.training.segments import Attention, Max, Segments
-from pipeline.training.words import WordTable
 
 PAPER: dict[str, Any] = {
     "width": 300,

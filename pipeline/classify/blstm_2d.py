@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from pipeline.base.errors import MunseoError
 from pipeline.classify.blstm import PAPER, BLSTMNetwork, BLSTMSettings
 from pipeline.classify.neural import SequenceClassifier
-from pipeline.training.dropout import Dropout
-from pipeline.training.segments import Segments
+from pipeline.nn.dropout import Dropout
+from pipeline.nn.segments import Segments
 
 Size = tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=1)]]
 _SQUARES = [[side, side] for side in range(2, 7)]

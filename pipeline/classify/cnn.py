@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from pipeline.classify.inputs import Batch
 from pipeline.classify.neural import SequenceClassifier, SequenceSettings
-from pipeline.training.dropout import Dropout
+from pipeline.nn.dropout import Dropout
+from pipeline.nn.segments import Segments
+from pipeline.nn.words import WordTable
 from pipeline.training.search import Span
-from pipeline.training.segments import Segments
-from pipeline.training.words import WordTable
 
 
 class CNNSettings(SequenceSettings):

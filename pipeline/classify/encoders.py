@@ -9,7 +9,7 @@ from torch import nn
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
-from pipeline.training.dropout import Dropout
+from pipeline.nn.dropout import Dropout
 
 _USUAL_LENGTH = 256
 

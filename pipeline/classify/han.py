@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from pipeline.base.device import predicting
 from pipeline.classify.inputs import Batch, Inputs
 from pipeline.classify.neural import NeuralClassifier, NeuralSettings
+from pipeline.nn.dropout import Dropout
+from pipeline.nn.gru import BiGRU
+from pipeline.nn.segments import Attention, Max, Mean, Segments
+from pipeline.nn.words import WordTable
 from pipeline.text.documents import Documents, offsets
 from pipeline.text.explanation import Explanation
-from pipeline.training.dropout import Dropout
-from pipeline.training.gru import BiGRU
 from pipeline.training.search import Span
-from pipeline.training.segments import Attention, Max, Mean, Segments
-from pipeline.training.words import WordTable
 
 
 class HANSettings(NeuralSettings):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from pipeline.nn.words import UNKNOWN, WordTable
 from pipeline.text.documents import Tokens, offsets, ranges
-from pipeline.training.words import UNKNOWN, WordTable
 
 
 @dataclass(frozen=True)

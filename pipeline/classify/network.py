@@ -1,6 +1,7 @@
 """What the classifiers on the shared trainer have in common: all but their network and its inputs."""
 
 from abc import abstractmethod
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -50,13 +51,20 @@ class NetworkClassifier(Classifier[S]):
         device = choose_device(self.settings.device)
         torch.manual_seed(self.settings.seed)
         self.start(train, context)
-        inputs, held_out = self.inputs(train), self.inputs(validation)
-        targets, held_out_targets = self.targets(train), self.targets(validation)
+        targets = self.targets(train)
         weights = torch.from_numpy(self.class_weights(targets)).to(device)
+        if soft := context.soft_targets:
+            hard = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(self.labels))
+            targets = np.vstack([hard, soft.for_labels(self.labels)], dtype=np.float32)
+            train = Documents.joined(train, soft.documents)
+        inputs = self.inputs(train)
+        held_out, held_out_targets = self.inputs(validation), self.targets(validation)
 
         def loss(documents: np.ndarray, step: int) -> tuple[Tensor, dict[str, float]]:
-            logits, wanted = self.network(inputs.batch(documents)), torch.from_numpy(targets[documents])
-            return label_loss(logits, wanted.to(device), weights, self.settings.label_smoothing), {}
+            logits = self.network(inputs.batch(documents))
+            wanted = torch.from_numpy(targets[documents]).to(device)
+            smoothing = self.settings.label_smoothing
+            return label_loss(logits, wanted, weights, smoothing, self.criterion.multilabel), {}
 
         def validate() -> dict[str, float]:
             return self.validation_metrics(self._run(held_out), held_out_targets)
@@ -75,6 +83,10 @@ class NetworkClassifier(Classifier[S]):
             for documents in make_batches(inputs.lengths, 512, self.settings.batch_tokens):
                 logits[documents] = self.network(inputs.batch(documents)).cpu().numpy()
         return logits
+
+    def restore(self, folder: Path) -> None:
+        super().restore(folder)
+        self.network.eval()
 
     def use_device(self, name: str) -> None:
         self.network.to(choose_device(name))

@@ -11,11 +11,11 @@ from torch import nn
 from pipeline.base.files import read_json, write_json
 from pipeline.classify.inputs import Inputs
 from pipeline.classify.network import NetworkClassifier, NetworkSettings
+from pipeline.nn.words import WordSettings, WordTable
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
 from pipeline.training.search import Span
 from pipeline.training.weights import load_weights, save_weights
-from pipeline.training.words import WordSettings, WordTable
 
 
 class NeuralSettings(WordSettings, NetworkSettings):

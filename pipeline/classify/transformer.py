@@ -12,8 +12,8 @@ from pipeline.base.extras import require
 from pipeline.base.files import read_json, write_json
 from pipeline.classify.encoders import freeze, load_encoder, longest_input, open_saved, speed_up
 from pipeline.classify.network import NetworkClassifier, NetworkSettings
+from pipeline.nn.dropout import Dropout
 from pipeline.text.documents import Documents, offsets
-from pipeline.training.dropout import Dropout
 from pipeline.training.model import FitContext
 from pipeline.training.search import Span
 from pipeline.training.weights import load_weights, save_weights
@@ -69,8 +69,11 @@ class TransformerSettings(NetworkSettings):
     def side_folders(self) -> list[str]:
         return [self.encoder] if self.encoder else []
 
+    def reads_tokens(self, named_tokenizer: bool) -> bool:
+        return False
 
-class Pieces:
+
+class WordPieces:
     """The cleaned text in the encoder's own word pieces. The data set's tokenizer plays no part."""
 
     def __init__(self, texts: list[str], tokenizer: "PreTrainedTokenizerBase", max_length: int) -> None:
@@ -105,6 +108,7 @@ class EncoderNetwork(nn.Module):
 
 class Transformer(NetworkClassifier[TransformerSettings]):
     settings_class = TransformerSettings
+    reads_tokens = False
     network: EncoderNetwork
     tokenizer: "PreTrainedTokenizerBase"
     max_length: int
@@ -118,8 +122,8 @@ class Transformer(NetworkClassifier[TransformerSettings]):
         speed_up(encoder)
         self.network = EncoderNetwork(encoder, len(self.labels), settings.dropout)
 
-    def inputs(self, documents: Documents) -> Pieces:
-        return Pieces(documents.texts, self.tokenizer, self.max_length)
+    def inputs(self, documents: Documents) -> WordPieces:
+        return WordPieces(documents.texts, self.tokenizer, self.max_length)
 
     def write(self, folder: Path) -> None:
         self.network.encoder.save_pretrained(folder / "encoder")

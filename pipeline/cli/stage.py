@@ -6,22 +6,7 @@ from typing import Annotated
 import typer
 
 from pipeline.base.errors import MunseoError, suggest
-
-STAGES = (
-    "check",
-    "crawl",
-    "collect",
-    "prepare",
-    "tokenize",
-    "embed",
-    "graph",
-    "train",
-    "evaluate",
-    "gather",
-    "combine",
-    "promote",
-    "report",
-)
+from pipeline.stages.table import STAGES
 
 
 def stage(
@@ -35,8 +20,9 @@ def stage(
     from pipeline.base.files import check_format
     from pipeline.workspace.layout import FORMAT, Workspace
 
-    if kind not in STAGES:
-        raise MunseoError(f"There is no stage '{kind}'.", suggest(kind, STAGES))
+    commands = dict.fromkeys(each.command for each in STAGES.values())
+    if kind not in commands:
+        raise MunseoError(f"There is no stage '{kind}'.", suggest(kind, commands))
     if format_ is not None:
         check_format(format_, FORMAT, "This workspace's dvc.yaml")
     importlib.import_module(f"pipeline.stages.{kind}").run(Workspace.find(), *([name] if name else []))

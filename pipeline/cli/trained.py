@@ -8,7 +8,7 @@ import typer
 from pipeline.base.errors import MunseoError
 
 if TYPE_CHECKING:
-    from pipeline.bundle import TrainedModel
+    from pipeline.runtime.model import TrainedModel
 
 Name = Annotated[
     str,
@@ -33,7 +33,7 @@ def params_here() -> dict[str, Any]:
 
 def open_model(name: str, alias: str | None, device: str) -> tuple["TrainedModel", dict[str, Any]]:
     """The model, and the `datasets` entry that it was trained on, if the workspace says."""
-    from pipeline.bundle import TrainedModel
+    from pipeline.runtime.model import TrainedModel
     from pipeline.workspace.layout import Workspace
 
     if (Path(name) / "munseo.json").is_file() and alias is None:

@@ -4,9 +4,16 @@ from pipeline.base.console import log
 
 
 def upgrade() -> None:
-    """Add this release's new stages to the dvc.yaml of a workspace that an earlier release made."""
+    """Bring Munseo's stages in the dvc.yaml of an earlier release's workspace up to date."""
     from pipeline.workspace.layout import Workspace
     from pipeline.workspace.upgrade import upgrade
 
-    added = upgrade(Workspace.find())
-    log.info(f"Added to dvc.yaml: {', '.join(added)}." if added else "dvc.yaml is up to date.")
+    done = upgrade(Workspace.find())
+    if done.added:
+        log.info("Added to dvc.yaml: %s.", ", ".join(done.added))
+    if done.replaced:
+        log.info(
+            "Replaced in dvc.yaml: %s. The file from before is %s.", ", ".join(done.replaced), done.backup
+        )
+    if not done.added and not done.replaced:
+        log.info("dvc.yaml is up to date.")

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtr
 
 from pipeline.metrics import multi_label
 from pipeline.text.labels import is_multilabel
@@ -63,6 +62,8 @@ def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
     """The exact two-sided p-value that two models, right or wrong on the same documents, are equally good."""
+    from scipy.special import bdtr  # predicting imports this module, and needs no SciPy
+
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
     return min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
 

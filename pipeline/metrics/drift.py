@@ -1,21 +1,27 @@
 """Whether new documents still look like the ones that a model was trained on."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import chdtrc
 
 from pipeline.base.files import read_json, write_json
 from pipeline.text.documents import Documents, Tokens, offsets
 from pipeline.text.labels import split_labels
 
 _COMMON_WORDS = 5000
+_REFERENCE_DOCUMENTS = 10_000
 _LEAST_DOCUMENTS = 20
 # A shift must be both large and beyond chance: with enough documents, any shift is significant.
 _LEAST_SHIFT, _LEAST_Z = 0.5, 4.0
 _LEAST_CLASS_SHIFT, _MOST_P = 0.15, 0.001
+
+
+def _sample(documents: Documents) -> Documents:
+    """Evenly spaced documents, enough for a reference."""
+    step = -(-len(documents) // _REFERENCE_DOCUMENTS)
+    return documents.take(range(0, len(documents), step)) if step > 1 else documents
 
 
 def _measure(tokens: Tokens, common: set[str]) -> np.ndarray:
@@ -39,13 +45,18 @@ class Profile:
 
     @classmethod
     def of(cls, train: Documents, validation: Documents) -> "Profile":
+        classes = Counter(label for cell in train.labels for label in split_labels(cell))
+        train, validation = _sample(train), _sample(validation)
         words = [
             train.tokens.words[i] for i in np.argsort(-train.tokens.counts(), kind="stable")[:_COMMON_WORDS]
         ]
         measures = _measure(validation.tokens, set(words))
         measures = measures if len(measures) else np.zeros((1, 2))
-        classes = Counter(label for cell in train.labels for label in split_labels(cell))
         return cls(words, len(measures), measures.mean(0).tolist(), measures.std(0).tolist(), dict(classes))
+
+    def without_tokens(self) -> "Profile":
+        """A reference for class shares only."""
+        return replace(self, words=[])
 
     def save(self, path: Path) -> None:
         write_json(path, asdict(self), indent=None)
@@ -84,9 +95,9 @@ class DriftWatch:
             shift > _LEAST_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
         )
         found = []
-        if words:
+        if words and self.profile.words:
             found.append(f"{now[0]:.0%} of their tokens are common training words, against {before[0]:.0%}")
-        if length:
+        if length and self.profile.words:
             found.append(f"a typical one has {np.exp(now[1]):.0f} tokens, against {np.exp(before[1]):.0f}")
         return [
             f"The new documents drift from the training data: {how}." for how in found + self._class_drift()
@@ -95,6 +106,8 @@ class DriftWatch:
     def _class_drift(self) -> list[str]:
         if not self.profile.classes or self._classes.total() < _LEAST_DOCUMENTS:
             return []
+        from scipy.special import chdtrc  # predicting imports this module, and needs no SciPy
+
         labels = sorted({*self.profile.classes, *self._classes})
         table = np.array(
             [[side.get(label, 0) for label in labels] for side in (self.profile.classes, self._classes)]

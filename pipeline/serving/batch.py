@@ -12,14 +12,13 @@ import numpy as np
 
 from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
-from pipeline.bundle import BATCH, TrainedModel
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.pool import Pool
 from pipeline.corpus.read import Row, read_rows
 from pipeline.corpus.settings import ReadSettings
 from pipeline.metrics.drift import DriftWatch
-
-Answer = dict[str, Any]
+from pipeline.runtime.model import BATCH, TrainedModel
+from pipeline.runtime.prediction import Prediction, as_columns
 
 
 def file_rows(path: Path, settings: ReadSettings, trained_on: str | list[str] | None) -> Iterator[Row]:
@@ -62,7 +61,7 @@ class _Answerer:
     def open(cls, device: str, folder: Path) -> Self:
         return cls(TrainedModel.load(folder, device))
 
-    def answer(self, texts: list[str]) -> tuple[list[Answer], np.ndarray, int]:
+    def answer(self, texts: list[str]) -> tuple[list[Prediction], np.ndarray, int]:
         """The answers, the measures for a `DriftWatch`, and how many texts were empty."""
         documents = self.model.text(texts)
         return self.model.model.answer(documents), self.watch.measure(documents), documents.texts.count("")
@@ -74,7 +73,7 @@ def answer_rows(
     one_by_one: bool = False,
     pool: Pool | None = None,
     device: str = "cpu",
-) -> Iterator[tuple[Row, Answer]]:
+) -> Iterator[tuple[Row, Prediction]]:
     """With a pool, its workers each load the model, on `device`."""
     here, waiting, sent, empty = _Answerer(model), iter(rows), deque[list[Row]](), 0
 
@@ -83,7 +82,7 @@ def answer_rows(
             sent.append(batch)
             yield [row.text for row in batch]
 
-    results: Iterator[tuple[list[Answer], np.ndarray, int]] = map(here.answer, texts())
+    results: Iterator[tuple[list[Prediction], np.ndarray, int]] = map(here.answer, texts())
     if pool:
         opener = partial(_Answerer.open, device)
         results = pool.map(Parcel(model.folder), opener, _Answerer.answer, texts(), gpu=device != "cpu")
@@ -103,13 +102,10 @@ def answer_rows(
         log.warning(warning)
 
 
-def with_answer(row: Row, answer: Answer) -> dict[str, Any]:
+def with_answer(row: Row, answer: Prediction) -> dict[str, Any]:
     """The user's columns, then the answer's. Where the user has such a column, ours is `predicted_<name>`."""
-    added = {key: value for key, value in answer.items() if key != "scores"}
-    if "scores" in answer:
-        added |= {"score": answer["scores"][answer["label"]], "scores": answer["scores"]}
     columns = dict(row.columns)
-    for key, value in added.items():
+    for key, value in as_columns(answer).items():
         while key.casefold() in map(str.casefold, columns):
             key = f"predicted_{key}"
         columns[key] = value

@@ -10,10 +10,11 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from pipeline.bundle import BATCH, TrainedModel
+from pipeline.runtime.model import BATCH, TrainedModel
+from pipeline.runtime.prediction import Prediction
 from pipeline.serving.protocol import BadRequest, read_texts
 
-Answers = list[dict[str, Any]]
+Answers = list[Prediction]
 
 
 @dataclass(frozen=True)

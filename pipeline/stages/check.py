@@ -10,10 +10,11 @@ from typing import Any
 from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_drafts, write_json, write_text
 from pipeline.tracking.runs import close_dead_runs
 from pipeline.tracking.store import store_identity
-from pipeline.workspace.fingerprint import ContentHashes, package_fingerprint
-from pipeline.workspace.layout import NONE, Workspace, crawl_of
+from pipeline.workspace.code import minor_version, package_fingerprint
+from pipeline.workspace.fingerprint import ContentHashes
+from pipeline.workspace.layout import MODEL_SUFFIX, NONE, Workspace, crawl_of
 from pipeline.workspace.locks import refuse_during_flow
-from pipeline.workspace.upgrade import require_stage
+from pipeline.workspace.upgrade import require_upgrade
 
 # DVC needs every folder that a stage depends on to exist, even with no entry in it.
 _FOLDERS = ("data/crawled", "data/features", "reports/embeddings", "reports/graphs", "reports/models")
@@ -23,7 +24,9 @@ def run(workspace: Workspace) -> None:
     refuse_during_flow(workspace)
     needs, hashes = _needs(workspace), ContentHashes(workspace.state / "hashes.json")
     if workspace.params["ensembles"]:
-        require_stage(workspace, "combine", "ensembles")
+        require_upgrade(workspace, "stage combine", "ensembles")
+    if any(entry["features"].endswith(MODEL_SUFFIX) for entry in workspace.params["models"].values()):
+        require_upgrade(workspace, "${key}" + MODEL_SUFFIX, "students")
     store, locate = store_identity(workspace), cache(replace(workspace.locate, refresh=True))
     close_dead_runs(workspace)
     for folder in ("data", "models", "reports", ".munseo"):
@@ -36,7 +39,9 @@ def run(workspace: Workspace) -> None:
                 hashes(path) for name in names if (path := workspace.home / Path(name).expanduser()).is_dir()
             ],
             "packages": lambda packages: {package: metadata.version(package) for package in packages},
+            "libraries": lambda libraries: {library: minor_version(library) for library in libraries},
             "tokenizers": lambda tokenizers: {kind: measured(each) for kind, each in tokenizers.items()},
+            "members": lambda members: {name: measured(each) for name, each in members.items()},
             # An experiment promotes nothing, so that stage runs again once the experiment is kept.
             "experiment": lambda _: "DVC_EXP_BASELINE_REV" in environ,
             "store": lambda _: store,

@@ -1,57 +1,52 @@
 """Fit an ensemble's weights, and score it like any model."""
 
-import shutil
-import time
-
-from pipeline.base.files import atomic_folder, digest, read_json, write_json
-from pipeline.bundle import TrainedModel, save_model
+from pipeline.base.files import digest, read_json
 from pipeline.classify.base import Classifier
-from pipeline.ensemble import Ensemble, EnsembleSettings, Member
-from pipeline.models import ENSEMBLE
+from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
+from pipeline.models import ENSEMBLE, model_class
+from pipeline.records import RunRecord
+from pipeline.runtime.folder import TRAINING, Manifest
+from pipeline.runtime.record import HeldOut
 from pipeline.stages import evaluate
-from pipeline.stages.parts import read_part
-from pipeline.text.processor import TextProcessor
-from pipeline.tracking.runs import tracked
-from pipeline.training.model import FitContext
+from pipeline.stages.fit import Entry, fit_entry
+from pipeline.stages.inputs import Inputs
 from pipeline.workspace.entries import EnsembleWiring
 from pipeline.workspace.layout import Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:
     wiring, rest = EnsembleWiring.divide(workspace.entry("ensembles", name), f"ensembles.{name}")
-    model, dataset = Ensemble(EnsembleSettings.parse(rest, f"ensembles.{name}")), workspace.dataset_of(name)
-    records = [read_json(workspace.run_record(member) / "run.json") for member in wiring.members]
+    model = Ensemble(EnsembleSettings.parse(rest, f"ensembles.{name}"))
+    dataset = workspace.dataset_of(name)
+    records = [RunRecord.read(workspace.run_record(member) / "run.json") for member in wiring.members]
     # The members' own device, which `evaluate` uses too.
-    device = next(({"device": r["params"]["device"]} for r in records if "device" in r["params"]), {})
+    device = next(({"device": each.params["device"]} for each in records if "device" in each.params), {})
     model.members = [_member(workspace, member, evaluate.device_for(device)) for member in wiring.members]
-    text, hashes = TextProcessor.load(workspace.tokenized(dataset)), read_json(workspace.gathered(name))
+    hashes = read_json(workspace.gathered(name))
     params = {**wiring.model_dump(), **model.settings.model_dump(mode="json"), **device}
     params |= {"model": ENSEMBLE, "dataset": dataset, "data_hash": hashes["documents"]}
-
-    with tracked(workspace, name, dataset) as run, atomic_folder(workspace.run_record(name)) as record:
-        run.tags({"kind": "model", "model": ENSEMBLE})
-        run.params(params)
-        train, validation = (read_part(workspace, dataset, part, "label") for part in ("train", "validation"))
-        context = FitContext(
-            text.language,
-            checkpoints=workspace.checkpoints(name),
-            fingerprint=digest([params, hashes]),
-            report=run.epoch,
-            base=workspace.home,
-        )
-        began = time.monotonic()
-        model.fit(train, validation, context)
-        seconds = time.monotonic() - began + sum(each["train_seconds"] for each in records)
-        run.metrics({f"weight/{member}": share for member, share in model.shares().items()})
-        with atomic_folder(workspace.model(name)) as draft:
-            save_model(draft, ENSEMBLE, model, text, train, validation)
-        facts = {"train_seconds": seconds, "train_documents": len(train), "folds": []}
-        write_json(record / "run.json", {"run": run.id, "params": params, "curve": run.curve, **facts})
-    shutil.rmtree(workspace.checkpoints(name), ignore_errors=True)
+    entry = Entry(
+        name,
+        ENSEMBLE,
+        model,
+        params,
+        digest([read_json(workspace.checked("combine", name)), hashes]),
+        earlier_seconds=sum(each.train_seconds for each in records),
+        figures=lambda: {f"weight/{member}": share for member, share in model.shares().items()},
+    )
+    named = workspace.names_tokenizer(dataset)
+    tokenized = any(member.model.settings.reads_tokens(named) for member in model.members)
+    fit_entry(entry, Inputs(workspace, dataset, "label", tokenized))
     evaluate.run(workspace, name)
 
 
-def _member(workspace: Workspace, name: str, device: str) -> Member:
-    trained = TrainedModel.load(workspace.model(name), device)
-    assert isinstance(trained.model, Classifier)
-    return Member(name, trained.kind, trained.model, workspace.features_of(name))
+def _member(workspace: Workspace, name: str, device: str) -> TrainedMember:
+    """Loaded by its training class, which can save it again and train copies of it."""
+    folder = workspace.model(name)
+    manifest = Manifest.read(folder)
+    manifest.verify(folder)
+    model = model_class(manifest.model).open(folder, manifest.settings)
+    assert isinstance(model, Classifier)
+    model.use_device(device)
+    held_out = HeldOut.load(folder / TRAINING)
+    return TrainedMember(name, manifest.model, model, workspace.features_of(name), held_out)

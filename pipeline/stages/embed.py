@@ -6,8 +6,9 @@ from pathlib import Path
 from pipeline.base.files import atomic_folder, write_json
 from pipeline.embeddings.evaluate import evaluate
 from pipeline.embeddings.methods import method_class
+from pipeline.records import EmbeddingResult
 from pipeline.report.vector_space import draw_vector_space, words_to_draw
-from pipeline.text.documents import read_tokens
+from pipeline.text.parquet import read_tokens
 from pipeline.text.processor import TextProcessor
 from pipeline.tracking.runs import tracked
 from pipeline.workspace.entries import EmbeddingWiring
@@ -46,7 +47,7 @@ def run(workspace: Workspace, name: str) -> None:
             words = words_to_draw(vectors.words)
             draw_vector_space(draft / "vectors.png", name, words, vectors.lookup(words)[0])
             result = {"name": name, "dataset": wiring.dataset, "model": wiring.method, "metrics": metrics}
-            write_json(draft / "result.json", {**result, **costs, "link": run.link})
+            EmbeddingResult.model_validate({**result, **costs, "link": run.link}).write(draft / "result.json")
         write_json(folder / "metrics.json", metrics)
         run.metrics({**metrics, **costs})
         run.artifacts(folder / "details")

@@ -1,8 +1,9 @@
 """Build TextGCN's graph of documents and words."""
 
-from pipeline.base.files import atomic_folder, read_json, write_json
+from pipeline.base.files import atomic_folder, read_json
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
+from pipeline.records import GraphResult
 from pipeline.tracking.runs import tracked
 from pipeline.workspace.entries import Wiring
 from pipeline.workspace.fingerprint import content_hash
@@ -19,10 +20,7 @@ def run(workspace: Workspace, name: str) -> None:
         with atomic_folder(workspace.features(name)) as draft:
             figures = build_graph(documents, settings, language, workspace.locate, draft)
         run.metrics(figures)
-    result = {
-        "name": name,
-        "dataset": wiring.dataset,
-        "transductive": settings.transductive,
-        "figures": figures,
-    }
-    write_json(workspace.report("graphs", name) / "result.json", result)
+    result = GraphResult(
+        name=name, dataset=wiring.dataset, transductive=settings.transductive, figures=figures
+    )
+    result.write(workspace.report("graphs", name) / "result.json")

@@ -5,63 +5,96 @@ from typing import Any
 
 from pipeline.config import Config, DatasetEntry
 from pipeline.embeddings.methods import METHODS
-from pipeline.models import EVALUATORS, MODELS
+from pipeline.models import EVALUATORS, KINDS, MODELS
 from pipeline.text.tokenizers.table import DEFAULTS, TOKENIZERS, make_tokenizer
+from pipeline.workspace.code import code_needs
 from pipeline.workspace.entries import ModelWiring, Promotion
-from pipeline.workspace.fingerprint import code_fingerprint
 from pipeline.workspace.layout import crawl_of
 
+Need = dict[str, Any]
 
-def _code(stage: str, *picked: str) -> str:
-    return code_fingerprint(f"pipeline.stages.{stage}", *picked)
+_AFTER_TRAINING = set(Promotion.model_fields)
 
 
-def stage_needs(config: Config) -> Iterator[tuple[str, dict[str, Any]]]:
-    """`check` replaces `files`, `folders`, `packages`, `experiment` and `store` by what they are at each run."""
+def _code(stage: str, *picked: str) -> Need:
+    return code_needs(f"pipeline.stages.{stage}", *picked)
+
+
+def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
+    """`check` replaces `files`, `folders`, `libraries`, `packages`, `experiment` and `store` by what they are."""
     for name in config.crawls:
-        yield f"crawl/{name}", {"code": _code("crawl")}
+        yield f"crawl/{name}", _code("crawl")
     crawled = {name: list(filter(crawl_of, dataset.sources())) for name, dataset in config.datasets.items()}
-    yield "collect", {"code": _code("collect"), "snapshots": crawled}
+    yield "collect", {**_code("collect"), "snapshots": crawled}
     for name, dataset in config.datasets.items():
-        yield f"prepare/{name}", {"code": _code("prepare"), "files": dataset.sources()}
-        yield f"tokenize/{name}", {"code": _code("tokenize"), "tokenizers": dict(_tokenizers(dataset))}
+        yield f"prepare/{name}", {**_code("prepare"), "files": dataset.sources()}
+        tokenizers = dict(_tokenizers(dataset)) if _needs_tokens(name, config) else {}
+        yield f"tokenize/{name}", {**_code("tokenize"), "tokenizers": tokenizers}
     for name, (embedding, method) in config.embeddings.items():
-        yield (
-            f"embed/{name}",
-            {"code": _code("embed", METHODS[embedding.method]), "files": method.side_files()},
-        )
+        yield f"embed/{name}", {**_code("embed", METHODS[embedding.method]), "files": method.side_files()}
     for name, (_, graph) in config.graphs.items():
-        yield f"graph/{name}", {"code": _code("graph"), "files": graph.side_files()}
-    for name, (model, settings) in config.models.items():
-        picked = _picked(model, config)
-        yield f"train/{name}", {"code": _code("train", *picked), "folders": settings.side_folders()}
-        yield f"evaluate/{name}", {"code": _code("evaluate", EVALUATORS[MODELS[model.model].target], *picked)}
+        yield f"graph/{name}", {**_code("graph"), "files": graph.side_files()}
+    for name, (model, _) in config.models.items():
+        yield f"train/{name}", _training(name, config)
+        evaluator = EVALUATORS[MODELS[model.model].target]
+        yield f"evaluate/{name}", _code("evaluate", evaluator, *_picked(model, config))
         yield f"promote/{name}", _promotion(model)
-    for name, ensemble in config.ensembles.items():
+    for name, (ensemble, settings) in config.ensembles.items():
         picked = [path for member in ensemble.members for path in _picked(config.models[member][0], config)]
-        yield f"gather/{name}", {"code": _code("gather")}
-        yield f"combine/{name}", {"code": _code("combine", EVALUATORS["label"], *picked)}
+        members = {member: _training(member, config) for member in ensemble.members}
+        yield f"gather/{name}", {**_code("gather"), "members": members, "order": ensemble.members}
+        code = _code("combine", EVALUATORS["label"], *picked)
+        yield f"combine/{name}", {**code, "settings": settings.model_dump(mode="json")}
         yield f"promote/{name}", _promotion(ensemble)
     entries = {section: list(getattr(config, section)) for section in ("datasets", "embeddings", "graphs")}
-    yield "report", {"code": _code("report"), **entries, "models": [*config.models, *config.ensembles]}
+    yield "report", {**_code("report"), **entries, "models": [*config.models, *config.ensembles]}
+
+
+def _training(name: str, config: Config) -> Need:
+    """Settings count by their values, so spelling out a default trains nothing again."""
+    model, settings = config.models[name]
+    return {
+        **_code("train", *_picked(model, config)),
+        "entry": model.model_dump(exclude=_AFTER_TRAINING),
+        "settings": settings.model_dump(mode="json", exclude=set(settings.INERT)),
+        "tokens": [_reads_tokens(name, config), config.datasets[model.dataset].tokenizer is not None],
+        "folders": settings.side_folders(),
+    }
+
+
+def _reads_tokens(name: str, config: Config) -> bool:
+    model, settings = config.models[name]
+    return settings.reads_tokens(config.datasets[model.dataset].tokenizer is not None)
+
+
+def _needs_tokens(dataset: str, config: Config) -> bool:
+    """Whether any entry reads the data set's tokens. With no entry at all, tokens are what the user is after."""
+    features = [*config.embeddings.values(), *config.graphs.values()]
+    models = [name for name, (model, _) in config.models.items() if model.dataset == dataset]
+    return (
+        not models
+        or any(wiring.dataset == dataset for wiring, _ in features)
+        or any(_reads_tokens(name, config) for name in models)
+    )
 
 
 def _picked(model: ModelWiring, config: Config) -> list[str]:
+    """The classes that the entry picks from tables."""
     vectors = config.embeddings.get(model.features)
-    return [MODELS[model.model].path, *([METHODS[vectors[0].method]] if vectors else [])]
+    return [KINDS[model.model].path, *([METHODS[vectors[0].method]] if vectors else [])]
 
 
-def _promotion(entry: Promotion) -> dict[str, Any]:
-    rules = entry.model_dump(include=set(Promotion.model_fields))
-    return {"code": _code("promote"), **rules, "experiment": None, "store": None}
+def _promotion(entry: Promotion) -> Need:
+    rules = entry.model_dump(include=_AFTER_TRAINING)
+    return {**_code("promote"), **rules, "experiment": None, "store": None}
 
 
-def _tokenizers(dataset: DatasetEntry) -> Iterator[tuple[str, dict[str, Any]]]:
+def _tokenizers(dataset: DatasetEntry) -> Iterator[tuple[str, Need]]:
     """The one that will be used; or one for each language, since only prepare sees the text."""
     for language in [dataset.language] if dataset.language else DEFAULTS:
         kind, tokenizer = make_tokenizer(dataset.tokenizer, language, "tokenizer")
         need = {
-            "code": code_fingerprint(TOKENIZERS[kind]),
+            **code_needs(TOKENIZERS[kind]),
             "settings": tokenizer.model_dump(exclude=set(tokenizer.FILES)),
             "files": list(tokenizer.side_files().values()),
             "packages": tokenizer.PACKAGES,

@@ -4,10 +4,11 @@ from dataclasses import asdict
 
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
-from pipeline.bundle import TrainedModel
 from pipeline.models import KINDS
 from pipeline.promotion import Decision, decide
-from pipeline.stages.parts import read_part
+from pipeline.records import ModelResult
+from pipeline.runtime.model import TrainedModel
+from pipeline.stages.inputs import Inputs
 from pipeline.stages.run_log import log_result
 from pipeline.tracking.registry import CHAMPION, Registry
 from pipeline.tracking.runs import tracked
@@ -17,17 +18,17 @@ from pipeline.workspace.layout import Workspace
 
 def run(workspace: Workspace, name: str) -> None:
     rules, folder = read_json(workspace.checked("promote", name)), workspace.report("models", name)
-    if rules["experiment"] or not rules["promote"]:
-        reason = "An experiment is not registered." if rules["promote"] else "Promotion is turned off."
-        write_json(
-            folder / "promotion.json", {**asdict(Decision(False, reason)), "version": None, "champion": None}
-        )
-        return
-    result, registry = read_json(folder / "details" / "result.json"), Registry(workspace, name)
-    target = KINDS[result["model"]].target
-    with tracked(workspace, name, result["dataset"], resume=result["run"]) as run:
-        if run.is_new:
-            log_result(run, workspace.run_record(name), folder)
+    result, registry = ModelResult.read(folder / "details" / "result.json"), Registry(workspace, name)
+    target = KINDS[result.model].target
+    with tracked(workspace, name, result.dataset, resume=result.run) as run:
+        log_result(run, workspace.run_record(name), folder)
+        if rules["experiment"] or not rules["promote"]:
+            reason = "An experiment is not registered." if rules["promote"] else "Promotion is turned off."
+            write_json(
+                folder / "promotion.json",
+                {**asdict(Decision(False, reason)), "version": None, "champion": None},
+            )
+            return
         version = registry.register(
             workspace.model(name), target, run.id, content_hash(workspace.model(name))
         )
@@ -40,9 +41,8 @@ def run(workspace: Workspace, name: str) -> None:
             decision = Decision(False, "This version was rolled back.")
         else:
             new, old = TrainedModel.load(workspace.model(name)), TrainedModel.load(registry.fetch(champion))
-            train, validation = (
-                read_part(workspace, result["dataset"], part, target) for part in ("train", "validation")
-            )
+            inputs = Inputs(workspace, result.dataset, target, tokenized=False)
+            train, validation = inputs.part("train"), inputs.part("validation")
             decision = decide(new, old, train, validation, rules["promotion_documents"])
         outcome = "promoted" if decision.promoted else "refused"
         registry.record(

@@ -1,9 +1,12 @@
 """Tokenize a prepared data set. Documents that an earlier run tokenized come from the cache."""
 
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from pipeline.base.console import log
-from pipeline.base.files import atomic_folder, digest, read_json
+from pipeline.base.files import atomic_folder, digest, read_json, write_json
 from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
@@ -18,17 +21,32 @@ from pipeline.workspace.layout import Workspace
 def run(workspace: Workspace, name: str) -> None:
     prepared = workspace.prepared(name)
     card = read_json(prepared / "card.json")
+    text = TextProcessor(card["language"], CleanSettings(**card["clean"]))
+    with atomic_folder(workspace.tokenized(name)) as draft:
+        write_json(draft / "columns.json", {"text": card["text_columns"], "title": _title_columns(card)})
+        if needs := read_json(workspace.checked("tokenize", name))["tokenizers"]:
+            _tokenize(workspace, name, text, needs, draft)
+        else:
+            text.save(draft)
+            tokenize_file(prepared / "documents.parquet", draft / "documents.parquet", None)
+            log.info("No entry of %s reads tokens, so its text is not tokenized.", name)
+
+
+def _title_columns(card: dict[str, Any]) -> list[str]:
+    return sorted({file["roles"]["title"] for file in card["files"] if "title" in file["roles"]})
+
+
+def _tokenize(
+    workspace: Workspace, name: str, text: TextProcessor, needs: dict[str, Any], draft: Path
+) -> None:
     given = workspace.entry("datasets", name).get("tokenizer")
-    kind, tokenizer = make_tokenizer(given, card["language"], f"datasets.{name}.tokenizer")
+    kind, tokenizer = make_tokenizer(given, text.language, f"datasets.{name}.tokenizer")
     tokenizer = tokenizer.located(workspace.locate)
-    fingerprint = digest(read_json(workspace.checked("tokenize", name))["tokenizers"][kind])
-    with connected(cluster_of(workspace.params)) as pool, atomic_folder(workspace.tokenized(name)) as draft:
-        TextProcessor(card["language"], CleanSettings(**card["clean"]), kind, tokenizer).save(draft)
-        spread, workers = (spread_tokenizer(pool, draft), pool.workers) if pool else (None, 1)
-        with closing(
-            TokenCache(workspace.state / "tokens" / f"{kind}-{fingerprint}.db", tokenizer, spread)
-        ) as cache:
-            tokenize_file(
-                prepared / "documents.parquet", draft / "documents.parquet", cache.tokenize, workers
-            )
+    replace(text, tokenizer_name=kind, tokenizer=tokenizer).save(draft)
+    path = workspace.state / "tokens" / f"{kind}-{digest(needs[kind])}.db"
+    with connected(cluster_of(workspace.params)) as pool:
+        spread = spread_tokenizer(pool, draft) if pool else None
+        with closing(TokenCache(path, tokenizer, spread)) as cache:
+            source = workspace.prepared(name) / "documents.parquet"
+            tokenize_file(source, draft / "documents.parquet", cache.tokenize, pool.workers if pool else 1)
     log.info("Tokenized %s texts with %s, and reused %s.", f"{cache.tokenized:,}", kind, f"{cache.reused:,}")

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -17,10 +17,9 @@ from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import cluster_of
 from pipeline.graph.graph import Graph
 from pipeline.models import model_class
-from pipeline.stages.parts import read_part
-from pipeline.text.processor import TextProcessor
+from pipeline.stages.inputs import Inputs
+from pipeline.text.processor import NO_TOKENIZER, TextProcessor
 from pipeline.tracking.runs import Run, tracked
-from pipeline.training.model import FitContext
 from pipeline.tuning.runners import Here, OnCluster
 from pipeline.tuning.space import Space
 from pipeline.tuning.study import Study, values_of
@@ -52,19 +51,22 @@ class Tuning:
     def run(self, budget: Budget, fresh: bool) -> Study:
         """The stages before the model's must be up to date."""
         workspace, dataset = self.workspace, self.wiring.dataset
-        features, target = workspace.features_of(self.name), self.kind.target
-        train, validation = (read_part(workspace, dataset, part, target) for part in ("train", "validation"))
+        features = workspace.features_of(self.name)
+        inputs = Inputs(workspace, dataset, self.kind.target, tokenized=False, features=features)
+        if TextProcessor.load(workspace.tokenized(dataset)).tokenizer_name != NO_TOKENIZER:
+            inputs = replace(inputs, tokenized=True)  # a trial's settings may ask for tokens
+        train, validation = inputs.part("train"), inputs.part("validation")
         if features and (features / "graph.json").exists() and Graph.load(features).settings.transductive:
             log.warning(
                 "This graph is transductive: the test documents' text is in it, though not their labels."
             )
-        language = TextProcessor.load(workspace.tokenized(dataset)).language
-        context = FitContext(language, features, base=workspace.home)
+        context = inputs.context(train, validation)
         problem = Problem(self.wiring.model, self.fixed, train, validation, context)
         # Scores from other data, code or settings can't be compared, so each has a study of its own.
-        inputs = [content_hash(path) for path in (workspace.documents(dataset), features) if path]
+        hashes = [content_hash(path) for path in (workspace.documents(dataset), features) if path]
         code = read_json(workspace.checked("train", self.name))
-        key = digest([inputs, code, self.wiring.model, self.fixed, self.space.keys, self.grid])
+        del code["settings"], code["entry"]  # the searched keys change with --write, and the search goes on
+        key = digest([hashes, code, self.wiring.model, self.fixed, self.space.keys, self.grid])
         with self._study(key, fresh) as study, connected(cluster_of(workspace.params)) as pool:
             wants_gpu = getattr(self.settings, "device", "cpu") != "cpu"
             runner = OnCluster(problem, pool, wants_gpu) if pool else Here(problem)

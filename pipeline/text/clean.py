@@ -2,9 +2,12 @@
 
 import html
 import re
+from collections.abc import Sequence
 from functools import cache
 from html.entities import html5
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from pipeline.text.boilerplate import strip_news_boilerplate
 from pipeline.text.normalize import normalize
@@ -47,6 +50,11 @@ MASKS = {
     ),
 }
 
+_FEW_TEXTS = 8
+_PLAIN, _DIGIT, _OTHER, _SPACE = range(4)
+# ASCII, a middle dot, dashes and quotation marks, arrows, shapes and symbols, CJK brackets, jamo, Hanja, Hangul.
+_PLAIN_RANGES = ["!~", "··", "\u2010\u2027", "←↙", "■♯", "\u3008\u3011", "ㄱㅣ", "\u4e00\u9fff", "가힣"]
+
 
 def clean(text: str, settings: "CleanSettings") -> str:
     if settings.html:
@@ -62,6 +70,47 @@ def clean(text: str, settings: "CleanSettings") -> str:
     if settings.repeats:
         text = _longer_run(settings.repeats).sub(lambda run: run[1] * settings.repeats, text)
     return text
+
+
+def clean_all(texts: Sequence[str], settings: "CleanSettings") -> list[str]:
+    """`clean` of each text. Most texts need only long runs shortened, and NumPy does that for all at once."""
+    if len(texts) < _FEW_TEXTS or settings.boilerplate:
+        return [clean(text, settings) for text in texts]
+    joined = "\0" + "\0".join(texts) + "\0"
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+    ends = np.flatnonzero(codes == 0)
+    if len(ends) != len(texts) + 1:  # a text holds a NUL itself
+        return [clean(text, settings) for text in texts]
+    kinds = _letter_kinds().take(codes, mode="clip")
+    gaps = kinds >= _SPACE
+    suspect = kinds == _OTHER
+    suspect[1:] |= gaps[1:] & gaps[:-1]
+    digits = kinds == _DIGIT
+    # Every masked number has four digits in a row.
+    suspect[3:] |= digits[3:] & digits[2:-1] & digits[1:-2] & digits[:-3]
+    cleaned = list(texts)
+    if settings.repeats and len(codes) > settings.repeats:
+        excess = kinds == _PLAIN
+        excess[: settings.repeats] = False
+        for back in range(1, settings.repeats + 1):
+            excess[back:] &= codes[back:] == codes[:-back]
+        if excess.any():
+            cleaned = codes[~excess].tobytes().decode("utf-32-le", "surrogatepass").split("\0")[1:-1]
+    for row in np.unique(np.searchsorted(ends, np.flatnonzero(suspect)) - 1).tolist():
+        cleaned[row] = clean(texts[row], settings)
+    return cleaned
+
+
+@cache
+def _letter_kinds() -> np.ndarray:
+    """By code point. A plain letter is one that no step but the shortening of runs looks at."""
+    kinds = np.full(0xD7A5, _OTHER, np.uint8)
+    for first, last in _PLAIN_RANGES:
+        kinds[ord(first) : ord(last) + 1] = _PLAIN
+    kinds[[ord(mark) for mark in "<&@"]] = _OTHER
+    kinds[ord("0") : ord("9") + 1] = _DIGIT
+    kinds[[0, ord(" ")]] = _SPACE
+    return kinds
 
 
 @cache

@@ -1,30 +1,14 @@
-"""Documents as models see them, and their stored form (Parquet)."""
+"""Documents as models see them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-
-from pipeline.base.files import check_format
 
 Sentences = list[list[str]]
-
-FORMAT = 1
-SENTENCES = pa.list_(pa.list_(pa.string()))
-SCHEMA = pa.schema(
-    [
-        *[(name, pa.string()) for name in ("id", "text", "label", "title", "split")],
-        ("sentences", SENTENCES),
-        ("title_tokens", pa.list_(pa.string())),
-    ],
-    metadata={"munseo.format": str(FORMAT)},
-)
+Tokenize = Callable[[Sequence[str]], list[Sentences]]
 
 
 def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -53,25 +37,15 @@ class Tokens:
 
     @classmethod
     def from_lists(cls, documents: Iterable[Sentences]) -> "Tokens":
-        return cls.from_arrow([pa.array([[s for s in document if s] for document in documents], SENTENCES)])
-
-    @classmethod
-    def from_arrow(cls, columns: Iterable[pa.Array]) -> "Tokens":
+        kept = [[sentence for sentence in document if sentence] for document in documents]
+        sentences = list(chain.from_iterable(kept))
         index: dict[str, int] = {}
-        empty = np.empty(0, np.int32)
-        ids, sentence_lengths, document_lengths = [empty], [empty], [empty]
-        for documents in columns:
-            sentences = documents.flatten()
-            coded = sentences.flatten().dictionary_encode()
-            known = [index.setdefault(word, len(index)) for word in coded.dictionary.to_pylist()]
-            ids.append(np.array(known, np.int32)[coded.indices.to_numpy()])
-            sentence_lengths.append(sentences.value_lengths().to_numpy())
-            document_lengths.append(documents.value_lengths().to_numpy())
+        ids = [index.setdefault(token, len(index)) for sentence in sentences for token in sentence]
         return cls(
             list(index),
-            np.concatenate(ids),
-            offsets(np.concatenate(sentence_lengths)),
-            offsets(np.concatenate(document_lengths)),
+            np.array(ids, np.int32),
+            offsets([len(sentence) for sentence in sentences]),
+            offsets([len(document) for document in kept]),
         )
 
     def __len__(self) -> int:
@@ -115,78 +89,76 @@ class Documents:
     ids: list[str]
     texts: list[str]
     """Cleaned text."""
-    tokens: Tokens
+    token_source: Tokens | Tokenize
+    """The tokens, or a tokenizer, which runs only if a model asks for them."""
     labels: list[str | None]
     titles: list[str | None]
     title_tokens: list[list[str] | None]
+    keys: list[str]
+    """Each row's stable key, which outlasts changes to the source and to the data set's settings."""
 
     @classmethod
     def of(
         cls,
         texts: Sequence[str],
-        sentences: Iterable[Sentences],
+        sentences: Iterable[Sentences] | Tokenize,
         labels: Sequence[str | None] | None = None,
         titles: Sequence[str | None] | None = None,
         title_tokens: Sequence[list[str] | None] | None = None,
     ) -> "Documents":
+        """Documents from no data set. Their ids and keys are their positions."""
         blank = [None] * len(texts)
+        positions = list(map(str, range(len(texts))))
         return cls(
-            [str(i) for i in range(len(texts))],
+            positions,
             list(texts),
-            Tokens.from_lists(sentences),
+            sentences if callable(sentences) else Tokens.from_lists(sentences),
             list(labels or blank),
             list(titles or blank),
             list(title_tokens or blank),
+            positions,
         )
 
     @classmethod
     def joined(cls, first: "Documents", second: "Documents") -> "Documents":
+        """The documents of both, in that order."""
+        source = first.token_source
+        if not callable(source) or source != second.token_source:
+            source = Tokens.from_lists(chain(first.tokens, second.tokens))
         return cls(
             first.ids + second.ids,
             first.texts + second.texts,
-            Tokens.from_lists(chain(first.tokens, second.tokens)),
+            source,
             first.labels + second.labels,
             first.titles + second.titles,
             first.title_tokens + second.title_tokens,
+            first.keys + second.keys,
         )
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        source = self.token_source
+        return Tokens.from_lists(source(self.texts)) if callable(source) else source
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Documents":
+        """The documents at these positions."""
         rows = np.asarray(rows, dtype=np.int64)
+        places, source = rows.tolist(), self.token_source
         return Documents(
-            [self.ids[i] for i in rows],
-            [self.texts[i] for i in rows],
-            self.tokens.take(rows),
-            [self.labels[i] for i in rows],
-            [self.titles[i] for i in rows],
-            [self.title_tokens[i] for i in rows],
+            [self.ids[i] for i in places],
+            [self.texts[i] for i in places],
+            source if callable(source) else source.take(rows),
+            [self.labels[i] for i in places],
+            [self.titles[i] for i in places],
+            [self.title_tokens[i] for i in places],
+            [self.keys[i] for i in places],
         )
 
 
-def _batches(
-    path: Path, splits: Sequence[str], columns: list[str], having: str | None
-) -> Iterator[pa.RecordBatch]:
-    with pq.ParquetFile(path) as file:
-        check_format(int((file.schema_arrow.metadata or {}).get(b"munseo.format", 0)), FORMAT, str(path))
-        for batch in file.iter_batches(2048, columns=list({*columns, "split", having or "split"})):
-            keep = pc.is_in(batch["split"], pa.array(splits, pa.string()))
-            yield batch.filter(pc.and_(keep, batch[having].is_valid()) if having else keep)
+def read_tokens(*arguments: object) -> Tokens:
+    from pipeline.text import parquet
 
-
-def read_tokens(path: Path, splits: Sequence[str], having: str | None = None) -> Tokens:
-    """The tokens of some splits of a tokenized data set, without their text."""
-    return Tokens.from_arrow(batch["sentences"] for batch in _batches(path, splits, ["sentences"], having))
-
-
-def read_documents(path: Path, splits: Sequence[str], having: str | None = None) -> Documents:
-    """Some splits of a tokenized data set. `having` (`label` or `title`) keeps the rows that have one."""
-    columns: dict[str, list] = {name: [] for name in ("id", "text", "label", "title", "title_tokens")}
-    for batch in _batches(path, splits, list(columns), having):
-        for name, values in columns.items():
-            values.extend(batch[name].to_pylist())
-    tokens = read_tokens(path, splits, having)
-    return Documents(
-        columns["id"], columns["text"], tokens, columns["label"], columns["title"], columns["title_tokens"]
-    )
+    return parquet.read_tokens(*arguments)  # type: ignore[arg-type]

@@ -20,6 +20,13 @@ def is_multilabel(cells: Iterable[str | None]) -> bool:
     return any(cell and SEPARATOR in cell for cell in cells)
 
 
+def label_cells(chosen: np.ndarray, labels: Sequence[str]) -> np.ndarray:
+    """The inverse of `indicators`: [documents] strings from [documents, labels] bool."""
+    if (chosen.sum(1) == 1).all():
+        return np.array(labels)[chosen.argmax(1)]
+    return np.array([join_labels(labels[i] for i in np.flatnonzero(row)) for row in chosen])
+
+
 def indicators(cells: Iterable[str | None], labels: Sequence[str]) -> np.ndarray:
     """[documents, labels] bool. Labels outside `labels` are passed over."""
     index, cells = {label: i for i, label in enumerate(labels)}, list(cells)

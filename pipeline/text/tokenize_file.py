@@ -1,6 +1,5 @@
 """Tokenize a prepared data set, a batch at a time."""
 
-from collections.abc import Callable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -9,29 +8,33 @@ import pyarrow.parquet as pq
 
 from pipeline.base.console import progress
 from pipeline.base.files import atomic_file
-from pipeline.text.documents import SCHEMA, Sentences
+from pipeline.text.documents import Sentences, Tokenize
+from pipeline.text.parquet import SCHEMA, TEXT_COLUMNS
 
 _BATCH = 1024
 
 
-def tokenize_file(
-    source: Path, target: Path, tokenize: Callable[[Sequence[str]], list[Sentences]], workers: int = 1
-) -> None:
+def tokenize_file(source: Path, target: Path, tokenize: Tokenize | None, workers: int = 1) -> None:
+    """With no `tokenize`, the columns of tokens stay null: no entry of the data set reads them."""
     with (
         pq.ParquetFile(source) as file,
         atomic_file(target) as draft,
         pq.ParquetWriter(draft, SCHEMA, compression="zstd") as writer,
         progress("Tokenizing", file.metadata.num_rows) as advance,
     ):
-        for batch in file.iter_batches(_BATCH * workers, columns=SCHEMA.names[:5]):
-            titles = batch["title"].to_pylist()
-            title_tokens = iter(tokenize([title for title in titles if title is not None]))
-            columns = {
-                **{name: batch[name] for name in batch.schema.names},
-                "sentences": tokenize(batch["text"].to_pylist()),
-                "title_tokens": [
-                    None if title is None else list(chain(*next(title_tokens))) for title in titles
-                ],
-            }
+        for batch in file.iter_batches(_BATCH * workers, columns=list(TEXT_COLUMNS)):
+            columns = {field.name: pa.nulls(len(batch), field.type) for field in SCHEMA}
+            columns |= {name: batch[name] for name in batch.schema.names}
+            if tokenize:
+                titles = _tokenized(columns["title"], tokenize)
+                columns["title_tokens"] = [None if title is None else list(chain(*title)) for title in titles]
+                columns["sentences"] = _tokenized(columns["text"], tokenize)
+                columns["body_sentences"] = _tokenized(columns["body"], tokenize)
             writer.write_table(pa.table(columns, SCHEMA))
             advance(len(batch))
+
+
+def _tokenized(column: pa.Array, tokenize: Tokenize) -> list[Sentences | None]:
+    texts = column.to_pylist()
+    found = iter(tokenize([text for text in texts if text is not None]))
+    return [None if text is None else next(found) for text in texts]

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pipeline.nn.segments import Segments
+from pipeline.nn.words import WordTable
 from pipeline.text.documents import Tokens
 from pipeline.titles.lexicon import Lexicon, Title
 from pipeline.titles.source import Source
-from pipeline.training.segments import Segments
-from pipeline.training.words import WordTable
 
 PADDING = -1
 

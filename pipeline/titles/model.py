@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,6 +12,8 @@ from pipeline.base.device import choose_device, predicting
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_versioned, write_json
 from pipeline.metrics.rouge import rouge_l, words
+from pipeline.nn.words import WordTable
+from pipeline.runtime.prediction import Prediction
 from pipeline.text.documents import Documents, Tokens
 from pipeline.titles.examples import Examples
 from pipeline.titles.grounding import Body
@@ -27,7 +29,6 @@ from pipeline.training.batches import make_batches
 from pipeline.training.model import FitContext, Model
 from pipeline.training.trainer import Objective, Trainer
 from pipeline.training.weights import load_weights, save_weights
-from pipeline.training.words import WordTable
 
 FORMAT = 1
 _CHUNK = 1000  # documents whose candidates are held at once; also the most that validation reads
@@ -197,10 +198,10 @@ class TitleModel(Model[TitleSettings]):
             titles.extend(pool.best(bonus, settings.top) for pool in pools)
         return titles
 
-    def answer(self, documents: Documents) -> list[dict[str, Any]]:
+    def answer(self, documents: Documents) -> list[Prediction]:
         answers = []
         for titles in self.generate(documents):
-            answer: dict[str, Any] = {"title": titles[0].text if titles else ""}
+            answer: Prediction = {"title": titles[0].text if titles else ""}
             if self.settings.top > 1:
                 answer["alternatives"] = [title.text for title in titles[1:]]
             if lacking := list(dict.fromkeys(item for title in titles for item in title.unsupported)):

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.nn.lstm import BiLSTM
+from pipeline.nn.words import WordTable
 from pipeline.titles.examples import PADDING, Batch
 from pipeline.titles.lexicon import END, UNKNOWN
 from pipeline.titles.settings import TitleSettings
 from pipeline.titles.source import FEATURE_ROWS
-from pipeline.training.lstm import BiLSTM
-from pipeline.training.words import WordTable
 
 NEVER = -1e9
 State = tuple[Tensor, Tensor]

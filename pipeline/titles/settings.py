@@ -4,9 +4,9 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pipeline.nn.words import WordSettings
 from pipeline.training.search import Span
 from pipeline.training.settings import TrainSettings
-from pipeline.training.words import WordSettings
 
 # Every configuration makes eight passes over the data, so that they can be compared.
 _ATTENTION = {

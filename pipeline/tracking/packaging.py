@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pipeline.base.extras import EXTRAS
 from pipeline.base.files import read_json
+from pipeline.runtime.prediction import Target, required_fields
 
 _PACKAGE = Path(__file__).parents[1]
 # What a model needs to predict. Munseo's own code travels inside the registered model.
@@ -26,16 +27,16 @@ def _requirements(folder: Path) -> list[str]:
     ]
 
 
-def save_pyfunc(folder: Path, target: str, scratch: Path) -> None:
+def save_pyfunc(folder: Path, target: Target, scratch: Path) -> None:
     import mlflow.pyfunc
     from mlflow.models import ModelSignature
     from mlflow.types.schema import Array, ColSpec, DataType, Map, Schema
 
-    outputs = [ColSpec(DataType.string, target)] + [ColSpec(Map(DataType.double), "scores")] * (
-        target == "label"
-    )
-    if target == "label" and "thresholds" in read_json(folder / "labels.json"):
-        outputs.insert(1, ColSpec(Array(DataType.string), "labels"))
+    types = {"labels": Array(DataType.string), "scores": Map(DataType.double)}
+    multilabel = target == "label" and "thresholds" in read_json(folder / "labels.json")
+    outputs = [
+        ColSpec(types.get(name, DataType.string), name) for name in required_fields(target, multilabel)
+    ]
     shutil.copytree(folder, scratch / "munseo")
     shutil.copytree(
         _PACKAGE, scratch / _PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__", "samples")

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from pipeline.bundle import TrainedModel
+from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.prediction import Prediction
 
 
 class _Pyfunc:
     def __init__(self, model: TrainedModel) -> None:
         self.model = model
 
-    def predict(self, frame: Any, params: Any = None) -> list[dict[str, Any]]:
+    def predict(self, frame: Any, params: Any = None) -> list[Prediction]:
         """MLflow has checked `frame` against the signature: it has a column `text`."""
         return self.model.predict(frame["text"].fillna("").tolist())
 

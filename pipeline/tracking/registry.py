@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import atomic_folder
+from pipeline.runtime.prediction import Target
 from pipeline.tracking.packaging import save_pyfunc
 from pipeline.tracking.store import connect
 from pipeline.workspace.layout import Workspace
@@ -27,7 +28,7 @@ class Registry:
         found = connect(self.workspace).search_registered_models(f"name = '{self.name}'")
         return {alias: int(version) for model in found for alias, version in model.aliases.items()}
 
-    def register(self, folder: Path, target: str, run_id: str, model_hash: str) -> int:
+    def register(self, folder: Path, target: Target, run_id: str, model_hash: str) -> int:
         """Add the model as a pyfunc model, unless this very one is there already. Returns its version."""
         for version in self.versions():
             if version.tags.get("model_hash") == model_hash:

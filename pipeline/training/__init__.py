@@ -1,1 +1,1 @@
-"""The trainer and the layers that every neural model shares."""
+"""What every model is trained by: its interface, the trainer, seeds and folds, and saving."""

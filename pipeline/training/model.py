@@ -1,15 +1,17 @@
-"""What every model is: settings, and fit, answer, save and load over documents."""
+"""The training half of every model: its settings, and fit, save and load."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from pipeline.base.errors import suggest
 from pipeline.base.settings import Settings
+from pipeline.runtime.predictor import Predictor
 from pipeline.text.documents import Documents
 from pipeline.text.normalize import Language
 
@@ -20,6 +22,9 @@ class ModelSettings(Settings):
     """What `munseo tune` searches: a list or a `Span` for each key."""
     GRID: ClassVar[dict[str, list[Any]]] = {}
     """What `munseo tune --grid` tries: the paper's own search, where it made one."""
+
+    INERT: ClassVar[frozenset[str]] = frozenset({"checkpoint_seconds"})
+    """Keys that can't change the model, so that changing them trains nothing again."""
 
     preset: str | None = None
     """A named group of settings, such as `paper`. Keys that you give beside it win."""
@@ -40,6 +45,29 @@ class ModelSettings(Settings):
         """Settings' values that may name a folder. Where one does, training depends on its files."""
         return []
 
+    def reads_tokens(self, named_tokenizer: bool) -> bool:
+        """Whether training needs the data set's tokenizer. `named_tokenizer`: the data set's entry names one."""
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class SoftTargets:
+    """Documents to learn from by a teacher's probabilities, and not by labels."""
+
+    documents: Documents
+    labels: list[str]
+    scores: np.ndarray
+    """[documents, labels]"""
+
+    def for_labels(self, labels: list[str]) -> np.ndarray:
+        """The probabilities of `labels`, [documents, labels]. One that the teacher lacks gets 0."""
+        column = {label: i for i, label in enumerate(self.labels)}
+        return np.pad(self.scores, [(0, 0), (0, 1)])[:, [column.get(label, -1) for label in labels]]
+
+
+def no_documents() -> Documents:
+    return Documents.of([], [])
+
 
 @dataclass(frozen=True)
 class FitContext:
@@ -47,7 +75,7 @@ class FitContext:
 
     language: Language
     features: Path | None = None
-    """The folder of the vectors or the graph that the entry names."""
+    """The folder of the vectors, the graph or the teacher that the entry names."""
     checkpoints: Path | None = None
     """A folder that outlives a crash. Without one, nothing is checkpointed."""
     fingerprint: str = ""
@@ -60,31 +88,37 @@ class FitContext:
     """The folder that relative paths in settings start from."""
     multilabel: bool = False
     """The data set is multi-label, even if these documents happen to have one label each."""
+    named_tokenizer: bool = False
+    """The data set's entry names a tokenizer."""
+    unlabelled: Callable[[], Documents] = no_documents
+    """Loads the documents outside test that have no label."""
+    soft_targets: SoftTargets | None = None
+    """Further documents to train on, with a teacher's probabilities."""
+    cache: Path | None = None
+    """A folder that outlives runs, for what is costly to compute and can be computed again."""
 
 
 S = TypeVar("S", bound=ModelSettings)
 
 
-class Model(ABC, Generic[S]):
+class Model(Predictor, Generic[S]):
     settings_class: ClassVar[type[ModelSettings]]
-    target: ClassVar[Literal["label", "title"]]
-    """The column that it learns. `fit` gets only documents that have it."""
+    settings: S
     data_parallel: ClassVar[bool] = False
     """Whether it learns on the shared trainer, whose batches several processes can divide."""
+    refits: ClassVar[bool] = False
+    """Whether its final weights are fitted on the validation documents too."""
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
 
     @abstractmethod
-    def fit(self, train: Documents, validation: Documents, context: FitContext) -> None: ...
+    def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
+        """Learn from documents that all have the model's `target`."""
 
-    @abstractmethod
-    def answer(self, documents: Documents) -> list[dict[str, Any]]:
-        """One object per document, as `munseo predict` prints it. It never depends on the other documents."""
-
-    @abstractmethod
-    def score(self, documents: Documents) -> float:
-        """The one figure by which versions of a model are compared; higher is better."""
+    def validation_score(self, validation: Documents) -> float:
+        """After `fit`, its `score` on documents that it did not train on."""
+        return self.score(validation)
 
     @abstractmethod
     def save(self, folder: Path) -> None:
@@ -95,12 +129,6 @@ class Model(ABC, Generic[S]):
     def load(cls, folder: Path, settings: S) -> Self:
         """Open a saved model, on the CPU."""
 
-    def use_device(self, name: str) -> None:
-        """Predict on `auto`, `cpu`, `cuda` or `mps` from now on. Models without a network have nothing to move."""
-
-    def export(self, folder: Path, test: Documents) -> None:
-        """Write this kind of model's own analyses, if it has any: PNG figures, tables, pages."""
-
-    def caveat(self) -> str | None:
-        """A word that must stand beside this model's scores wherever they show, such as `transductive`."""
-        return None
+    @classmethod
+    def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
+        return cls.load(folder, cls.settings_class.parse(settings, str(folder)))  # type: ignore[arg-type]

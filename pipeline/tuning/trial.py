@@ -61,7 +61,7 @@ def run_trial(problem: Problem, values: dict[str, Any], rivals: list[FrozenTrial
     try:
         model = kind(kind.settings_class.parse({**problem.fixed, **values}, "The trial's settings"))
         model.fit(problem.train, problem.validation, replace(problem.context, report=report))
-        outcome.score = model.score(problem.validation)
+        outcome.score = model.validation_score(problem.validation)
     except _Ended:
         pass
     except MunseoError as error:

@@ -1,73 +1,14 @@
-"""Fingerprints of the code that a stage imports and of the files that it reads."""
+"""Fingerprints of the files that a stage reads."""
 
-import ast
-import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
 from pathlib import Path
 
 import xxhash
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest, read_json, write_json
-
-_PACKAGE = Path(__file__).parents[1]
-_TEMPLATE = re.compile(r'"([\w.]+\.j2)"')
-
-
-def code_fingerprint(*modules: str) -> str:
-    """Covers these modules, all of Munseo that they import, and the templates that they name.
-
-    A component that is picked from a table is not imported, so the caller names it too.
-    """
-    files: set[Path] = set()
-    waiting = [path for module in modules if (path := _source(module.partition(":")[0]))]
-    while waiting:
-        if (path := waiting.pop()) not in files:
-            files.add(path)
-            waiting.extend(_needs(path))
-    return digest({path.relative_to(_PACKAGE).as_posix(): _source_hash(path) for path in files})
-
-
-@cache
-def package_fingerprint() -> str:
-    return digest(
-        [_source_hash(path) for path in sorted(_PACKAGE.rglob("*")) if path.suffix in (".py", ".j2")]
-    )
-
-
-@cache
-def _source(module: str) -> Path | None:
-    package, *parts = module.split(".")
-    path = _PACKAGE.joinpath(*parts).with_suffix(".py")
-    return path if package == _PACKAGE.name and parts and path.is_file() else None
-
-
-@cache
-def _source_hash(path: Path) -> str:
-    return xxhash.xxh3_64_hexdigest(path.read_bytes().replace(b"\r\n", b"\n"))
-
-
-@cache
-def _needs(path: Path) -> list[Path]:
-    if path.suffix != ".py":
-        return []
-    text = path.read_text(encoding="utf-8")
-    found: list[Path | None] = [file for name in _TEMPLATE.findall(text) for file in path.parent.rglob(name)]
-    for node in _statements(ast.parse(text)):
-        if isinstance(node, ast.Import):
-            found += [_source(alias.name) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            found += [_source(node.module), *(_source(f"{node.module}.{alias.name}") for alias in node.names)]
-    return [need for need in found if need]
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    yield node
-    if not (isinstance(node, ast.If) and isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            if not isinstance(child, ast.expr):
-                yield from _statements(child)
+from pipeline.base.walk import data_files
+from pipeline.workspace.layout import Workspace
 
 
 class ContentHashes:
@@ -79,7 +20,7 @@ class ContentHashes:
 
     def __call__(self, path: Path) -> str:
         try:
-            files = _files(path)
+            files = data_files(path)
             looks = digest(
                 [
                     (str(file), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns)
@@ -97,19 +38,15 @@ class ContentHashes:
 
 
 def content_hash(path: Path) -> str:
-    return _hash(path, _files(path))
+    """The hash of a file, or of the data files in a folder."""
+    return _hash(path, data_files(path))
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    # Hidden files are no data, and a workspace inside the folder would change with every run.
-    return [
-        file
-        for child in sorted(path.iterdir())
-        if not child.name.startswith(".") and child.exists() and not (child / "dvc.yaml").exists()
-        for file in _files(child)
-    ]
+def training_fingerprint(workspace: Workspace, name: str) -> str:
+    """Stands for the code, settings, documents and features of a `models` entry."""
+    inputs = [workspace.documents(workspace.dataset_of(name)), workspace.features_of(name)]
+    hashes = [content_hash(path) for path in inputs if path]
+    return digest([read_json(workspace.checked("train", name)), hashes])
 
 
 def _hash(root: Path, files: Iterable[Path]) -> str:

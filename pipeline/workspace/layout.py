@@ -11,8 +11,10 @@ from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import draft_prefix
 from pipeline.base.locate import Locator
 
-FORMAT = 1
+FORMAT = 2  # 1 gave DVC all of an entry's keys to watch, and had no students; it runs as it is
 NONE = "none"
+MODEL_SUFFIX = ".model"
+"""After the name of a model or an ensemble, makes it the `features` of a student."""
 SECTIONS = ("crawls", "datasets", "embeddings", "graphs", "models", "ensembles")
 
 
@@ -73,8 +75,15 @@ class Workspace:
         )
 
     def features_of(self, model: str) -> Path | None:
+        """The folder of the vectors, the graph or the teacher that a `models` entry names."""
         name = self.entry("models", model)["features"]
+        if name.endswith(MODEL_SUFFIX):
+            return self.model(name.removesuffix(MODEL_SUFFIX))
         return None if name == NONE else self.features(name)
+
+    def names_tokenizer(self, dataset: str) -> bool:
+        """Whether a data set's entry names its tokenizer, and so asks for its tokens."""
+        return self.entry("datasets", dataset).get("tokenizer") is not None
 
     @property
     def locate(self) -> Locator:
@@ -111,14 +120,14 @@ class Workspace:
     def features(self, name: str) -> Path:
         return self.root / "data" / "features" / name
 
+    def model_marker(self, name: str) -> Path:
+        """Holds the model's hash, where the stages of its students can depend on it."""
+        return self.features(name + MODEL_SUFFIX)
+
     def run_record(self, name: str) -> Path:
-        """An ensemble's lies apart, since ensembles depend on the folder of all the others."""
-        return (
-            self.root
-            / "data"
-            / ("combined" if name in (self.params.get("ensembles") or {}) else "runs")
-            / name
-        )
+        """The folder of a model's or an ensemble's run.json."""
+        is_ensemble = name in (self.params.get("ensembles") or {})
+        return self.root / "data" / ("combined" if is_ensemble else "runs") / name
 
     def gathered(self, ensemble: str) -> Path:
         return self.root / "data" / "gathered" / f"{ensemble}.json"

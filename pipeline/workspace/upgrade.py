@@ -1,24 +1,47 @@
 """Bring the dvc.yaml of a workspace that an earlier release made up to date."""
 
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
 from pipeline.base.errors import MunseoError
 from pipeline.workspace.create import ignore_outputs, pipeline_file
 from pipeline.workspace.editing import edited_yaml, read_yaml
 from pipeline.workspace.layout import Workspace
 
 
-def upgrade(workspace: Workspace) -> list[str]:
-    """Add the stages that it lacks, and return their names. Its own stages and comments are kept."""
-    current, path = read_yaml(pipeline_file())["stages"], workspace.root / "dvc.yaml"
-    missing = [name for name in current if name not in read_yaml(path)["stages"]]
-    if missing:
+@dataclass(frozen=True)
+class Upgrade:
+    added: list[str]
+    replaced: list[str]
+    backup: Path
+    """Holds the dvc.yaml from before, if anything was added or replaced."""
+
+
+def upgrade(workspace: Workspace) -> Upgrade:
+    """Add the stages that it lacks, and replace Munseo's that differ. The user's own, and comments, are kept."""
+    path = workspace.root / "dvc.yaml"
+    current, present = read_yaml(pipeline_file())["stages"], read_yaml(path)["stages"]
+    added = [name for name in current if name not in present]
+    replaced = [name for name in current if present.get(name, current[name]) != current[name]]
+    for name in replaced:
+        if "munseo stage" not in str(present[name].get("do", present[name]).get("cmd")):
+            raise MunseoError(
+                f"Your own stage '{name}' in dvc.yaml has the name of one of Munseo's.", "Rename it."
+            )
+    backup = workspace.state / "dvc.before-upgrade.yaml"
+    if added or replaced:
+        workspace.state.mkdir(exist_ok=True)
+        shutil.copyfile(path, backup)
         ignore_outputs(workspace.root)
         with edited_yaml(path) as pipeline:
-            pipeline["stages"].update({name: current[name] for name in missing})
-    return missing
+            pipeline["stages"].update({name: current[name] for name in added + replaced})
+    return Upgrade(added, replaced, backup)
 
 
-def require_stage(workspace: Workspace, stage: str, purpose: str) -> None:
-    if stage not in read_yaml(workspace.root / "dvc.yaml")["stages"]:
+def require_upgrade(workspace: Workspace, mark: str, purpose: str) -> None:
+    """Refuse a dvc.yaml in which the text `mark`, which a release with this feature writes, is missing."""
+    if mark not in (workspace.root / "dvc.yaml").read_text(encoding="utf-8"):
         raise MunseoError(
             f"This workspace's dvc.yaml is from a release without {purpose}.", "Run `munseo upgrade`."
         )

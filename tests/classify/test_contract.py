@@ -11,8 +11,7 @@ import pytest
 import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator
-from pipeline.bundle import save_model
-from pipeline.ensemble import Member
+from pipeline.classify.ensemble import TrainedMember
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
@@ -20,6 +19,7 @@ from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
 from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
 from tests import toy
 from tests.encoder import write_encoder
 
@@ -62,7 +62,7 @@ def fit_all(root, train, validation):
     write_encoder(root / "tiny")
     models = {kind: small(kind) for kind in KINDS}
     models["ensemble"].members = [
-        Member(kind, kind, models[kind]) for kind in ("linear", "cnn", "transformer")
+        TrainedMember(kind, kind, models[kind]) for kind in ("linear", "cnn", "transformer")
     ]
     for kind, model in models.items():
         model.fit(train, validation, FitContext("ko", graph if kind == "textgcn" else None, base=root))

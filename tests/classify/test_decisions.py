@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import f1_score
 
-from pipeline.classify.decisions import MultiLabel, SingleLabel
+from pipeline.classify.criteria import Sigmoid, Softmax
 from pipeline.classify.losses import label_loss
 from pipeline.metrics import multi_label
 from pipeline.metrics.classification import monitored
@@ -27,13 +27,13 @@ def test_f1_is_scikit_learns(pairs):
         assert monitored(f"{average}_f1", *cells) == pytest.approx(wanted)
 
 
-@pytest.mark.parametrize("decisions", [SingleLabel(), MultiLabel()])
-def test_the_loss_and_its_gradient_are_torchs(decisions):
+@pytest.mark.parametrize("criterion", [Softmax(), Sigmoid()])
+def test_the_loss_and_its_gradient_are_torchs(criterion):
     rng = np.random.default_rng(0)
     logits = torch.tensor(rng.normal(size=(9, 4)), dtype=torch.float32, requires_grad=True)
-    targets = rng.random((9, 4)) < 0.4 if decisions.multilabel else rng.integers(4, size=9)
+    targets = rng.random((9, 4)) < 0.4 if criterion.multilabel else rng.integers(4, size=9)
     (theirs := label_loss(logits, torch.tensor(targets), torch.ones(4))).backward()
-    value, gradient = decisions.loss(logits.detach().numpy(), targets)
+    value, gradient = criterion.loss(logits.detach().numpy(), targets)
     assert value == pytest.approx(theirs.item(), rel=1e-5)
     np.testing.assert_allclose(gradient, logits.grad, atol=1e-6)
 
@@ -41,8 +41,7 @@ def test_the_loss_and_its_gradient_are_torchs(decisions):
 def test_calibration_finds_the_true_odds():
     rng = np.random.default_rng(0)
     odds = rng.normal(-1, 2, (5000, 3))
-    decisions = MultiLabel()
-    decisions.fit(4 * odds + 3, rng.random(odds.shape) < expit(odds), "micro_f1")
+    decisions = Sigmoid().calibrate(4 * odds + 3, rng.random(odds.shape) < expit(odds), "micro_f1")
     np.testing.assert_allclose(decisions.scores(4 * odds + 3), expit(odds), atol=0.02)
 
 
@@ -50,8 +49,7 @@ def test_calibration_finds_the_true_odds():
 def test_a_label_with_low_scores_gets_a_threshold_of_its_own(monitor):
     targets = np.random.default_rng(0).random((300, 3)) < [1.1, 0.5, 0.5]
     logits = np.where(targets, [9, 3, -1], [0, 1, -3]).astype(float)  # no one threshold separates both
-    decisions = MultiLabel()
-    decisions.fit(logits, targets, monitor)
+    decisions = Sigmoid().calibrate(logits, targets, monitor)
     assert (decisions.chosen(decisions.scores(logits)) == targets).all()
 
 

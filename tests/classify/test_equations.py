@@ -6,7 +6,7 @@ import torch
 from scipy.signal import correlate2d
 from scipy.special import expit, softmax
 
-from pipeline.classify.base import fit_temperature
+from pipeline.classify.criteria import fit_temperature
 from pipeline.embeddings.vectors import Vectors
 from pipeline.models import model_class
 from pipeline.training.model import FitContext

@@ -10,12 +10,13 @@ import torch
 from scipy import sparse
 
 from pipeline.base.errors import MunseoError
-from pipeline.classify.textgcn import TextGCN
-from pipeline.classify.textgcn_network import Sparse
-from pipeline.classify.textgcn_settings import TextGCNSettings
+from pipeline.classify.textgcn.model import TextGCN
+from pipeline.classify.textgcn.network import Sparse
+from pipeline.classify.textgcn.settings import TextGCNSettings
 from pipeline.graph.graph import Graph
 from pipeline.report.document_map import draw_document_map
-from pipeline.text.documents import Documents, read_documents
+from pipeline.text.documents import Documents
+from pipeline.text.parquet import read_documents
 from pipeline.training.model import FitContext
 from tests.graph import oracle
 from tests.graph.corpora import SHARED, TOPICS, row, rows, write_graph
@@ -138,7 +139,7 @@ def test_a_new_process_classifies_a_new_document_without_the_graph(tmp_path):
     shutil.rmtree(tmp_path / "graph")
     code = """if True:
         import json, pathlib, sys
-        from pipeline.classify.textgcn import Documents, TextGCN, TextGCNSettings
+        from pipeline.classify.textgcn.model import Documents, TextGCN, TextGCNSettings
         model = TextGCN.load(pathlib.Path(sys.argv[1]), TextGCNSettings())
         print(json.dumps(model.answer(Documents.of([""], [[["tight", "fit", "new"]]]))))"""
     (answer,) = json.loads(subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"]))

@@ -14,13 +14,13 @@ import pytest
 
 from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.ports import free_port
-from pipeline.bundle import TrainedModel, save_model
 from pipeline.classify.han import HAN, HANSettings
 from pipeline.cluster.connect import connected
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.settings import ClusterSettings, cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
 from pipeline.corpus.read import Row
+from pipeline.runtime.model import TrainedModel
 from pipeline.serving.batch import answer_rows
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
@@ -28,6 +28,7 @@ from pipeline.text.tokenizers.simple import SimpleTokenizer
 from pipeline.titles.model import TitleModel
 from pipeline.titles.settings import TitleSettings
 from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
 from pipeline.tuning.runners import OnCluster
 from pipeline.tuning.trial import Problem, run_trial
 from tests import toy

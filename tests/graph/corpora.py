@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 from pipeline.base.locate import Locator
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
-from pipeline.text.documents import SCHEMA
+from pipeline.text.parquet import SCHEMA
 
 TOPICS = {
     "배송,지연": ["배송", "택배", "도착", "지연", "송장"],

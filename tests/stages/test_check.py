@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.config import parse_config
+from pipeline.stages.table import STAGES, Stage
 from tests.project import Project
 
 REPOSITORY = Path(pipeline.__file__).parents[1]
@@ -44,31 +45,50 @@ def test_mistakes_in_params(section, name, change, message):
         parse_config(params)
 
 
-def test_an_edit_changes_the_fingerprints_of_just_the_stages_that_use_it(tmp_path):
+def test_an_edit_changes_the_fingerprints_of_just_the_stages_whose_result_it_can_change(tmp_path):
     code = Path(shutil.copytree(REPOSITORY / "pipeline", tmp_path / "site" / "pipeline"))
     for name in ("params.yaml", "dvc.yaml"):
         shutil.copy(REPOSITORY / name, tmp_path)
     project, checked = Project(tmp_path, {"PYTHONPATH": str(code.parent)}), tmp_path / "data" / "checked"
+    known = {}
 
-    def fingerprints():
+    def changed():
         project.run("munseo", "stage", "check")
-        return {
+        now = {
             path.relative_to(checked).with_suffix("").as_posix(): path.read_bytes()
             for path in checked.rglob("*.json")
         }
+        found = {stage for stage in now if now[stage] != known.get(stage)}
+        known.update(now)
+        return found
 
-    before = fingerprints()
-    for edited in ("text/jamo.py", "report/templates/card.html.j2", "cli/init.py"):
-        with (code / edited).open("a", encoding="utf-8") as file:
-            file.write("\n")
+    def append(name, text):
+        with (code / name).open("a", encoding="utf-8") as file:
+            file.write(text)
+
+    changed()
+    for name in ("text/jamo.py", "report/templates/card.html.j2", "cli/init.py", "base/console.py"):
+        append(name, "\nEDITED = 1\n")
     users = {
         f"{stage}/korean-{model}" for stage in ("train", "evaluate") for model in ("blstm-2dcnn", "titles")
     }
-    assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {
-        "embed/korean-jamo",
-        "report",
-        *users,
-    }
+    assert changed() == {"embed/korean-jamo", "report", *users}
+
+    # Another release of torch, as pip would list it.
+    (listing := code.parent / "torch-99.1.0.dist-info").mkdir()
+    (listing / "METADATA").write_text("Name: torch\nVersion: 99.1.0\n")
+    retrained = {stage.removeprefix("train/") for stage in changed() if stage.startswith("train/")}
+    assert retrained == {"bbc-han", "bbc-textgcn", "korean-blstm-2dcnn", "korean-titles"}
+    (listing / "METADATA").write_text("Name: torch\nVersion: 99.1.7\n")
+    assert changed() == set()
+
+
+def test_dvc_yaml_holds_the_table_of_stages():
+    found = {}
+    for name, stage in YAML(typ="safe").load(REPOSITORY / "dvc.yaml")["stages"].items():
+        section = stage["foreach"].strip("${}") if "foreach" in stage else None
+        found[name] = Stage(stage.get("do", stage)["cmd"].split()[2], section)
+    assert found == STAGES
 
 
 @pytest.mark.parametrize(

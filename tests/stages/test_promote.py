@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.bundle import TrainedModel
 from pipeline.promotion import decide
+from pipeline.runtime.model import TrainedModel
 from tests import toy
 
 

@@ -25,7 +25,7 @@ def test_results(reproduced):
         assert 0.8 < low <= summary[name]["metrics"]["accuracy"] <= high
     assert summary["toy-han"]["versus_linear"]["baseline"] == "toy-linear"
     documents = pq.read_table(reproduced.root / "data/prepared/toy/documents.parquet")
-    assert documents.column_names == ["id", "text", "label", "title", "split"]
+    assert documents.column_names[:6] == ["id", "text", "label", "title", "split", "key"]
     assert reproduced.run("git", "status", "--porcelain").stdout == ""
 
 
@@ -69,16 +69,32 @@ def test_only_what_changed_runs_again(project, tmp_path):
     metrics = project.json("reports/models/toy-linear/metrics.json")
     assert min(metrics["seeds_mean"], metrics["folds_mean"]) > 0.9
 
-    # The same code installed somewhere else, with one model's file edited.
+    with project.params() as params:
+        params["models"]["toy-linear"].update(promotion_documents=20, word_ngrams=2)  # 2 is the default
+    assert project.repro() - {"report"} == {"check", "promote@toy-linear"}
+
+    # The same code installed somewhere else, with comments and docstrings edited and a model added.
     code = Path(shutil.copytree(Path(pipeline.__file__).parent, tmp_path / "site" / "pipeline"))
     project.env["PYTHONPATH"] = str(code.parent)
+    for path in code.rglob("*.py"):
+        edited = path.read_text(encoding="utf-8").replace('"""', '"""Edited. ', 1) + "# edited\n"
+        path.write_text(edited.replace("MODELS = {", 'MODELS = {"new": Kind("a.b:C"),'), encoding="utf-8")
+    assert project.repro() == {"check"}
     with (code / "classify" / "han.py").open("a", encoding="utf-8") as file:
-        file.write("# edited\n")
-    assert (
-        {"train@toy-han"}
-        <= project.repro()
-        <= {"check", "train@toy-han", "evaluate@toy-han", "promote@toy-han", "report"}
-    )
+        file.write("EDITED = 1\n")
+    assert project.repro("train@toy-han", "train@toy-linear") == {"check", "train@toy-han"}
+
+
+def test_an_ensemble_waits_for_its_own_members_only(project):
+    with project.params() as params:
+        params["models"]["broken"] = {
+            "model": "titles",
+            "dataset": "toy",
+            "features": "none",
+        }  # no row has a title
+        params["ensembles"] = {"both": {"members": ["toy-linear", "toy-han"]}}
+    assert project.repro("combine@both") == {"check", "gather@both", "combine@both"}
+    assert project.json("reports/models/both/metrics.json")["accuracy"] > 0.9
 
 
 def test_a_grown_file_is_picked_up_and_only_its_new_rows_are_tokenized(project):

@@ -11,17 +11,18 @@ from pathlib import Path
 
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
-from pipeline.bundle import TrainedModel, save_model
 from pipeline.crawl.run import crawl
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import method_class
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
+from pipeline.runtime.model import TrainedModel
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.simple import SimpleTokenizer
 from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
 from tests import toy
 from tests.project import Project
 from tests.titles import news
@@ -114,12 +115,15 @@ def papers(root):
 
 
 def combined(root):
-    from pipeline.ensemble import Member
+    from pipeline.classify.ensemble import TrainedMember
     from tests.encoder import write_encoder
 
     with tempfile.TemporaryDirectory() as scratch:
         encoder = store(root, "transformer", "transformer", encoder=str(write_encoder(Path(scratch))))
-    members = [Member("a", "transformer", encoder), Member("b", "linear", store(root, "linear", "linear"))]
+    members = [
+        TrainedMember("a", "transformer", encoder),
+        TrainedMember("b", "linear", store(root, "linear", "linear")),
+    ]
     store(root, "ensemble", "ensemble", members=members)
     store(root, "several-labels", "linear", toy.mixed(60), toy.mixed(30, 1))
 

@@ -12,12 +12,15 @@ import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
 from pipeline.base.locate import Locator
+from pipeline.classify.linear.settings import LinearSettings
 from pipeline.crawl.run import crawl
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.vectors import Vectors
 from pipeline.graph.graph import Graph
 from pipeline.models import KINDS
-from pipeline.text.documents import read_documents
+from pipeline.text.parquet import read_documents
+from pipeline.tuning.space import Space
+from pipeline.tuning.study import Study
 from tests import toy
 from tests.project import Project
 from tests.stored.make import TEXTS, TRAIN, WORDS
@@ -32,14 +35,19 @@ def stored(tmp_path):
     return tmp_path
 
 
+def assert_same(now, then, what):
+    """A later release may add fields."""
+    assert now.get("scores", {}) == pytest.approx(then.pop("scores", {}), abs=1e-4), what
+    assert {key: now[key] for key in then} == then, what
+
+
 def test_a_model_of_every_kind_gives_the_answers_that_it_gave(stored):
     kinds = set()
     for answers in stored.glob("*/models/*.json"):
         model = pipeline.load(answers.with_suffix(""))
         kinds.add(model.kind)
         for now, then in zip(model.predict(TEXTS), read_json(answers), strict=True):
-            assert now.pop("scores", {}) == pytest.approx(then.pop("scores", {}), abs=1e-4), answers
-            assert now == then, answers
+            assert_same(now, then, answers)
     assert kinds == set(KINDS)
 
 
@@ -88,6 +96,31 @@ def test_a_workspace_goes_on_as_it_is_and_gains_ensembles_by_an_upgrade(stored):
     assert summary["both"]["metrics"]["accuracy"] > 0.9
     explained = json.loads(project.run("munseo", "explain", "both@champion", "오늘 환불", "--json").stdout)
     assert np.argmax(explained["word_weights"][0]) == 1
+
+
+def test_a_workspace_with_a_history_keeps_it_through_an_upgrade(stored):
+    project = Project(stored / "history-2" / "workspace")
+    project.run("git", "init")
+    for name, answers in read_json(stored / "history-2" / "answers.json").items():
+        for now, then in zip(project.predict(name, TEXTS[:3]), answers, strict=True):
+            assert_same(now, then, name)
+    journal = next(project.root.glob(".munseo/tuning/toy-linear/*.journal"))
+    assert len(Study(journal, Space(LinearSettings, [], False), 0).complete()) == 2
+
+    def sides():
+        return pq.read_table(
+            project.root / "data/prepared/toy/documents.parquet", columns=["id", "text", "split"]
+        )
+
+    before = sides().to_pylist()
+    assert "Replaced in dvc.yaml: check, train, gather, combine" in project.run("munseo", "upgrade").stderr
+    assert "up to date" in project.run("munseo", "upgrade").stderr
+    project.repro()
+    assert sides().to_pylist() == before
+    assert pq.read_metadata(project.root / "data/crawled/news/articles.parquet").num_rows == 4
+    promotions = {entry["name"]: entry["promotion"] for entry in project.json("reports/summary.json")}
+    assert (promotions["toy-words"]["version"], promotions["toy-words"]["champion"]) == (3, 1)
+    assert promotions["toy-both"]["version"] == 2
 
 
 @pytest.mark.parametrize(

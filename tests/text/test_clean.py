@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.text.boilerplate import strip_news_boilerplate
-from pipeline.text.clean import clean
+from pipeline.text.clean import clean, clean_all
 from pipeline.text.settings import CleanSettings
 
 ALL = CleanSettings(boilerplate=True, mask_emails=True, mask_phones=True)
@@ -74,3 +74,39 @@ def test_time_is_linear(piece):
     start = time.process_time()
     clean(piece * 50_000, ALL)
     assert time.process_time() - start < 2
+
+
+PIECES = [
+    "가",
+    "ㅋ",
+    "ㅋㅋㅋ",
+    ".",
+    "...",
+    " ",
+    "a",
+    "1",
+    "0101",
+    "-",
+    "\n",
+    "<br>",
+    "&amp;",
+    "a@b.co",
+    "😀",
+    "\u200b",
+    "\0",
+    "“",
+]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), min_size=8, max_size=12),
+    st.builds(CleanSettings, repeats=st.integers(0, 4), mask_phones=st.booleans(), mask_emails=st.booleans()),
+)
+def test_cleaning_many_texts_at_once_changes_no_result(texts, settings):
+    for batch in (texts, [text.replace("\0", "") for text in texts]):
+        assert clean_all(batch, settings) == [clean(text, settings) for text in batch]
+
+
+def test_every_letter_is_cleaned_the_same_at_once():
+    texts = [f"e{chr(code) * 5}가" for code in range(1, 0xE000)]
+    assert clean_all(texts, CleanSettings()) == [clean(text, CleanSettings()) for text in texts]

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from pipeline.nn.dropout import Dropout
+from pipeline.nn.gru import BiGRU
+from pipeline.nn.segments import Segments
 from pipeline.training.batches import make_batches
-from pipeline.training.dropout import Dropout
 from pipeline.training.folds import make_folds
-from pipeline.training.gru import BiGRU
 from pipeline.training.optimizer import Optimizer
-from pipeline.training.segments import Segments
 from pipeline.training.settings import TrainSettings
 from tests import toy
 

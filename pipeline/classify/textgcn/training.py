@@ -17,8 +17,8 @@ from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
 from pipeline.classify.losses import label_loss
-from pipeline.classify.textgcn_network import Network, Readout
-from pipeline.classify.textgcn_settings import TextGCNSettings
+from pipeline.classify.textgcn.network import Network, Readout
+from pipeline.classify.textgcn.settings import TextGCNSettings
 from pipeline.training.model import FitContext
 from pipeline.training.weights import load_checkpoint, save_checkpoint
 
@@ -32,7 +32,7 @@ class Task:
     class_weights: np.ndarray
     """[classes]"""
     validation: Readout
-    judge: Callable[[np.ndarray], dict[str, float]]
+    validation_metrics: Callable[[np.ndarray], dict[str, float]]
     """From the validation logits to `validation_score` and `validation_loss`."""
 
 
@@ -92,7 +92,7 @@ class FullBatchTrainer:
                 f"Training stopped in epoch {len(self.at.history) + 1}: the loss is not finite.",
                 "Lower `learning_rate`.",
             )
-        row = {"train_loss": loss, **self.task.validation_score(logits.cpu().numpy())}
+        row = {"train_loss": loss, **self.task.validation_metrics(logits.cpu().numpy())}
         self._rank(row)
         row["epoch_seconds"] = time.monotonic() - began
         return row

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from pipeline.training.segments import Segments
+from pipeline.nn.segments import Segments
 
 
 class BiLSTM(nn.Module):

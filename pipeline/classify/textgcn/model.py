@@ -12,10 +12,10 @@ from pipeline.base.device import choose_device
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file, read_versioned, write_json
 from pipeline.classify.base import Classifier
-from pipeline.classify.textgcn_export import top_words, write_embeddings
-from pipeline.classify.textgcn_network import Network, Readout
-from pipeline.classify.textgcn_settings import TextGCNSettings
-from pipeline.classify.textgcn_training import FullBatchTrainer, Task
+from pipeline.classify.textgcn.export import top_words, write_embeddings
+from pipeline.classify.textgcn.network import Network, Readout
+from pipeline.classify.textgcn.settings import TextGCNSettings
+from pipeline.classify.textgcn.training import FullBatchTrainer, Task
 from pipeline.graph.graph import Graph, Lexicon, document_keys, find_keys
 from pipeline.text.documents import Documents, Tokens
 from pipeline.training.model import FitContext
@@ -159,7 +159,7 @@ def _graph_for(train: Documents, validation: Documents, context: FitContext) -> 
     if graph.settings.transductive:
         if np.isin(np.concatenate([keys, document_keys(validation.tokens)]), graph.keys).all():
             return graph
-        tokens = Tokens.from_lists([*train.tokens, *validation.tokens])
+        tokens = Documents.joined(train, validation).tokens
     else:
         # A labelled node that is not trained on may be held out for scoring, and must not be seen.
         if np.array_equal(np.sort(keys), np.sort(graph.keys[graph.labelled])):

@@ -13,7 +13,10 @@ _MOST_WORDS = 600  # each costs one prediction; a longer document's earliest wor
 
 
 def occlusion(
-    document: Documents, labels: list[str], predict: Callable[[Documents], np.ndarray], several: bool = False
+    document: Documents,
+    labels: list[str],
+    predict: Callable[[Documents], np.ndarray],
+    multilabel: bool = False,
 ) -> Explanation:
     """Take each distinct word out of the text and the tokens, and see how far the label's log-odds fall."""
     text, sentences, tokens = document.texts[0], document.tokens.sentences(0), document.tokens.flat(0)
@@ -33,8 +36,8 @@ def occlusion(
     )
     scores = predict(variants)
     best = int(scores[0].argmax())
-    against = 1 - scores[:, best] if several else np.delete(scores, best, axis=1).sum(1)
-    odds = np.log(scores[:, best] + 1e-300) - np.log(against + (1e-16 if several else 1e-300))
+    against = 1 - scores[:, best] if multilabel else np.delete(scores, best, axis=1).sum(1)
+    odds = np.log(scores[:, best] + 1e-300) - np.log(against + (1e-16 if multilabel else 1e-300))
     fall = dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True))
     weights = [[fall.get(token, 0.0) / counts[token] for token in sentence] for sentence in sentences]
     support = np.array([max(sum(row), 0.0) for row in weights])

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
+from pipeline.nn.segments import Segments
 from pipeline.text.documents import offsets
-from pipeline.training.segments import Segments
 
 
 class _Recurrence(torch.autograd.Function):

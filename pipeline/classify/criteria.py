@@ -1,0 +1,149 @@
+"""What a classifier is trained and calibrated by: softmax or sigmoid cross-entropy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from pipeline.metrics import classification, multi_label
+from pipeline.runtime.decisions import Decisions, MultiLabel, SingleLabel, most_probable
+from pipeline.text.labels import indicators
+
+_CUTS = np.array(sorted(np.arange(1, 20) / 20, key=lambda cut: abs(cut - 0.5)))  # ties go to the middle
+_LEAST_FOR_OWN_THRESHOLD = 10
+
+
+class Criterion(ABC):
+    multilabel: ClassVar[bool]
+
+    @abstractmethod
+    def targets(self, cells: Sequence[str | None], labels: list[str]) -> np.ndarray:
+        """The documents' labels in the form that the other methods take."""
+
+    @abstractmethod
+    def class_weights(self, targets: np.ndarray, classes: int, power: float) -> np.ndarray:
+        """The weight of each class in the loss, [labels]. A power of 0 gives ones, and 1 evens classes out."""
+
+    @abstractmethod
+    def loss(self, logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        """The mean cross-entropy of a document, and its gradient in the logits."""
+
+    @abstractmethod
+    def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
+        """The monitored score of logits that are not calibrated yet."""
+
+    @abstractmethod
+    def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
+        """Fit the probabilities, and any thresholds, to held-out logits."""
+
+
+class Softmax(Criterion):
+    """Single-label. Targets are [documents] indices, with -1 for a label that training lacked."""
+
+    multilabel = False
+
+    def targets(self, cells: Sequence[str | None], labels: list[str]) -> np.ndarray:
+        index: dict[str | None, int] = {label: i for i, label in enumerate(labels)}
+        return np.array([index.get(cell, -1) for cell in cells], dtype=np.int64)
+
+    def class_weights(self, targets: np.ndarray, classes: int, power: float) -> np.ndarray:
+        weights = np.bincount(targets, minlength=classes).clip(1) ** -power
+        return weights / weights[targets].mean()  # the mean weight of a document is 1
+
+    def loss(self, logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        logs, rows = SingleLabel().calibrated(logits), np.arange(len(targets))
+        gradient = np.exp(logs)
+        gradient[rows, targets] -= 1
+        return float(-logs[rows, targets].mean()), gradient / len(targets)
+
+    def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
+        return classification.MONITORS[monitor](targets, logits.argmax(1))
+
+    def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
+        return SingleLabel(fit_temperature(logits, targets))
+
+
+class Sigmoid(Criterion):
+    """Multi-label. Targets are [documents, labels] bool."""
+
+    multilabel = True
+
+    def targets(self, cells: Sequence[str | None], labels: list[str]) -> np.ndarray:
+        return indicators(cells, labels)
+
+    def class_weights(self, targets: np.ndarray, classes: int, power: float) -> np.ndarray:
+        """The weight of a document that has the label, against 1 for one that doesn't."""
+        having = targets.sum(0).clip(1)
+        return (np.maximum(len(targets) - having, 1) / having) ** power
+
+    def loss(self, logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = logits.astype(np.float64)
+        if_present = np.logaddexp(0, -logits)
+        losses = if_present + (1.0 - targets) * logits
+        return float(losses.sum() / len(targets)), (np.exp(-if_present) - targets) / len(targets)
+
+    def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
+        return _best_shared_threshold(MultiLabel().scores(logits), targets, monitor)[1]
+
+    def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
+        decisions = self._platt_scaling(logits.astype(np.float64), targets)
+        decisions.thresholds = _thresholds(decisions.scores(logits), targets, monitor)
+        return decisions
+
+    def _platt_scaling(self, logits: np.ndarray, targets: np.ndarray) -> MultiLabel:
+        """One slope and one shift for all labels."""
+        from scipy.optimize import minimize
+
+        having, lacking = targets.sum(), (~targets).sum()
+        wanted = np.where(targets, (having + 1) / (having + 2), 1 / (lacking + 2))
+
+        def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self.loss(logits * line[0] + line[1], wanted)
+            return value, np.array([(gradient * logits).sum(), gradient.sum()])
+
+        slope, shift = minimize(loss, [1.0, 0.0], jac=True, bounds=[(0.02, 50), (None, None)]).x
+        return MultiLabel(float(1 / slope), float(shift))
+
+
+def _best_shared_threshold(scores: np.ndarray, targets: np.ndarray, monitor: str) -> tuple[float, float]:
+    """The one threshold for all labels that scores best, and that score."""
+    best = most_probable(scores)
+    results = [multi_label.MONITORS[monitor](targets, best | (scores >= cut)) for cut in _CUTS]
+    return float(_CUTS[np.argmax(results)]), max(results)
+
+
+def _thresholds(scores: np.ndarray, targets: np.ndarray, monitor: str) -> list[float]:
+    """A threshold for each label. A rare label keeps the shared one: its own would fit a handful of documents."""
+    thresholds = np.full(targets.shape[1], _best_shared_threshold(scores, targets, monitor)[0])
+    best = most_probable(scores)
+    said = best | (scores >= thresholds)
+    hits, sizes = (said & targets).sum(0), said.sum(0) + targets.sum(0)
+    pooled = monitor != "macro_f1"  # micro-F1 counts the other labels' hits too
+    for label in np.flatnonzero(targets.sum(0) >= _LEAST_FOR_OWN_THRESHOLD):
+        cuts = np.append(thresholds[label], _CUTS)
+        tried = best[:, label] | (scores[:, label] >= cuts[:, None])
+        own_hits, own_sizes = (tried & targets[:, label]).sum(1), tried.sum(1) + targets[:, label].sum()
+        hits[label] = sizes[label] = 0
+        pick = np.argmax((own_hits + pooled * hits.sum()) / (own_sizes + pooled * sizes.sum()))
+        thresholds[label], hits[label], sizes[label] = cuts[pick], own_hits[pick], own_sizes[pick]
+    return thresholds.tolist()
+
+
+def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
+    """Temperature scaling (Guo et al. 2017), which changes no label.
+
+    The targets are smoothed by one document's worth, as in Platt scaling. Otherwise a small validation
+    set with no error would drive every score to 0 or 1. The loss is convex in 1 / temperature, so the
+    root of its slope is found by bisection.
+    """
+    count, classes = logits.shape
+    logits = logits.astype(np.float64)
+    right = logits[np.arange(count), targets].sum()
+    wanted = (right * (count + 1) + (logits.sum() - right) / (classes - 1)) / (count + 2)
+    low, high = -4.0, 4.0
+    while high - low > 1e-5:
+        middle = (low + high) / 2
+        too_sure = (SingleLabel(np.exp(middle)).scores(logits) * logits).sum() > wanted
+        low, high = (middle, high) if too_sure else (low, middle)
+    return float(np.exp((low + high) / 2))

@@ -1,0 +1,1 @@
+"""The linear model: a one-vs-rest SVM on TF-IDF of hashed n-grams."""

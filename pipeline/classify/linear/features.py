@@ -1,0 +1,58 @@
+"""Choosing the linear model's features, and its training matrix."""
+
+import numpy as np
+from scipy import sparse
+
+from pipeline.base.errors import MunseoError
+from pipeline.runtime.linear import IDF_STEP, Features
+from pipeline.runtime.ngrams import BUCKETS, Counts, Ngrams
+from pipeline.text.documents import Documents
+
+Batches = list[list[Counts]]
+
+
+def count_ngrams(ngrams: Ngrams, documents: Documents) -> Batches:
+    """`Ngrams.count`, kept in six bytes an n-gram."""
+    return [
+        [Counts(kind.starts, kind.buckets, kind.counts.astype(np.uint16)) for kind in kinds]
+        for kinds in ngrams.count(documents)
+    ]
+
+
+def choose_features(ngrams: Ngrams, batches: Batches, least: int, most: int) -> Features:
+    """The `most` commonest n-grams of each kind, of those that occur in `least` documents or more."""
+    documents = sum(len(kinds[0].starts) - 1 for kinds in batches)
+    frequency, kept = np.zeros(BUCKETS, np.int32), np.zeros(BUCKETS, bool)
+    for of_kind in zip(*batches, strict=True):
+        own = np.zeros(BUCKETS, np.int32)
+        for found in of_kind:
+            np.add.at(own, found.buckets, np.int32(1))
+        common = np.flatnonzero(own >= least)
+        if len(common) > most:
+            common = common[np.argsort(-own[common], kind="stable")[:most]]
+        kept[common] = True
+        frequency += own
+    buckets = np.flatnonzero(kept)
+    if not len(buckets):
+        raise MunseoError(
+            f"No n-gram occurs in {least} training documents.",
+            "Check the data set's `text` column with `munseo inspect`, or lower `min_documents`.",
+        )
+    # All other n-grams, feature 0, count as having occurred once.
+    idf = np.log((1 + documents) / (1 + np.append(1, frequency[buckets]).clip(max=documents))) + 1
+    return Features(ngrams, buckets, np.round(idf / IDF_STEP).clip(max=255).astype(np.uint8))
+
+
+def tfidf_matrix(features: Features, batches: Batches) -> sparse.csr_matrix:
+    """[documents, features] float32. Column 0, of the n-grams that are no features, is empty."""
+    width, blocks = len(features.idf_steps), []
+    for kinds in batches:
+        parts = []
+        for found in kinds:
+            columns, values, factors = features.tfidf(found)
+            values *= np.repeat(factors, np.diff(found.starts))
+            known = np.flatnonzero(columns)
+            arrays = values[known], columns[known], np.searchsorted(known, found.starts).astype(np.int32)
+            parts.append(sparse.csr_matrix(arrays, (len(factors), width)))
+        blocks.append(sum(parts[1:], parts[0]))
+    return sparse.vstack(blocks, format="csr")

@@ -1,0 +1,148 @@
+"""Training the linear model. numba and SciPy are imported late, since checking settings needs neither."""
+
+from dataclasses import asdict, replace
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import write_json
+from pipeline.classify.base import Classifier, OutOfFold
+from pipeline.classify.linear.settings import LinearSettings
+from pipeline.runtime.linear import Features, LinearScorer
+from pipeline.runtime.ngrams import Ngrams
+from pipeline.text.documents import Documents
+from pipeline.training.folds import Folds
+from pipeline.training.model import FitContext
+
+if TYPE_CHECKING:
+    from pipeline.classify.linear.features import Batches
+    from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
+    from pipeline.classify.linear.search import Candidate, Search
+
+_LETTERS = 4
+_FEW_DOCUMENTS = 5000
+_OTHER_FILES = (
+    100_000  # bytes of a size budget that are left for the labels, the manifest and the drift profile
+)
+
+S = TypeVar("S", bound=LinearSettings)
+
+
+class Linear(Classifier[S], LinearScorer):
+    settings_class = LinearSettings
+    stored: bytes
+    """weights.npz."""
+
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> OutOfFold | None:
+        from pipeline.classify.linear.one_vs_rest import Fit
+
+        labelled = Documents.joined(train, validation)
+        sources = self.settings.word_sources(context.named_tokenizer)
+        candidates = self._candidates()
+        tried, best = [], None
+        for morphemes in sources:
+            features, counts, search = self._set_up(labelled, len(train), morphemes, context)
+            alone = len(sources) * len(candidates) == 1
+            for candidate, score in zip(
+                candidates, [0.0] if alone else search.scores(candidates), strict=True
+            ):
+                if not alone:
+                    tried.append((score, candidate))
+                if best is None or score > best[0]:
+                    best = score, candidate, features, counts, search
+        assert best
+        score, chosen, features, counts, search = best
+        self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train))
+        if tried:
+            words = ", morphemes: true" if features.ngrams.morphemes else ""
+            log.info("Chose c: %s, naive_bayes: %s%s, with a held-out score of %.4f.", *chosen, words, score)
+        else:
+            metrics = self.validation_metrics(self.logits(validation), self.targets(validation))
+            tried = [(metrics["validation_score"], chosen)]
+        # The chosen one comes last, since MLflow's tables show a metric's last value.
+        tried.sort(key=lambda trial: -trial[0])
+        for score, (c, naive_bayes) in reversed(tried):
+            context.report({"validation_score": score, "c": c, "naive_bayes": float(naive_bayes)})
+        # A pruned model's confidence is its own, and not that of the folds' whole models.
+        logits = None if self.settings.max_megabytes else search.out_of_fold(chosen)
+        return None if logits is None else OutOfFold(labelled, logits, search.learning_curve(chosen))
+
+    def _candidates(self) -> "list[Candidate]":
+        settings = self.settings
+        scalings = [False, True] if settings.naive_bayes is None else [settings.naive_bayes]
+        return [(c, bayes) for bayes, c in product(scalings, [settings.c] if settings.c else [0.5, 2, 0.125])]
+
+    def _set_up(
+        self, labelled: Documents, trained: int, morphemes: bool, context: FitContext
+    ) -> "tuple[Features, Batches, Search]":
+        """The training problem. Its rows are the train, the validation and any softly labelled documents."""
+        from pipeline.classify.linear.features import choose_features, count_ngrams, tfidf_matrix
+        from pipeline.classify.linear.one_vs_rest import OneVsRest
+        from pipeline.classify.linear.search import Search
+
+        settings, soft = self.settings, context.soft_targets
+        letters = _LETTERS if settings.letter_ngrams is None else settings.letter_ngrams
+        ngrams = Ngrams(letters, settings.word_ngrams, morphemes)
+        own = count_ngrams(ngrams, labelled.take(range(trained)))
+        held_out = count_ngrams(ngrams, labelled.take(range(trained, len(labelled))))
+        taught = count_ngrams(ngrams, soft.documents) if soft else []
+        in_train = np.ones(len(labelled) + (len(soft.documents) if soft else 0), bool)
+        in_train[trained : len(labelled)] = False
+        least = settings.min_documents or (1 if in_train.sum() < _FEW_DOCUMENTS else 2)
+        features = choose_features(ngrams, own + taught, least, settings.max_features)
+
+        targets = self.targets(labelled)
+        class_weights = self.class_weights(targets[:trained])
+        row_weights, positive_weights = np.ones(len(in_train)), np.ones(len(self.labels))
+        if self.criterion.multilabel:
+            membership, positive_weights = targets, class_weights
+        else:
+            membership = targets[:, None] == np.arange(len(self.labels))
+            row_weights[: len(labelled)] = class_weights[targets]
+        if soft:
+            membership = np.vstack([membership, soft.for_labels(self.labels)], dtype=np.float32)
+        first = int(len(self.labels) == 2 and not self.criterion.multilabel)  # one column serves two classes
+        counts = own + held_out + taught
+        problem = OneVsRest(
+            tfidf_matrix(features, counts),
+            membership[:, first:],
+            row_weights,
+            positive_weights[first:],
+            settings.seed,
+        )
+        # A teacher has seen the labelled rows, so with soft targets no fold would be truly held out.
+        folds = None if soft else Folds.if_small(labelled)
+        return features, counts, Search(problem, targets, in_train, folds, self.criterion, settings.monitor)
+
+    def _fit_weights(self, features: Features, counts: "Batches", problem: "OneVsRest", fit: "Fit") -> None:
+        """Under a size budget, keep the features that move the margins most, and train again on those."""
+        from pipeline.classify.linear.features import tfidf_matrix
+        from pipeline.classify.linear.packing import pack, serialized, weight_norms
+
+        budget = self.settings.max_megabytes and self.settings.max_megabytes * 1e6 - _OTHER_FILES
+        while True:
+            arrays = pack(
+                features, problem.weights([fit]), problem.membership.shape[1], one_byte=bool(budget)
+            )
+            self.stored = serialized(arrays, compressed=bool(budget))
+            if not budget or len(self.stored) <= budget:
+                return self.unpack(features.ngrams, arrays)
+            room = int(len(features.buckets) * 0.95 * budget / len(self.stored))
+            if not room:
+                raise MunseoError(
+                    f"{len(self.labels)} classes don't fit the budget.", "Raise `max_megabytes`."
+                )
+            matrix = problem.matrix
+            lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
+            kept = np.sort(np.argsort(-(weight_norms(arrays) * lengths)[1:], kind="stable")[:room])
+            idf_steps = features.idf_steps[np.append(0, kept + 1)]
+            features = Features(features.ngrams, features.buckets[kept], idf_steps)
+            problem = replace(problem, matrix=tfidf_matrix(features, counts))
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / "ngrams.json", asdict(self.features.ngrams))
+        (folder / "weights.npz").write_bytes(self.stored)

@@ -1,0 +1,67 @@
+"""The linear model's weights as they are stored: quantized, and for many classes sparse."""
+
+import io
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from pipeline.runtime.linear import Features
+
+Arrays = dict[str, np.ndarray]
+
+_MOST_DENSE_WEIGHTS = 20_000_000
+_MOST_SPARSE_WEIGHTS = 10_000_000
+
+
+def pack(
+    features: Features, blocks: Iterable[tuple[np.ndarray, np.ndarray]], columns: int, one_byte: bool
+) -> Arrays:
+    """The arrays of weights.npz, from blocks of weights [features, some columns] and their biases.
+
+    A weight takes two bytes, or `one_byte`. Where they are too many, each class keeps its largest.
+    """
+    count, kept_per_class = len(features.idf_steps), _MOST_SPARSE_WEIGHTS // columns
+    dense = count * columns <= _MOST_DENSE_WEIGHTS or kept_per_class >= count
+    stored_type = np.int8 if one_byte else np.int16
+    stored, scales, biases = [], [], []
+    for weights, bias in blocks:
+        sizes = np.abs(weights.T, order="C")
+        scale = np.maximum(sizes.max(1), 1e-12) / np.iinfo(stored_type).max
+        steps = np.round(weights / scale).astype(stored_type)
+        if not dense:
+            smallest = np.partition(sizes, -kept_per_class, axis=1)[:, -kept_per_class]
+            steps = sparse.csc_matrix(steps * (smallest <= sizes.T))
+        stored.append(steps)
+        scales.append(scale)
+        biases.append(bias)
+    arrays = {
+        "bucket_gaps": _narrowest(np.diff(features.buckets, prepend=0)),
+        "idf_steps": features.idf_steps,
+        "scale": np.concatenate(scales),
+        "bias": np.concatenate(biases),
+    }
+    if dense:
+        return {**arrays, "weights": np.hstack(stored)}
+    rows = sparse.hstack(stored).tocsr()
+    return {**arrays, "weights": rows.data, "starts": rows.indptr, "indices": _narrowest(rows.indices)}
+
+
+def _narrowest(numbers: np.ndarray) -> np.ndarray:
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+
+
+def serialized(arrays: Arrays, compressed: bool) -> bytes:
+    """The bytes of weights.npz."""
+    file = io.BytesIO()
+    (np.savez_compressed if compressed else np.savez)(file, **arrays)  # type: ignore[arg-type]
+    return file.getvalue()
+
+
+def weight_norms(arrays: Arrays) -> np.ndarray:
+    """The length of each feature's weights over all classes, [features]."""
+    squares = arrays["weights"].astype(np.float32) ** 2
+    if "indices" in arrays:
+        shape = len(arrays["idf_steps"]), len(arrays["scale"])
+        squares = sparse.csr_matrix((squares, arrays["indices"], arrays["starts"]), shape)
+    return np.sqrt(squares @ arrays["scale"] ** 2)

@@ -1,0 +1,85 @@
+"""Choosing the SVM's settings, and its out-of-fold predictions, within a budget of work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipeline.classify.criteria import Criterion
+from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
+from pipeline.runtime.linear import as_logits
+from pipeline.training.folds import CURVE_SHARES, FOLDS, Folds
+
+Candidate = tuple[float, bool]
+"""`c` and `naive_bayes`."""
+
+_WORK = 60_000_000  # matrix entries in a pass over all the fits of one step: a few seconds in all
+_CLASSES_SEARCHED = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    problem: OneVsRest
+    targets: np.ndarray
+    """Of the labelled rows, which come first in `problem`."""
+    in_train: np.ndarray
+    """[rows] bool. The others are validation rows."""
+    folds: Folds | None
+    """Of the labelled rows, if they are few enough to cross-validate."""
+    criterion: Criterion
+    monitor: str
+
+    def scores(self, candidates: Sequence[Candidate]) -> list[float]:
+        """Out of fold where that is cheap. Else on the validation rows, and of many classes on the commonest."""
+        if self.folds and self.problem.work(len(candidates) * FOLDS) <= _WORK:
+            return [self._score(margins, self.targets) for margins in self._out_of_fold(candidates)]
+        search = self._commonest_classes() if self.problem.work(len(candidates)) > _WORK else self
+        rows = np.flatnonzero(~search.in_train)
+        fits = [Fit(*candidate, search.in_train) for candidate in candidates]
+        return [search._score(each, search.targets[rows]) for each in search.problem.margins(fits, rows)]
+
+    def out_of_fold(self, candidate: Candidate) -> np.ndarray | None:
+        """Logits for every labelled row, if that is cheap."""
+        if not self.folds or self.problem.work(FOLDS) > 2 * _WORK:
+            return None
+        return self._logits(self._out_of_fold([candidate])[0])
+
+    def learning_curve(self, candidate: Candidate) -> list[tuple[int, float]]:
+        """The out-of-fold score with part of the labels, if that is cheap."""
+        if not self.folds or self.problem.work(FOLDS) > _WORK:
+            return []
+        return [
+            (self.folds.trained(share), self._score(self._out_of_fold([candidate], share)[0], self.targets))
+            for share in CURVE_SHARES
+        ]
+
+    def _out_of_fold(self, candidates: Sequence[Candidate], share: float = 1.0) -> np.ndarray:
+        """Margins, [candidates, labelled rows, columns]."""
+        assert self.folds
+        rows = np.arange(len(self.targets))
+        fits = [Fit(*each, trained) for each in candidates for trained in self.folds.training_rows(share)]
+        margins = self.problem.margins(fits, rows).reshape(len(candidates), FOLDS, len(rows), -1)
+        return margins[:, self.folds.numbers, rows]
+
+    def _commonest_classes(self) -> "Search":
+        membership = self.problem.membership
+        if membership.shape[1] <= _CLASSES_SEARCHED:
+            return self
+        columns = np.argsort(-membership[~self.in_train].sum(0), kind="stable")[:_CLASSES_SEARCHED]
+        rows = np.flatnonzero((membership[:, columns] > 0.5).any(1))
+        own = membership[np.ix_(rows, columns)]
+        problem = OneVsRest(
+            self.problem.matrix[rows],
+            own,
+            self.problem.row_weights[rows],
+            self.problem.positive_weights[columns],
+            self.problem.seed,
+        )
+        targets = own > 0.5 if self.criterion.multilabel else own.argmax(1)
+        return replace(self, problem=problem, targets=targets, in_train=self.in_train[rows], folds=None)
+
+    def _logits(self, margins: np.ndarray) -> np.ndarray:
+        return as_logits(margins, max(margins.shape[1], 2))
+
+    def _score(self, margins: np.ndarray, targets: np.ndarray) -> float:
+        return self.criterion.validation_score(self._logits(margins), targets, self.monitor)

@@ -1,0 +1,1 @@
+"""TextGCN (Yao et al. 2019)."""

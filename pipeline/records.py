@@ -1,0 +1,109 @@
+"""The records that stages hand on: run.json from training, and result.json from evaluation."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import check_format, read_json, write_json
+
+FORMAT = 1  # a record without the key is of this format too
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        stored = read_json(path)
+        check_format(stored.get("format", FORMAT), FORMAT, str(path))
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            raise MunseoError(f"{path} is damaged ({error}).", "Delete it, and run `dvc repro`.") from None
+
+    def write(self, path: Path) -> None:
+        """Fields that this kind of entry doesn't have are left out."""
+        write_json(path, {"format": self.format, **self.model_dump(mode="json", exclude_unset=True)})
+
+
+class RunRecord(Record):
+    """How a model or an ensemble was trained."""
+
+    run: str
+    """The id of its MLflow run."""
+    link: str = ""
+    """That run in MLflow's UI."""
+    params: dict[str, Any]
+    curve: list[dict[str, int | float]]
+    """A row for each epoch, or each candidate that was tried."""
+    train_seconds: float
+    train_documents: int
+    folds: list[float]
+    """Each fold's score, if the entry has `folds`."""
+    fingerprint: str = ""
+    """Of the data, features, settings and code."""
+
+
+class Result(Record):
+    name: str
+    dataset: str
+    model: str
+    """The kind of model, or the embedding method."""
+    metrics: dict[str, float]
+    link: str
+    """Its run in MLflow's UI."""
+
+
+class EmbeddingResult(Result):
+    train_seconds: float
+    words: int
+    width: int
+
+
+class GraphResult(Record):
+    name: str
+    dataset: str
+    transductive: bool
+    figures: dict[str, int | float]
+
+
+class Spread(BaseModel):
+    scores: list[float]
+    mean: float
+    std: float
+
+
+class Costs(BaseModel):
+    train_seconds: float
+    documents_per_second: float
+    """From raw text, with cleaning and tokenizing."""
+    size_mb: float
+    """Of the files that predicting needs."""
+
+
+class ModelResult(Result):
+    """A model's scores on the test documents."""
+
+    run: str
+    caveat: str | None
+    interval: tuple[float, float]
+    """95%, of the headline metric."""
+    spreads: dict[str, Spread]
+    """Over `seeds` and `folds`."""
+    costs: Costs
+    test_documents: int
+
+    # Classifiers
+    classes: dict[str, dict[str, int | float]] = {}
+    confusion: dict[str, Any] = {}
+    accuracy_by_length: list[dict[str, int | float]] = []
+    errors: list[dict[str, Any]] = []
+    heat_maps: list[str] = []
+
+    # Title models
+    baselines: dict[str, dict[str, float]] = {}
+    samples: list[dict[str, Any]] = []

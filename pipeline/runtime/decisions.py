@@ -1,0 +1,77 @@
+"""From a classifier's logits to its probabilities and labels."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+
+@dataclass
+class Decisions(ABC):
+    multilabel: ClassVar[bool]
+    temperature: float = 1.0
+
+    @abstractmethod
+    def calibrated(self, logits: np.ndarray) -> np.ndarray:
+        """Log-probabilities, or each label's log-odds, [documents, labels]."""
+
+    @abstractmethod
+    def scores(self, logits: np.ndarray) -> np.ndarray:
+        """Probabilities, [documents, labels]."""
+
+    @abstractmethod
+    def logits_of(self, scores: np.ndarray) -> np.ndarray:
+        """What `calibrated` gives for the logits behind these probabilities."""
+
+    def chosen(self, scores: np.ndarray) -> np.ndarray:
+        """The labels that are given, [documents, labels] bool, with at least one in each row."""
+        return most_probable(scores)
+
+
+@dataclass
+class SingleLabel(Decisions):
+    """A softmax, with temperature scaling."""
+
+    multilabel = False
+
+    def calibrated(self, logits: np.ndarray) -> np.ndarray:
+        scaled = logits.astype(np.float64) / self.temperature
+        scaled -= scaled.max(1, keepdims=True)
+        return scaled - np.log(np.exp(scaled).sum(1, keepdims=True))
+
+    def scores(self, logits: np.ndarray) -> np.ndarray:
+        return np.exp(self.calibrated(logits))
+
+    def logits_of(self, scores: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(scores.astype(np.float64), _SMALLEST))
+
+
+@dataclass
+class MultiLabel(Decisions):
+    """A sigmoid, with Platt scaling, and a threshold for each label."""
+
+    multilabel = True
+    shift: float = 0.0
+    thresholds: list[float] = field(default_factory=list)
+
+    def calibrated(self, logits: np.ndarray) -> np.ndarray:
+        return logits.astype(np.float64) / self.temperature + self.shift
+
+    def scores(self, logits: np.ndarray) -> np.ndarray:
+        return np.exp(-np.logaddexp(0, -self.calibrated(logits)))
+
+    def logits_of(self, scores: np.ndarray) -> np.ndarray:
+        clipped = np.clip(scores.astype(np.float64), _SMALLEST, 1 - 1e-7)
+        return np.log(clipped) - np.log1p(-clipped)
+
+    def chosen(self, scores: np.ndarray) -> np.ndarray:
+        return most_probable(scores) | (scores >= self.thresholds)
+
+
+_SMALLEST = 1e-30
+
+
+def most_probable(scores: np.ndarray) -> np.ndarray:
+    """Marks the highest score of each row, [documents, labels] bool."""
+    return np.arange(scores.shape[1]) == scores.argmax(1)[:, None]

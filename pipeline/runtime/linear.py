@@ -1,0 +1,142 @@
+"""Scores the linear model: TF-IDF of hashed n-grams, times a weight for each n-gram and class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pipeline.base.files import read_json
+from pipeline.runtime.ngrams import BUCKETS, LETTERS_READ, Counts, Ngrams
+from pipeline.runtime.scorer import Scorer
+from pipeline.text.documents import Documents, ranges
+
+IDF_STEP = 1 / 16  # an IDF is stored in one byte, as a multiple of this
+_TERM_FREQUENCY = (1 + np.log(np.arange(LETTERS_READ + 3).clip(1))).astype(np.float32)
+_FEW_COLUMNS = 8
+
+
+def sum_runs(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The sum of `values[starts[i] : starts[i + 1]]` for each i. An empty run gives 0."""
+    filled = starts[1:] > starts[:-1]
+    sums = np.zeros((len(filled), *values.shape[1:]), values.dtype)
+    sums[filled] = np.add.reduceat(values, starts[:-1][filled])
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Which buckets are features. Feature 0 stands for all the others: it has no weight, but has a length."""
+
+    ngrams: Ngrams
+    buckets: np.ndarray
+    """[features - 1], ascending."""
+    idf_steps: np.ndarray
+    """[features] uint8."""
+
+    @cached_property
+    def _feature_of_bucket(self) -> np.ndarray:
+        table = np.zeros(BUCKETS, np.int32)
+        table[self.buckets] = np.arange(1, len(self.buckets) + 1)
+        return table
+
+    @cached_property
+    def _idf(self) -> np.ndarray:
+        return self.idf_steps * np.float32(IDF_STEP)
+
+    def tfidf(self, found: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each n-gram's feature and its (1 + ln count) × IDF, and the factor that scales each document.
+
+        Every kind of n-gram is scaled to the same length, and the whole to 1. Unknown n-grams count in
+        that length, so unfamiliar text gets small logits.
+        """
+        features = self._feature_of_bucket.take(found.buckets)
+        values = self._idf.take(features)
+        values *= _TERM_FREQUENCY.take(found.counts, mode="clip")
+        kinds = bool(self.ngrams.letters) + bool(self.ngrams.words)
+        return features, values, np.maximum(kinds * sum_runs(values * values, found.starts), 1e-12) ** -0.5
+
+
+class DenseWeights:
+    def __init__(self, weights: np.ndarray) -> None:
+        """`weights` is [features, columns]."""
+        self.columns = weights.shape[1]
+        # NumPy is slow along short rows, so a few columns are taken one at a time.
+        self.weights = np.ascontiguousarray(weights.T if self.columns <= _FEW_COLUMNS else weights)
+
+    def times(self, starts: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The product of a sparse matrix and the weights, [documents, columns]."""
+        if self.columns <= _FEW_COLUMNS:
+            return np.column_stack([sum_runs(row.take(features) * values, starts) for row in self.weights])
+        spans = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
+        return np.array([values[a:b] @ self.weights.take(features[a:b], axis=0) for a, b in spans])
+
+
+@dataclass(frozen=True, eq=False)
+class SparseWeights:
+    """For many classes, of which each feature speaks for a few. Compressed sparse rows, a row a feature."""
+
+    columns: int
+    starts: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray
+
+    def times(self, starts: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The product of a sparse matrix and the weights, [documents, columns]."""
+        product = np.empty((len(starts) - 1, self.columns))
+        firsts = self.starts[features]
+        lengths = self.starts[features + 1] - firsts
+        for row, span in enumerate(map(slice, starts[:-1].tolist(), starts[1:].tolist())):
+            cells = ranges(firsts[span], lengths[span])
+            terms = self.weights[cells] * np.repeat(values[span], lengths[span])
+            product[row] = np.bincount(self.indices[cells], terms, self.columns)
+        return product
+
+
+class LinearScorer(Scorer):
+    thread_safe = True
+    features: Features
+    weights: DenseWeights | SparseWeights
+    scale: np.ndarray
+    """[columns], the unit of each column's stored weights."""
+    bias: np.ndarray
+    """[columns]. Two exclusive classes have one column, for the second."""
+
+    @classmethod
+    def open(cls, folder: Path, settings: dict[str, Any]) -> Any:
+        if (folder / "vocabulary.json").exists():
+            from pipeline.runtime.vocabulary_linear import VocabularyScorer
+
+            return VocabularyScorer.open(folder, settings)
+        return super().open(folder, settings)
+
+    def read(self, folder: Path) -> None:
+        with np.load(folder / "weights.npz") as arrays:
+            self.unpack(Ngrams(**read_json(folder / "ngrams.json")), dict(arrays))
+
+    def unpack(self, ngrams: Ngrams, arrays: dict[str, np.ndarray]) -> None:
+        """Take the arrays as they are stored."""
+        self.features = Features(ngrams, np.cumsum(arrays["bucket_gaps"]), arrays["idf_steps"])
+        self.reads_tokens = ngrams.morphemes
+        self.scale, self.bias = arrays["scale"], arrays["bias"]
+        weights = arrays["weights"].astype(np.float32)
+        if "indices" in arrays:
+            self.weights = SparseWeights(len(self.bias), arrays["starts"], arrays["indices"], weights)
+        else:
+            self.weights = DenseWeights(weights)
+
+    def logits(self, documents: Documents) -> np.ndarray:
+        batches = [np.empty((0, len(self.bias)))]
+        for kinds in self.features.ngrams.count(documents):
+            margins = np.zeros((len(kinds[0].starts) - 1, len(self.bias)))
+            for found in kinds:
+                features, values, factors = self.features.tfidf(found)
+                margins += self.weights.times(found.starts, features, values) * factors[:, None]
+            batches.append(margins)
+        return as_logits(np.concatenate(batches) * self.scale + self.bias, len(self.labels))
+
+
+def as_logits(margins: np.ndarray, labels: int) -> np.ndarray:
+    """Give the first of two exclusive classes, which has no column of its own, a logit of 0."""
+    return margins if margins.shape[1] == labels else np.column_stack([np.zeros(len(margins)), margins])

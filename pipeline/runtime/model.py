@@ -1,0 +1,122 @@
+"""A trained model: one self-contained folder, which takes raw text."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+import numpy as np
+
+from pipeline.base.errors import MunseoError
+from pipeline.metrics.drift import Profile
+from pipeline.runtime.folder import TRAINING, DamagedModel, Manifest
+from pipeline.runtime.prediction import Prediction
+from pipeline.runtime.predictor import open_predictor
+from pipeline.runtime.record import DataRows, HeldOut
+from pipeline.text.explanation import Explanation
+from pipeline.text.processor import TextProcessor
+
+BATCH = 512
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """`predict` and `explain` may be called from several threads."""
+
+    folder: Path
+    kind: str
+    text: TextProcessor
+    model: Any
+    """A `Predictor`; for a classifier, a `Scorer`."""
+    manifest: Manifest
+    _turn: AbstractContextManager[Any]
+
+    @classmethod
+    def load(cls, folder: str | Path, device: str = "cpu") -> "TrainedModel":
+        folder = Path(folder)
+        manifest = Manifest.read(folder)
+        manifest.verify(folder)
+        try:
+            model = open_predictor(manifest.model, folder, manifest.settings)
+            text = TextProcessor.load(folder / "text", model.reads_tokens)
+        except (MunseoError, ImportError, MemoryError, PermissionError):
+            raise
+        except Exception as error:
+            if manifest.checksums:  # the files are whole, so the fault is in the code
+                raise
+            raise DamagedModel(folder, f"{type(error).__name__}: {error}") from error
+        model.use_device(device)
+        return cls(
+            folder, manifest.model, text, model, manifest, nullcontext() if model.thread_safe else RLock()
+        )
+
+    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
+        """For each raw text, `label` and `scores`, or `title`."""
+        predictions = []
+        for batch in _batches(texts):
+            with self._turn:
+                predictions += self.model.answer(self.text(batch))
+        return predictions
+
+    def predict_proba(self, texts: str | Iterable[str]) -> np.ndarray:
+        """A classifier's probabilities for raw texts, [texts, labels], in the order of `model.labels`."""
+        self._require_classifier("has no probabilities")
+        scores = [np.empty((0, len(self.model.labels)))]
+        for batch in _batches(texts):
+            with self._turn:
+                scores.append(self.model.predict(self.text(batch)))
+        return np.concatenate(scores)
+
+    def explain(self, text: str) -> Explanation:
+        """Which words and sentences drove a classifier's label."""
+        self._require_classifier("can't be explained")
+        with self._turn:
+            return self.model.explain(self.text([text]))
+
+    def _require_classifier(self, otherwise: str) -> None:
+        if self.model.target != "label":
+            raise MunseoError(f"A {self.kind} model {otherwise}.", "Name a classifier.")
+
+    def profile(self) -> Profile:
+        """The reference for drift."""
+        profile = Profile.load(self.folder / "profile.json")
+        if self.manifest.format < 3 and not self.model.reads_tokens:
+            return profile.without_tokens()  # they were a tokenizer's, which this model doesn't start
+        return profile
+
+    @cached_property
+    def rows(self) -> DataRows | None:
+        """The rows that it was made from. None for a model that was stored without keys."""
+        return DataRows.load(self.folder / TRAINING) if self._has_record("rows.parquet") else None
+
+    @cached_property
+    def held_out(self) -> HeldOut | None:
+        """None for a title model, and for one that was stored without keys."""
+        return HeldOut.load(self.folder / TRAINING) if self._has_record("held_out.npz") else None
+
+    def _has_record(self, name: str) -> bool:
+        self.manifest.verify(self.folder, training=True)
+        return f"{TRAINING}/{name}" in self.manifest.checksums
+
+    def trained_on(self, texts: Iterable[str]) -> np.ndarray:
+        """Whether each cleaned text was a training document, [texts] bool."""
+        from pipeline.text.identity import text_hashes
+
+        if self.rows:
+            return np.isin(text_hashes(texts), self.rows.hashes[self.rows.trained])
+        if self.manifest.format >= 3:
+            raise MunseoError(f"The model in {self.folder} has no training record.", "Use the workspace's.")
+        with np.load(self.folder / "trained_on.npz") as stored:
+            return np.isin(text_hashes(texts), stored["hashes"])
+
+
+def _batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
+    waiting = iter([texts] if isinstance(texts, str) else texts)
+    while batch := list(islice(waiting, BATCH)):
+        if wrong := [text for text in batch if not isinstance(text, str)]:
+            raise MunseoError(f"A text must be a string, not {wrong[0]!r}.", "Give '' for a missing one.")
+        yield batch

@@ -1,0 +1,112 @@
+"""Hashed letter and word n-grams of many texts at once, in NumPy: no Python runs for each n-gram.
+
+Models store the buckets, so these hashes are part of their format.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.text.documents import Documents, Tokens, offsets
+
+BITS = 22
+BUCKETS = 1 << BITS
+LETTERS_READ = 20_000  # of one document
+# A document's number and a bucket share 32 bits, so that one sort finds each document's distinct n-grams.
+_MOST_DOCUMENTS = (1 << (32 - BITS)) - 1
+_MOST_LETTERS = 40_000  # at once, so that the arrays stay in the processor's cache
+_DISCARDED = np.uint32(0xFFFFFFFF)
+_MULTIPLIER = np.uint32(0x9E3779B1)
+_LETTER_SEED, _WORD_SEED = np.uint32(0x811C9DC5), np.uint32(0x5BD1E995)
+_POWERS = np.cumprod(np.full(64, 0x01000193, np.uint32), dtype=np.uint32)
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The distinct n-grams of some documents, as the rows of a sparse matrix."""
+
+    starts: np.ndarray
+    """[documents + 1], indices into the other two."""
+    buckets: np.ndarray
+    counts: np.ndarray
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    letters: int
+    """The longest run of letters that is a feature; 0 for none."""
+    words: int
+    """The longest run of words that is a feature; 0 for none."""
+    morphemes: bool = False
+    """Whether words are the documents' tokens, and not runs of letters and digits."""
+
+    def count(self, documents: Documents) -> Iterator[list[Counts]]:
+        """For each batch of consecutive documents, the counts of each kind of n-gram: letters, then words."""
+        texts = [text[:LETTERS_READ].lower() for text in documents.texts]
+        bounds = offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 2)
+        token_hashes = _token_hashes(documents.tokens) if self.words and self.morphemes else None
+        first = 0
+        while first < len(texts):
+            fitting = int(np.searchsorted(bounds, bounds[first] + _MOST_LETTERS))
+            end = min(fitting, first + _MOST_DOCUMENTS, len(texts))
+            codes = _code_points(f" {'  '.join(texts[first:end])} ")
+            starts = bounds[first : end + 1] - bounds[first]
+            kinds = [_count(codes, starts, self.letters, _LETTER_SEED)] if self.letters else []
+            if token_hashes is not None:
+                spans = documents.tokens.token_starts[first : end + 1]
+                words = token_hashes[documents.tokens.ids[spans[0] : spans[-1]]]
+                kinds.append(_count(words, spans - spans[0], self.words, _WORD_SEED))
+            elif self.words:
+                kinds.append(_count(*_plain_words(codes, starts), self.words, _WORD_SEED))
+            yield kinds
+            first = end
+
+
+def _code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def _word_hashes(codes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """A polynomial hash of each of some consecutive runs of code points."""
+    bounds = offsets(lengths)
+    places = np.arange(len(codes)) - np.repeat(bounds[:-1], lengths)
+    sums = np.zeros(len(codes) + 1, np.uint32)
+    np.cumsum(codes * _POWERS[places & (len(_POWERS) - 1)], out=sums[1:])
+    hashes = np.diff(sums[bounds])
+    return hashes ^ (hashes >> 15)
+
+
+def _plain_words(codes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The hash of each run of letters and digits, and where each document's runs start."""
+    inside = np.strings.isalnum(codes.view("<U1"))
+    edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1  # the text begins and ends with a space
+    begins, ends = edges[::2], edges[1::2]
+    return _word_hashes(codes[inside], ends - begins), np.searchsorted(begins, starts)
+
+
+def _token_hashes(tokens: Tokens) -> np.ndarray:
+    lengths = np.array([len(word) for word in tokens.words], np.int64)
+    return _word_hashes(_code_points("".join(tokens.words)), lengths)
+
+
+def _count(units: np.ndarray, starts: np.ndarray, longest: int, seed: np.uint32) -> Counts:
+    """Count the runs of 1 to `longest` units within each document. A run's hash extends that of its prefix."""
+    documents = np.arange(len(starts), dtype=np.uint32) << BITS
+    owners = np.repeat(documents[:-1], np.diff(starts))
+    keys = np.full((longest, len(units)), _DISCARDED)
+    hashes = np.full(len(units) + 1, seed)
+    for extra in range(min(longest, len(units))):
+        hashes = (hashes[:-1] ^ units[extra:]) * _MULTIPLIER
+        row = keys[extra, : len(hashes)]
+        np.bitwise_or(hashes >> (32 - BITS), owners[: len(hashes)], out=row)
+        for back in range(1, extra + 1):  # runs that reach into the next document
+            keys[extra, starts[starts >= back] - back] = _DISCARDED
+    flat = keys.ravel()
+    flat.sort()
+    flat = flat[: np.searchsorted(flat, _DISCARDED)]
+    is_first = np.ones(len(flat) + 1, bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_first[1:-1])
+    firsts = np.flatnonzero(is_first)
+    distinct = flat.take(firsts[:-1])
+    return Counts(np.searchsorted(distinct, documents), distinct & np.uint32(BUCKETS - 1), np.diff(firsts))

@@ -1,0 +1,72 @@
+"""Loads what a model learns from, and is judged on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import read_json
+from pipeline.text.documents import Documents
+from pipeline.text.labels import is_multilabel
+from pipeline.text.parquet import PARTS, read_columns, read_documents
+from pipeline.text.processor import TextProcessor
+from pipeline.training.model import FitContext
+from pipeline.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class Inputs:
+    workspace: Workspace
+    dataset: str
+    target: str
+    """`label` or `title`."""
+    tokenized: bool
+    """Whether the model reads the data set's tokens. They are stored only if some entry does."""
+    features: Path | None = None
+
+    @cached_property
+    def text(self) -> TextProcessor:
+        return TextProcessor.load(self.workspace.tokenized(self.dataset), self.tokenized)
+
+    def part(self, *parts: str) -> Documents:
+        """The documents of these parts that have the target."""
+        documents = read_documents(self.workspace.documents(self.dataset), parts, self.target, self.tokenized)
+        if not len(documents):
+            raise MunseoError(
+                f"No {' or '.join(parts)} document of the data set '{self.dataset}' has a {self.target}.",
+                f"Name its `{self.target}` column in params.yaml, or add documents. "
+                "`munseo inspect` shows what a file has.",
+            )
+        return documents
+
+    def unlabelled(self) -> Documents:
+        """The documents outside test that have no label."""
+        path = self.workspace.documents(self.dataset)
+        documents = read_documents(path, ["train", "validation"], None, self.tokenized)
+        return documents.take([row for row, label in enumerate(documents.labels) if label is None])
+
+    def other_rows(self, *used: Documents) -> dict[str, list]:
+        """The key, text, label and part of the rows that are not among the `used` documents."""
+        columns = read_columns(
+            self.workspace.documents(self.dataset), PARTS, ("key", "text", "label", "split")
+        )
+        keys = {key for documents in used for key in documents.keys}
+        rows = [row for row, key in enumerate(columns["key"]) if key not in keys]
+        return {name: [values[row] for row in rows] for name, values in columns.items()}
+
+    def text_columns(self) -> list[str]:
+        """The source's columns that the model's text is joined from. A title model doesn't read the title."""
+        stored = read_json(self.workspace.tokenized(self.dataset) / "columns.json")
+        return [name for name in stored["text"] if self.target != "title" or name not in stored["title"]]
+
+    def context(self, train: Documents, validation: Documents) -> FitContext:
+        """What the model may use beside these documents. It reports to nobody, and keeps no checkpoints."""
+        return FitContext(
+            self.text.language,
+            self.features,
+            base=self.workspace.home,
+            multilabel=is_multilabel([*train.labels, *validation.labels]),
+            named_tokenizer=self.workspace.names_tokenizer(self.dataset),
+            unlabelled=self.unlabelled,
+            cache=self.workspace.state / "cache",
+        )

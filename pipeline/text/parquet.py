@@ -1,0 +1,102 @@
+"""A tokenized data set as it is stored."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pipeline.base.files import check_format
+from pipeline.text.documents import Documents, Tokens, offsets
+from pipeline.text.words import split_words
+
+FORMAT = 1
+PARTS = ("train", "validation", "test")
+SENTENCES = pa.list_(pa.list_(pa.string()))
+TEXT_COLUMNS = ("id", "text", "label", "title", "split", "key", "body")
+"""As prepare wrote them. `body` is the text without its title, where the title is part of the text."""
+SCHEMA = pa.schema(
+    [
+        *[(name, pa.string()) for name in TEXT_COLUMNS],
+        ("sentences", SENTENCES),
+        ("title_tokens", pa.list_(pa.string())),
+        ("body_sentences", SENTENCES),
+    ],
+    metadata={"munseo.format": str(FORMAT)},
+)
+_BODY_COLUMNS = {"text": "body", "sentences": "body_sentences"}
+
+
+def tokens_from_arrow(columns: Iterable[pa.Array]) -> Tokens:
+    """Join arrays of the type `SENTENCES`."""
+    index: dict[str, int] = {}
+    empty = np.empty(0, np.int32)
+    ids, sentence_lengths, document_lengths = [empty], [empty], [empty]
+    for documents in columns:
+        sentences = documents.flatten()
+        coded = sentences.flatten().dictionary_encode()
+        known = [index.setdefault(word, len(index)) for word in coded.dictionary.to_pylist()]
+        ids.append(np.array(known, np.int32)[coded.indices.to_numpy()])
+        sentence_lengths.append(sentences.value_lengths().to_numpy())
+        document_lengths.append(documents.value_lengths().to_numpy())
+    return Tokens(
+        list(index),
+        np.concatenate(ids),
+        offsets(np.concatenate(sentence_lengths)),
+        offsets(np.concatenate(document_lengths)),
+    )
+
+
+def _batches(
+    path: Path, splits: Sequence[str], names: Sequence[str], having: str | None
+) -> Iterator[dict[str, pa.Array]]:
+    with pq.ParquetFile(path) as file:
+        schema = file.schema_arrow
+        check_format(int((schema.metadata or {}).get(b"munseo.format", 0)), FORMAT, str(path))
+        stored = {name: "id" if name == "key" and name not in schema.names else name for name in names}
+        # A title model must never find the title in its input.
+        reads_body = having == "title" and "body" in schema.names
+        bodies = {name: body for name, body in _BODY_COLUMNS.items() if reads_body and name in names}
+        wanted = {*stored.values(), *bodies.values(), "split", having or "split"}
+        for batch in file.iter_batches(2048, columns=list(wanted)):
+            keep = pc.match_substring_regex(batch["split"], f"^({'|'.join(splits)})$")
+            kept = batch.filter(pc.and_(keep, batch[having].is_valid()) if having else keep)
+            columns = {name: kept[column] for name, column in stored.items()}
+            yield columns | {name: pc.coalesce(kept[body], columns[name]) for name, body in bodies.items()}
+
+
+def read_columns(
+    path: Path, splits: Sequence[str], names: Sequence[str], having: str | None = None
+) -> dict[str, list]:
+    """Some columns of some splits, as lists."""
+    columns: dict[str, list] = {name: [] for name in names}
+    for batch in _batches(path, splits, names, having):
+        for name, values in columns.items():
+            values.extend(batch[name].to_pylist())
+    return columns
+
+
+def read_tokens(path: Path, splits: Sequence[str], having: str | None = None) -> Tokens:
+    """The tokens of some splits of a tokenized data set, without their text."""
+    return tokens_from_arrow(batch["sentences"] for batch in _batches(path, splits, ["sentences"], having))
+
+
+def read_documents(
+    path: Path, splits: Sequence[str], having: str | None = None, tokenized: bool = True
+) -> Documents:
+    """Some splits of a tokenized data set. `having` (`label` or `title`) keeps the rows that have one.
+
+    Without `tokenized`, the stored tokens are not read, and plain words stand in for them.
+    """
+    columns = read_columns(path, splits, ("id", "text", "label", "title", "title_tokens", "key"), having)
+    return Documents(
+        columns["id"],
+        columns["text"],
+        read_tokens(path, splits, having) if tokenized else split_words,
+        columns["label"],
+        columns["title"],
+        columns["title_tokens"],
+        columns["key"],
+    )

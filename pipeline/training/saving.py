@@ -1,0 +1,53 @@
+"""Writing a trained model's folder."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.metrics.drift import Profile
+from pipeline.runtime.folder import TRAINING, Manifest
+from pipeline.runtime.record import DataRows
+from pipeline.text.documents import Documents
+from pipeline.text.identity import text_hashes
+from pipeline.text.processor import TextProcessor
+from pipeline.training.model import Model
+
+
+def save_model(
+    folder: Path,
+    kind: str,
+    model: Model,
+    text: TextProcessor,
+    train: Documents,
+    validation: Documents,
+    others: dict[str, list] | None = None,
+    text_columns: Sequence[str] = (),
+) -> None:
+    """Fill an existing, empty folder. `others` has the `key`, `text`, `label` and `split` of the remaining rows."""
+    model.save(folder)
+    if not model.reads_tokens:
+        text = text.without_tokenizer()
+        train, validation = (
+            replace(part, token_source=text.tokenizer.tokenize) for part in (train, validation)
+        )
+    text.save(folder / "text")
+    Profile.of(train, validation).save(folder / "profile.json")
+    _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
+    if held_out := getattr(model, "held_out", None):
+        held_out.save(folder / TRAINING)
+    settings = model.settings.model_dump(mode="json")
+    Manifest(kind, settings, list(text_columns)).seal(folder)
+
+
+def _rows(train: Documents, validation: Documents, others: dict[str, list], refits: bool) -> DataRows:
+    keys = train.keys + validation.keys + others.get("key", [])
+    trained = len(train) + (len(validation) if refits else 0)
+    return DataRows(
+        keys,
+        text_hashes(train.texts + validation.texts + others.get("text", [])),
+        train.labels + validation.labels + others.get("label", []),
+        ["train"] * len(train) + ["validation"] * len(validation) + others.get("split", []),
+        np.arange(len(keys)) < trained,
+    )

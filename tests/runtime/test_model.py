@@ -1,0 +1,97 @@
+"""A model's folder, as predicting uses it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import pipeline
+from pipeline.base.errors import MunseoError
+from pipeline.models import model_class
+from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
+from pipeline.text.tokenizers.okt import OktTokenizer
+from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
+from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
+from tests import toy
+from tests.encoder import write_encoder
+
+TRAIN, VALIDATION = toy.documents(90), toy.documents(30, 1)
+
+
+def saved(folder, kind, tokenizer=("okt", OktTokenizer()), **settings):
+    model = model_class(kind)
+    model = model(model.settings_class.parse(settings, kind))
+    model.fit(TRAIN, VALIDATION, FitContext("ko"))
+    folder.mkdir()
+    save_model(folder, kind, model, TextProcessor("ko", CleanSettings(), *tokenizer), TRAIN, VALIDATION)
+    return folder
+
+
+def modules_after_predicting(folder):
+    script = "import json, sys, pipeline; m = pipeline.load(sys.argv[1]); m.predict(['환불 취소']); m.explain('환불');"
+    done = subprocess.run(
+        [sys.executable, "-c", script + "print(json.dumps(list(sys.modules)))", folder],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return {name.partition(".")[0] for name in json.loads(done.stdout)}
+
+
+@pytest.fixture(scope="module")
+def linear(tmp_path_factory):
+    return saved(tmp_path_factory.mktemp("runtime") / "linear", "linear")
+
+
+def test_a_linear_model_predicts_with_numpy_alone(linear):
+    heavy = {"torch", "sklearn", "scipy", "numba", "jpype", "pydantic", "pyarrow", "mlflow", "matplotlib"}
+    assert modules_after_predicting(linear) & heavy == set()
+
+
+def test_a_model_of_raw_text_never_starts_java(tmp_path):
+    encoder = str(write_encoder(tmp_path / "encoder"))
+    folder = saved(tmp_path / "model", "transformer", encoder=encoder, epochs=1, device="cpu")
+    assert "jpype" not in modules_after_predicting(folder)
+
+
+def test_threads_get_the_answers_that_one_gets(tmp_path):
+    tokenizer = ("whitespace", WhitespaceTokenizer())
+    model = pipeline.load(saved(tmp_path / "han", "han", tokenizer, hidden=8, width=8, epochs=1, dropout=0.9))
+    assert not model.model.network.training
+    texts = VALIDATION.texts[:4]
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(model.predict, [texts] * 160))
+    assert answers == [model.predict(texts)] * 160
+
+
+def test_a_model_records_its_rows_and_predictions_that_are_held_out(linear):
+    model = pipeline.load(linear)
+    assert model.rows.trained.tolist() == [True] * 90 + [False] * 30
+    assert model.rows.labels == TRAIN.labels + VALIDATION.labels
+    assert model.trained_on([TRAIN.texts[0], "처음 보는 글"]).tolist() == [True, False]
+    assert (model.held_out.method, model.held_out.truth) == ("out-of-fold", model.rows.labels)
+    np.testing.assert_allclose(model.held_out.scores.sum(1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["weights.npz", "labels.json", "text/text.json"])
+@pytest.mark.parametrize("damage", ["zeroed", "truncated", "missing"])
+def test_a_damaged_file_is_named(linear, tmp_path, name, damage):
+    path = shutil.copytree(linear, tmp_path / "copy") / name
+    half = path.read_bytes()[: path.stat().st_size // 2]
+    if damage == "missing":
+        path.unlink()
+    else:
+        path.write_bytes(half.ljust(path.stat().st_size, b"\0") if damage == "zeroed" else half)
+    with pytest.raises(MunseoError, match=f"damaged .{name}.*dvc checkout"):
+        pipeline.load(tmp_path / "copy")
+
+
+def test_predicting_needs_no_training_record(linear, tmp_path):
+    copy = shutil.copytree(linear, tmp_path / "copy", ignore=shutil.ignore_patterns("training"))
+    assert pipeline.load(copy).predict(TRAIN.texts) == pipeline.load(linear).predict(TRAIN.texts)
