@@ -1,14 +1,13 @@
 """A pretrained Hugging Face encoder, fine-tuned with a linear layer on the mean of its last states."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from pydantic import Field, model_validator
+from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.base.extras import require
 from pipeline.base.files import read_json, write_json
 from pipeline.classify.encoders import freeze, load_encoder, longest_input, open_saved, speed_up
 from pipeline.classify.network import NetworkClassifier, NetworkSettings
@@ -60,11 +59,6 @@ class TransformerSettings(NetworkSettings):
     """Validate and keep a moving average of the weights, which is steadier than the last step's."""
     checkpoint_seconds: float = Field(300, ge=0)
     """The most training time that a crash can lose."""
-
-    @model_validator(mode="after")
-    def _installed(self) -> Self:
-        require("transformer")
-        return self
 
     def side_folders(self) -> list[str]:
         return [self.encoder] if self.encoder else []

@@ -7,42 +7,13 @@ import os
 import sqlite3
 import sys
 
-import typer
-
 from pipeline.base.console import log, show_logs
 from pipeline.base.errors import TRANSIENT_ERROR_EXIT, USER_ERROR_EXIT, MunseoError
-from pipeline.cli import (
-    explain,
-    flow,
-    history,
-    init,
-    inspect,
-    predict,
-    ratings,
-    serve,
-    stage,
-    tune,
-    upgrade,
-    vectors,
-)
-
-app = typer.Typer(
-    help="From Korean or English text to a trained, compared and served model.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    *(init.init, inspect.inspect, tune.tune, predict.predict, explain.explain, serve.serve),
-    *(flow.flow, flow.schedule, history.results, history.ui, history.versions, history.rollback),
-    *(vectors.neighbours, vectors.export, upgrade.upgrade),
-):
-    app.command()(command)
-app.add_typer(ratings.app, name="ratings")
-app.command(hidden=True)(stage.stage)
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # in which Hangul can be neither an argument nor a path
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
     for stream in (sys.stdout, sys.stderr):
         # JSON is UTF-8 whatever the locale. A console on Windows takes Unicode either way.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
@@ -56,7 +27,14 @@ def main() -> None:
     atexit.register(gc.freeze)
     show_logs()
     try:
-        app()
+        if sys.argv[1:2] == ["stage"]:  # DVC runs dozens of these, so they skip the other commands' imports
+            from pipeline.cli.stage import stage
+
+            stage(sys.argv[2:])
+        else:
+            from pipeline.cli.app import app
+
+            app()
     except MunseoError as error:
         log.error("Error: %s", error)
         sys.exit(error.exit_code)

@@ -82,3 +82,6 @@ def rollback(name: Name) -> None:
     log.info(
         "%s@champion is version %d again, in place of %d. Restart any server of it.", name, restored, removed
     )
+
+
+COMMANDS = (results, ui, versions, rollback)

@@ -34,3 +34,6 @@ def serve(
         log.info("Serving %s at http://%s:%d/invocations", name, host, socket.getsockname()[1])
         config = uvicorn.Config(make_app(model, Limits(max_megabytes, max_rows)), log_level="warning")
         uvicorn.Server(config).run([socket])
+
+
+COMMANDS = (serve,)

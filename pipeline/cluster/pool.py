@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pipeline.base.errors import MunseoError, TransientError
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.settings import ClusterSettings
-from pipeline.workspace.fingerprint import package_fingerprint
+from pipeline.workspace.code import package_fingerprint
 
 T = TypeVar("T")
 R = TypeVar("R")

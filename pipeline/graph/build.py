@@ -11,8 +11,9 @@ from pipeline.graph.graph import Graph, count_words, document_keys, encode, tfid
 from pipeline.graph.pmi import pmi_edges
 from pipeline.graph.settings import GraphSettings
 from pipeline.graph.words import choose_words, load_stop_words
-from pipeline.text.documents import Tokens, read_tokens
+from pipeline.text.documents import Tokens
 from pipeline.text.normalize import Language
+from pipeline.text.parquet import read_tokens
 
 
 def make_graph(tokens: Tokens, labelled: np.ndarray, settings: GraphSettings, language: Language) -> Graph:

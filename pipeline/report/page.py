@@ -27,7 +27,11 @@ def _detail(folder: Path, name: str) -> dict[str, Any]:
 
 def render_report(cards: dict[str, dict[str, Any]], results: dict[str, list[Result]]) -> str:
     # Templates are named in code, not in one another, since that is where fingerprints find them.
-    parts = {"model_part": "model.html.j2", "card_part": "card.html.j2"}
+    parts = {
+        "model_part": "model.html.j2",
+        "card_part": "card.html.j2",
+        "promotion_part": "promotion.html.j2",
+    }
     return render_page(
         "report.html.j2",
         "Munseo report",

@@ -39,6 +39,9 @@ def run(workspace: Workspace) -> None:
                 hashes(path) for name in names if (path := workspace.home / Path(name).expanduser()).is_dir()
             ],
             "packages": lambda packages: {package: metadata.version(package) for package in packages},
+            "corrections": lambda name: (
+                hashes(path) if (path := workspace.corrections(name)).exists() else None
+            ),
             "libraries": lambda libraries: {library: minor_version(library) for library in libraries},
             "tokenizers": lambda tokenizers: {kind: measured(each) for kind, each in tokenizers.items()},
             "members": lambda members: {name: measured(each) for name, each in members.items()},

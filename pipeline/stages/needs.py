@@ -8,12 +8,12 @@ from pipeline.embeddings.methods import METHODS
 from pipeline.models import EVALUATORS, KINDS, MODELS
 from pipeline.text.tokenizers.table import DEFAULTS, TOKENIZERS, make_tokenizer
 from pipeline.workspace.code import code_needs
-from pipeline.workspace.entries import ModelWiring, Promotion
+from pipeline.workspace.entries import AfterTraining, ModelWiring, Promotion
 from pipeline.workspace.layout import crawl_of
 
 Need = dict[str, Any]
 
-_AFTER_TRAINING = set(Promotion.model_fields)
+_AFTER_TRAINING = set(AfterTraining.model_fields)
 
 
 def _code(stage: str, *picked: str) -> Need:
@@ -21,13 +21,13 @@ def _code(stage: str, *picked: str) -> Need:
 
 
 def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
-    """`check` replaces `files`, `folders`, `libraries`, `packages`, `experiment` and `store` by what they are."""
+    """`check` replaces the names of files and libraries by their hashes and versions, and fills in the rest."""
     for name in config.crawls:
         yield f"crawl/{name}", _code("crawl")
     crawled = {name: list(filter(crawl_of, dataset.sources())) for name, dataset in config.datasets.items()}
     yield "collect", {**_code("collect"), "snapshots": crawled}
     for name, dataset in config.datasets.items():
-        yield f"prepare/{name}", {**_code("prepare"), "files": dataset.sources()}
+        yield f"prepare/{name}", {**_code("prepare"), "files": dataset.sources(), "corrections": name}
         tokenizers = dict(_tokenizers(dataset)) if _needs_tokens(name, config) else {}
         yield f"tokenize/{name}", {**_code("tokenize"), "tokenizers": tokenizers}
     for name, (embedding, method) in config.embeddings.items():
@@ -47,7 +47,9 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
         yield f"combine/{name}", {**code, "settings": settings.model_dump(mode="json")}
         yield f"promote/{name}", _promotion(ensemble)
     entries = {section: list(getattr(config, section)) for section in ("datasets", "embeddings", "graphs")}
-    yield "report", {**_code("report"), **entries, "models": [*config.models, *config.ensembles]}
+    trained: dict[str, tuple[AfterTraining, Any]] = {**config.models, **config.ensembles}
+    precisions = {name: wiring.precision for name, (wiring, _) in trained.items() if wiring.precision}
+    yield "report", {**_code("report"), **entries, "models": list(trained), "precisions": precisions}
 
 
 def _training(name: str, config: Config) -> Need:
@@ -85,7 +87,7 @@ def _picked(model: ModelWiring, config: Config) -> list[str]:
 
 
 def _promotion(entry: Promotion) -> Need:
-    rules = entry.model_dump(include=_AFTER_TRAINING)
+    rules = entry.model_dump(include=set(Promotion.model_fields))
     return {**_code("promote"), **rules, "experiment": None, "store": None}
 
 

@@ -1,5 +1,6 @@
 """Tokenize a prepared data set. Documents that an earlier run tokenized come from the cache."""
 
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +25,8 @@ def run(workspace: Workspace, name: str) -> None:
     text = TextProcessor(card["language"], CleanSettings(**card["clean"]))
     with atomic_folder(workspace.tokenized(name)) as draft:
         write_json(draft / "columns.json", {"text": card["text_columns"], "title": _title_columns(card)})
+        if (prepared / "reviewed.json").exists():
+            shutil.copyfile(prepared / "reviewed.json", draft / "reviewed.json")
         if needs := read_json(workspace.checked("tokenize", name))["tokenizers"]:
             _tokenize(workspace, name, text, needs, draft)
         else:

@@ -156,9 +156,3 @@ class Documents:
             [self.title_tokens[i] for i in places],
             [self.keys[i] for i in places],
         )
-
-
-def read_tokens(*arguments: object) -> Tokens:
-    from pipeline.text import parquet
-
-    return parquet.read_tokens(*arguments)  # type: ignore[arg-type]

@@ -23,7 +23,7 @@ def _requirements(folder: Path) -> list[str]:
     return [
         *_REQUIREMENTS,
         *[EXTRAS["kiwi"]] * kiwi,
-        *[EXTRAS["transformer"]] * any(folder.glob("**/encoder")),
+        *["transformers"] * any(folder.glob("**/encoder")),
     ]
 
 

@@ -27,7 +27,14 @@ class Promotion(Keys):
     """The champion stays unless this many validation documents are new to both versions."""
 
 
-class EnsembleWiring(Promotion):
+class AfterTraining(Promotion):
+    """The keys that train nothing again when they change."""
+
+    precision: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """A classifier's default `--precision`: answers then have `needs_review`, and the others are right so often."""
+
+
+class EnsembleWiring(AfterTraining):
     members: list[str]
     """Two or more entries of `models`: classifiers of one data set."""
 
@@ -37,7 +44,7 @@ class EmbeddingWiring(Wiring):
     """How the vectors are made."""
 
 
-class ModelWiring(Promotion, Wiring):
+class ModelWiring(AfterTraining, Wiring):
     model: str
     """The kind of model."""
     features: str

@@ -108,6 +108,10 @@ class Workspace:
     def snapshot(self, crawl: str) -> Path:
         return self.root / "data" / "crawled" / crawl / "articles.parquet"
 
+    def corrections(self, dataset: str) -> Path:
+        """The decisions made in `munseo review`. git tracks it."""
+        return self.home / "corrections" / f"{dataset}.jsonl"
+
     def prepared(self, dataset: str) -> Path:
         return self.root / "data" / "prepared" / dataset
 

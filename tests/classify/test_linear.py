@@ -129,7 +129,7 @@ def test_many_classes_are_stored_sparsely_and_searched_on_a_few(tmp_path, monkey
 def test_morphemes_are_used_only_if_they_earn_their_place(telling):
     def documents(count):
         labels = ["가", "나"] * count
-        texts = [f"글 {i}" if telling else f"{label} {i}" for i, label in enumerate(labels)]
+        texts = [f"글 {i // 2}" if telling else f"{label} {i}" for i, label in enumerate(labels)]
         return Documents.of(texts, [[[label]] for label in labels], labels)
 
     model = fitted(documents(40), documents(10), FitContext("ko", named_tokenizer=True))

@@ -21,10 +21,11 @@ from pipeline.training.saving import save_model
 from tests import toy
 from tests.encoder import write_encoder
 
+OKT = "okt", OktTokenizer()
 TRAIN, VALIDATION = toy.documents(90), toy.documents(30, 1)
 
 
-def saved(folder, kind, tokenizer=("okt", OktTokenizer()), **settings):
+def saved(folder, kind, tokenizer=OKT, **settings):
     model = model_class(kind)
     model = model(model.settings_class.parse(settings, kind))
     model.fit(TRAIN, VALIDATION, FitContext("ko"))

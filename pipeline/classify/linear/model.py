@@ -143,6 +143,10 @@ class Linear(Classifier[S], LinearScorer):
             features = Features(features.ngrams, features.buckets[kept], idf_steps)
             problem = replace(problem, matrix=tfidf_matrix(features, counts))
 
+    def read(self, folder: Path) -> None:
+        super().read(folder)
+        self.stored = (folder / "weights.npz").read_bytes()
+
     def write(self, folder: Path) -> None:
         write_json(folder / "ngrams.json", asdict(self.features.ngrams))
         (folder / "weights.npz").write_bytes(self.stored)

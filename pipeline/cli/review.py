@@ -1,0 +1,3 @@
+"""`munseo review`."""
+
+COMMANDS = ()
