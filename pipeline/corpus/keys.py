@@ -16,7 +16,7 @@ from pipeline.corpus.duplicates import first_alike
 from pipeline.corpus.names import by_rank
 from pipeline.corpus.read import Reading, Row
 from pipeline.corpus.settings import as_list
-from pipeline.corpus.values import as_text, is_code
+from pipeline.corpus.values import as_text, is_code, is_structure
 
 _LOWEST_REAL_NUMBER = 10
 """Row numbers start at 0 or 1, or a little higher if they count a sheet's header rows."""
@@ -63,7 +63,7 @@ class Identifier:
 
     def __call__(self, row: Row, id_: str) -> Identity:
         """The identity of a row whose id column holds `id_`."""
-        cells = {name: as_text(row.cells.get(name)) for name in self.columns}
+        cells = {name: _plain_text(row.cells.get(name)) for name in self.columns}
         others = [text for text in cells.values() if not text.isdecimal()]
         main = [cells[self.text]] if self.text and cells[self.text].strip() else _prose(cells, self.title)
         return Identity(
@@ -108,6 +108,11 @@ def _told_apart(stems: Hashes, meaning: Hashes, salt: Hashes) -> Hashes:
     first = first_alike(stems)
     shared = np.isin(first, first[meaning != meaning[first]])
     return np.where(shared, stems * np.uint64(0x9E3779B97F4A7C15) + salt, stems)
+
+
+def _plain_text(cell: Any) -> str:
+    """Nested data, such as a list of annotations, is no part of a row's text."""
+    return "" if is_structure(cell) else as_text(cell)
 
 
 def _prose(cells: dict[str, str], title: str | None) -> list[str]:

@@ -119,7 +119,11 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 
 def _flag(cells: dict[str, Any], column: str) -> str:
-    return as_name(as_text(cells.get(column))).lower()
+    text = as_text(cells.get(column)).strip().lower()
+    try:
+        return as_text(float(text))  # 1.0 and 1E+00 are 1, and NaN is an empty cell
+    except ValueError:
+        return text
 
 
 def _flag_meanings(values: list[str]) -> dict[str, bool]:

@@ -54,7 +54,9 @@ def test_names_that_only_look_like_lists_stay(tmp_path):
     assert labels(table(tmp_path, [[name] for name in typed])) == typed
 
 
-@pytest.mark.parametrize(("yes", "no"), [(1, 0), ("1.0", ""), ("TRUE", "FALSE"), ("O", "X"), ("x", "")])
+@pytest.mark.parametrize(
+    ("yes", "no"), [(1, 0), ("1.0", ""), ("1E+00", "NaN"), ("TRUE", "FALSE"), ("O", "X"), ("x", "")]
+)
 def test_a_column_for_each_label(tmp_path, yes, no):
     cells = [[yes if name in names else no for name in NAMES] for names in SETS]
     path = table(tmp_path, [*cells, [no, no, no], [yes, "maybe", no]], NAMES)

@@ -144,3 +144,11 @@ def test_a_remark_beside_the_rows_is_not_the_document(tmp_path, remark):
             tmp_path / "set" / f"{name}.json", {**remark, "data": [{"text": title} for title in TITLES]}
         )
     assert [text for text, _ in pairs(tmp_path / "set")] == TITLES * 2
+
+
+def test_corrected_annotations_keep_the_key(tmp_path):
+    def key(opinion):
+        rows = [{"sentence_form": TITLES[0], "annotation": [["제품 전체#품질", ["도서관", 0, 2], opinion]]}]
+        return prepared(tmp_path, save_json(tmp_path / "a.json", rows))[1][0]["key"]
+
+    assert key("positive") == key("negative")
