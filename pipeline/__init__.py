@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 __all__ = ["MunseoError", "load"]
 
 
-def load(folder: str | Path, device: str = "cpu") -> "TrainedModel":
-    """Open a trained model's folder. The result has `predict(texts)` and `explain(text)`."""
+def load(folder: str | Path, device: str = "cpu", precision: float | None = None) -> "TrainedModel":
+    """Open a trained model's folder. The result has `predict(texts)` and `explain(text)`.
+
+    With a `precision` such as 0.95, a classifier's answers have `needs_review`, and the others are right so often.
+    """
     from pipeline.runtime.model import TrainedModel
 
-    return TrainedModel.load(folder, device)
+    return TrainedModel.load(folder, device, precision)

@@ -51,13 +51,19 @@ def monitored(monitor: str, truth: np.ndarray, predicted: np.ndarray) -> float:
     return MONITORS[monitor](truth, predicted)
 
 
+def wilson_interval(right: Any, count: Any, z: float = 1.959964) -> tuple[Any, Any]:
+    """Wilson's interval of the share `right / count`, by default 95%. Takes numbers or arrays."""
+    middle = right + z**2 / 2
+    reach = z * np.sqrt(right * (count - right) / count + z**2 / 4)
+    low = np.where(right == 0, 0.0, (middle - reach) / (count + z**2))
+    high = np.where(right == count, 1.0, (middle + reach) / (count + z**2))
+    return low, high
+
+
 def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
-    """Wilson's 95% interval."""
-    count, right, z = len(correct), int(correct.sum()), 1.959964
-    middle, reach = right + z**2 / 2, z * (right * (count - right) / count + z**2 / 4) ** 0.5
-    return max((middle - reach) / (count + z**2), 0.0), 1.0 if right == count else (middle + reach) / (
-        count + z**2
-    )
+    """The 95% interval of the share of true values."""
+    low, high = wilson_interval(int(correct.sum()), len(correct))
+    return float(low), float(high)
 
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:

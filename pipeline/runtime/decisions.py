@@ -28,6 +28,10 @@ class Decisions(ABC):
         """The labels that are given, [documents, labels] bool, with at least one in each row."""
         return most_probable(scores)
 
+    def probability(self, scores: np.ndarray) -> np.ndarray:
+        """The probability that each document's answer is right, [documents]."""
+        return scores.max(1)
+
 
 @dataclass
 class SingleLabel(Decisions):
@@ -67,6 +71,10 @@ class MultiLabel(Decisions):
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         return most_probable(scores) | (scores >= self.thresholds)
+
+    def probability(self, scores: np.ndarray) -> np.ndarray:
+        """An answer is right if every label is rightly given or withheld. Labels count as independent."""
+        return np.where(self.chosen(scores), scores, 1 - scores).prod(1)
 
 
 _SMALLEST = 1e-30

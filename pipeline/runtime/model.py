@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.metrics.drift import Profile
 from pipeline.runtime.folder import TRAINING, DamagedModel, Manifest
+from pipeline.runtime.precision import PrecisionCurve, check_precision
 from pipeline.runtime.prediction import Prediction
 from pipeline.runtime.predictor import open_predictor
 from pipeline.runtime.record import DataRows, HeldOut
+from pipeline.text.documents import Documents
 from pipeline.text.explanation import Explanation
 from pipeline.text.processor import TextProcessor
 
@@ -33,10 +36,16 @@ class TrainedModel:
     model: Any
     """A `Predictor`; for a classifier, a `Scorer`."""
     manifest: Manifest
+    curve: PrecisionCurve | None
+    """None for a title model, and for a classifier that an earlier release stored."""
+    precision: float | None
+    """The target of the calls that name none."""
     _turn: AbstractContextManager[Any]
+    _thresholds: dict[float, float] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, folder: str | Path, device: str = "cpu") -> "TrainedModel":
+    def load(cls, folder: str | Path, device: str = "cpu", precision: float | None = None) -> "TrainedModel":
+        """Open a model's folder. With a `precision`, its answers have `needs_review`."""
         folder = Path(folder)
         manifest = Manifest.read(folder)
         manifest.verify(folder)
@@ -50,17 +59,62 @@ class TrainedModel:
                 raise
             raise DamagedModel(folder, f"{type(error).__name__}: {error}") from error
         model.use_device(device)
-        return cls(
-            folder, manifest.model, text, model, manifest, nullcontext() if model.thread_safe else RLock()
+        curve = (
+            PrecisionCurve.load(folder / "precision.json") if "precision.json" in manifest.checksums else None
         )
+        turn = nullcontext() if model.thread_safe else RLock()
+        loaded = cls(folder, manifest.model, text, model, manifest, curve, precision, turn)
+        loaded.threshold()  # a target that can't be used fails here, not at the first text
+        return loaded
 
-    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
-        """For each raw text, `label` and `scores`, or `title`."""
+    def predict(self, texts: str | Iterable[str], precision: float | None = None) -> list[Prediction]:
+        """For each raw text, `label`, `confidence` and `scores`, or `title`. A precision adds `needs_review`."""
+        self.threshold(precision)
         predictions = []
         for batch in _batches(texts):
-            with self._turn:
-                predictions += self.model.answer(self.text(batch))
+            predictions += self.answer(self.text(batch), precision)
         return predictions
+
+    def answer(self, documents: Documents, precision: float | None = None) -> list[Prediction]:
+        """`predict` for documents that `text` has already made."""
+        threshold = self.threshold(precision)
+        if self.model.target != "label":
+            with self._turn:
+                return self.model.answer(documents)
+        scores, confidence = self.assess(documents)
+        predictions = self.model.predictions(scores, confidence)
+        if threshold is not None:
+            for prediction, unsure in zip(predictions, (confidence < threshold).tolist(), strict=True):
+                prediction["needs_review"] = unsure
+        return predictions
+
+    def assess(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
+        """A classifier's probabilities, [documents, labels], and its confidence in each answer."""
+        with self._turn:
+            scores = self.model.predict(documents)
+        has_text = np.fromiter(map(bool, documents.texts), bool, len(documents))
+        return scores, self.model.decisions.probability(scores) * has_text
+
+    def threshold(self, precision: float | None = None) -> float | None:
+        """The least confidence that needs no review, at this precision or else the model's. None without either.
+
+        A target that can't be met has an infinite threshold, and is warned of once.
+        """
+        precision = self.precision if precision is None else precision
+        if precision is None:
+            return None
+        check_precision(precision)
+        self._require_classifier("has no confidence, so a precision does not apply to it")
+        if self.curve is None:
+            raise MunseoError(
+                f"The model in {self.folder} was stored by an earlier release, without a precision curve.",
+                "Train it again with `dvc repro`, or ask for no precision.",
+            )
+        if precision not in self._thresholds:
+            self._thresholds[precision] = self.curve.threshold(precision)
+            if self.curve.point(precision) is None:
+                log.warning(self.curve.shortfall(precision))
+        return self._thresholds[precision]
 
     def predict_proba(self, texts: str | Iterable[str]) -> np.ndarray:
         """A classifier's probabilities for raw texts, [texts, labels], in the order of `model.labels`."""

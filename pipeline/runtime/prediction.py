@@ -8,12 +8,16 @@ Target = Literal["label", "title"]
 
 
 class Prediction(TypedDict, total=False):
-    """A classifier always gives `label` and `scores`, and a title model `title`."""
+    """A classifier always gives `label`, `confidence` and `scores`, and a title model `title`."""
 
     label: str
     """The most probable class."""
     labels: list[str]
     """Multi-label only: every class over its threshold, the most probable first."""
+    confidence: float
+    """From 0 to 1: the probability of the answer, lowered for text unlike any that the model learned from."""
+    needs_review: bool
+    """Only with a target precision. The answers for which it is false are right that often."""
     scores: dict[str, float]
     """Each class's calibrated probability."""
     title: str
@@ -29,7 +33,7 @@ def required_fields(target: Target, multilabel: bool) -> list[str]:
     """The keys that every prediction of such a model has, in order."""
     if target == "title":
         return ["title"]
-    return ["label", "labels", "scores"] if multilabel else ["label", "scores"]
+    return ["label", "labels", "confidence", "scores"] if multilabel else ["label", "confidence", "scores"]
 
 
 def label_cell(prediction: Prediction) -> str:

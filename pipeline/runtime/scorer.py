@@ -67,15 +67,20 @@ class Scorer(Predictor):
         return label_cells(self.decisions.chosen(scores), self.labels)
 
     def answer(self, documents: Documents) -> list[Prediction]:
-        scores, labels = self.predict(documents), self.labels
+        scores = self.predict(documents)
+        return self.predictions(scores, self.decisions.probability(scores))
+
+    def predictions(self, scores: np.ndarray, confidence: np.ndarray) -> list[Prediction]:
+        """The answers that `predict`'s scores come to, each with its confidence."""
+        labels = self.labels
         rows = [dict(zip(labels, row, strict=True)) for row in scores.tolist()]
         if not self.decisions.multilabel:
-            best = scores.argmax(1).tolist()
-            return [{"label": labels[i], "scores": row} for i, row in zip(best, rows, strict=True)]
+            answers = zip(scores.argmax(1).tolist(), confidence.tolist(), rows, strict=True)
+            return [{"label": labels[best], "confidence": sure, "scores": row} for best, sure, row in answers]
         predictions: list[Prediction] = []
-        for row, chosen in zip(rows, self.decisions.chosen(scores), strict=True):
+        for chosen, sure, row in zip(self.decisions.chosen(scores), confidence.tolist(), rows, strict=True):
             given = sorted((labels[i] for i in np.flatnonzero(chosen)), key=row.__getitem__, reverse=True)
-            predictions.append({"label": given[0], "labels": given, "scores": row})
+            predictions.append({"label": given[0], "labels": given, "confidence": sure, "scores": row})
         return predictions
 
     def score(self, documents: Documents) -> float:

@@ -32,7 +32,7 @@ def save_pyfunc(folder: Path, target: Target, scratch: Path) -> None:
     from mlflow.models import ModelSignature
     from mlflow.types.schema import Array, ColSpec, DataType, Map, Schema
 
-    types = {"labels": Array(DataType.string), "scores": Map(DataType.double)}
+    types = {"labels": Array(DataType.string), "confidence": DataType.double, "scores": Map(DataType.double)}
     multilabel = target == "label" and "thresholds" in read_json(folder / "labels.json")
     outputs = [
         ColSpec(types.get(name, DataType.string), name) for name in required_fields(target, multilabel)

@@ -8,7 +8,9 @@ import numpy as np
 
 from pipeline.metrics.drift import Profile
 from pipeline.runtime.folder import TRAINING, Manifest
+from pipeline.runtime.precision import PrecisionCurve
 from pipeline.runtime.record import DataRows
+from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
 from pipeline.text.processor import TextProcessor
@@ -35,8 +37,12 @@ def save_model(
     text.save(folder / "text")
     Profile.of(train, validation).save(folder / "profile.json")
     _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
-    if held_out := getattr(model, "held_out", None):
+    if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
         held_out.save(folder / TRAINING)
+        correct = model.decide(held_out.scores) == np.array(held_out.truth)
+        PrecisionCurve.of(model.decisions.probability(held_out.scores), correct).save(
+            folder / "precision.json"
+        )
     settings = model.settings.model_dump(mode="json")
     Manifest(kind, settings, list(text_columns)).seal(folder)
 

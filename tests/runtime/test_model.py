@@ -96,3 +96,21 @@ def test_a_damaged_file_is_named(linear, tmp_path, name, damage):
 def test_predicting_needs_no_training_record(linear, tmp_path):
     copy = shutil.copytree(linear, tmp_path / "copy", ignore=shutil.ignore_patterns("training"))
     assert pipeline.load(copy).predict(TRAIN.texts) == pipeline.load(linear).predict(TRAIN.texts)
+
+
+def test_a_precision_adds_needs_review(linear):
+    texts = [*toy.documents(20, 5).texts, ""]
+    plain = pipeline.load(linear).predict(texts)
+    assert {*plain[0]} == {"label", "confidence", "scores"}
+    answers = pipeline.load(linear, precision=0.9).predict(texts)
+    assert answers == pipeline.load(linear).predict(texts, precision=0.9)
+    flags = [answer.pop("needs_review") for answer in answers]
+    assert answers == plain
+    assert flags[-1] is True
+    assert flags.count(False) > 10
+
+
+@pytest.mark.parametrize("precision", [0, 1, 1.0, 95, -0.5, float("nan"), "0.9"])
+def test_a_precision_out_of_range_is_refused(linear, precision):
+    with pytest.raises(MunseoError, match=r"above 0 and below 1.*0\.95"):
+        pipeline.load(linear, precision=precision)

@@ -1,0 +1,73 @@
+"""The precision–coverage curve, which turns a target precision into a threshold on confidence."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import read_json, write_json
+from pipeline.metrics.classification import wilson_interval
+
+_MOST_POINTS = 200
+_MARGIN = 1.0  # standard errors by which the held-out precision must exceed the target
+
+
+def check_precision(precision: float) -> None:
+    """Refuse a target that is not a share strictly between 0 and 1."""
+    if not (isinstance(precision, float | np.floating) and 0 < precision < 1):
+        raise MunseoError(
+            f"A precision must be above 0 and below 1, not {precision!r}.", "For 95%, give 0.95."
+        )
+
+
+@dataclass(frozen=True)
+class PrecisionCurve:
+    """For each of some thresholds, highest first: the held-out answers that reach it, and how many are right."""
+
+    rows: int
+    thresholds: list[float]
+    accepted: list[int]
+    right: list[int]
+
+    @classmethod
+    def of(cls, confidence: np.ndarray, correct: np.ndarray) -> "PrecisionCurve":
+        """From each held-out answer's confidence, and whether it was right. A confidence of 0 is never accepted."""
+        order = np.argsort(-confidence, kind="stable")
+        ranked = confidence[order]
+        last_of_ties = np.flatnonzero(ranked > np.append(ranked[1:], 0))
+        points = last_of_ties
+        if len(points) > _MOST_POINTS:
+            evenly = np.linspace(0, points[-1], _MOST_POINTS + 1)[1:]
+            points = np.unique(points[np.searchsorted(points, evenly)])
+        right = np.cumsum(correct[order])[points]
+        return cls(len(ranked), ranked[points].tolist(), (points + 1).tolist(), right.tolist())
+
+    def promised(self) -> np.ndarray:
+        """The precision that each threshold can promise: the lower end of a Wilson interval."""
+        return wilson_interval(np.array(self.right), np.array(self.accepted), _MARGIN)[0]
+
+    def point(self, precision: float) -> int | None:
+        """The lowest threshold that promises this precision, as an index. None if there is none."""
+        meeting = np.flatnonzero(self.promised() >= precision)
+        return int(meeting[-1]) if len(meeting) else None
+
+    def threshold(self, precision: float) -> float:
+        """The least confidence that needs no review. Infinite if the target can't be met."""
+        point = self.point(precision)
+        return np.inf if point is None else self.thresholds[point]
+
+    def shortfall(self, precision: float) -> str:
+        """Says that a target can't be met, and what can."""
+        most = np.floor(self.promised().max(initial=0) * 1000) / 1000
+        return (
+            f"{precision * 100:g}% precision can't be promised: the {self.rows:,} held-out rows support "
+            f"at most {most:.1%}. Every answer needs review. Ask for less, or label more rows."
+        )
+
+    def save(self, path: Path) -> None:
+        write_json(path, asdict(self), indent=None)
+
+    @classmethod
+    def load(cls, path: Path) -> "PrecisionCurve":
+        return cls(**read_json(path))
