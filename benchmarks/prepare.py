@@ -20,6 +20,7 @@ from benchmarks.measure import peak_bytes, print_table
 
 
 def write_rows(path: Path, count: int, words: list[str]) -> None:
+    """Write a CSV of `count` rows made from `words`, some of which repeat or nearly repeat the row before."""
     rng = random.Random(0)
     text, label = "처음", "가"
     with path.open("w", encoding="cp949", errors="replace", newline="") as file:
@@ -28,8 +29,9 @@ def write_rows(path: Path, count: int, words: list[str]) -> None:
         for number in range(count):
             kind = rng.random()
             if kind > 0.04:
-                text, label = " ".join(rng.choices(words, k=rng.randint(4, 20))), rng.choice("가나다라마")
-            writer.writerow([number, text + " 끝" * (kind < 0.02), label])
+                text = " ".join(rng.choices(words, k=rng.randint(4, 20)))
+                label = rng.choice("가나다라마")
+            writer.writerow([number, f"{text} 끝" if kind < 0.02 else text, label])
 
 
 def measure(path: Path) -> None:
@@ -48,6 +50,7 @@ def measure(path: Path) -> None:
 
 
 def main() -> None:
+    """Measure both sizes, each in a process of its own, and print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=Path("../shared/data"))
     parser.add_argument("--rows", type=int, default=200_000, help="rows in the smaller file")

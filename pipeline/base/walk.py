@@ -7,7 +7,7 @@ from pathlib import Path
 # Hidden files, Office's lock files, and what macOS, Windows and Python leave behind.
 _JUNK = re.compile(r"(?:^|/)(?:\.|~\$|(?:__MACOSX|__pycache__|Thumbs\.db|desktop\.ini)(?:/|$))")
 _WORKSPACE_FILES = re.compile(
-    r"(?:params|dvc)\.yaml|dvc\.lock|mlflow\.db.*|mlartifacts|models|reports|dvc_plots"
+    r"(?:params|dvc)\.yaml|dvc\.lock|mlflow\.db.*|mlartifacts|models|reports|dvc_plots|corrections"
     r"|data/(?:checked|collected|combined|crawled|features|gathered|prepared|runs|tokenized)"
 )
 

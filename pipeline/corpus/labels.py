@@ -56,7 +56,7 @@ class LabelReader:
         return names
 
     def _names(self, cells: dict[str, Any]) -> list[str]:
-        names = []
+        names: list[str] = []
         for column in self.columns:
             found = label_names(cells.get(column), self.separator)
             if column in self.class_names:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -58,20 +59,24 @@ def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False
 
     With `allow_missing`, some of the text columns are enough, and one warning says what is read.
     """
-    warned = False
+    said: set[str] = set()
+
+    def warn_once(kind: str, warning: str) -> None:
+        if kind not in said:
+            said.add(kind)
+            log.warning("%s", warning)
+
     for table, _, sample in _sampled_tables(path, settings):
         roles = find_text(table, sample, settings)
         if roles.missing and not allow_missing:
             raise roles.missing["text"]
-        if roles.missing and not warned:
-            log.warning(
-                "%s has only part of the text columns %s, so answers may be worse. Reading %s.",
-                table.name,
-                " + ".join(as_list(settings.text)),
-                " + ".join(roles.text),
+        if roles.missing:
+            warn_once(
+                "missing",
+                f"{table.name} has only part of the text columns {' + '.join(as_list(settings.text))}, "
+                f"so answers may be worse. Reading {' + '.join(roles.text)}.",
             )
-            warned = True
-        yield from _rows(sample, table, roles, settings)
+        yield from _rows(sample, table, roles, settings, partial(warn_once, "serialized"))
 
 
 def read_source(path: Path, settings: DatasetSettings) -> Iterator[Reading]:
@@ -79,7 +84,9 @@ def read_source(path: Path, settings: DatasetSettings) -> Iterator[Reading]:
     for table, part, sample in _sampled_tables(path, settings):
         roles = find_roles(table, sample, settings)
         labels = LabelReader(table, as_list(roles.label), sample, settings.label_separator)
-        yield Reading(table, roles, part, _rows(sample, table, roles, settings), labels)
+        yield Reading(
+            table, roles, part, _rows(sample, table, roles, settings, table.warnings.append), labels
+        )
 
 
 def joined_text(cells: dict[str, Any], columns: list[str]) -> str:
@@ -141,7 +148,9 @@ def _sampled_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table,
             yield table, part, sample
 
 
-def _rows(sample: list[Record], table: Table, roles: Roles, settings: ReadSettings) -> Iterator[Row]:
+def _rows(
+    sample: list[Record], table: Table, roles: Roles, settings: ReadSettings, warn: Callable[[str], None]
+) -> Iterator[Row]:
     warned = False
     for number, cells, problem, own_file, original in chain(sample, table.records):
         file = own_file or table.name
@@ -149,7 +158,7 @@ def _rows(sample: list[Record], table: Table, roles: Roles, settings: ReadSettin
         if len(text) > settings.limits.cell_characters:
             raise over_limit(f"The text in {file}, row {number},", "cell_characters", settings.limits)
         if not warned and text.endswith(("]", "}")) and _SERIALIZED.match(text):
-            table.warnings.append(
+            warn(
                 f"The text in {table.name} is JSON or a list, and not prose (first: row {number}). "
                 "Name the field that holds the prose with `text` (--text), or set `format`."
             )

@@ -174,6 +174,12 @@ class DatasetSettings(ReadSettings):
             return {} if given is None else given
         if any(isinstance(new, list | dict) for new in given.values()):
             raise ValueError("a label can have only one new name. Write {old: new, other: new}.")
+        # DVC sorts the keys of params.yaml, and fails if they are of several types.
+        if not any(all(isinstance(old, kind) for old in given) for kind in (str, int | float)):
+            unquoted = next(as_text(old) or "null" for old in given if not isinstance(old, str))
+            raise ValueError(
+                f'DVC needs the old names to be all text or all numbers. Write "{unquoted}" in quotes.'
+            )
         return {as_name(as_text(old)): as_name(as_text(new)) or None for old, new in given.items()}
 
     @property

@@ -111,7 +111,7 @@ def test_hugging_face_class_names(tmp_path):
 
 def test_rename_mends_merges_swaps_and_drops(tmp_path):
     path = table(tmp_path, [["배숑"], ["배송"], ["1.0"], ["2"], ["기타"], ["false"]])
-    rename = {"배숑": "배송", 1: 2, 2: 1, "기타": None, False: " 거짓 ", "환불 ": "반품"}
+    rename = {"배숑": "배송", "1": 2, "2": 1, "기타": None, "false": " 거짓 ", "환불 ": "반품"}
     card, documents, _ = prepared(tmp_path, path, rename=rename)
     assert [document["label"] for document in documents] == ["배송", "배송", "2", "1", None, "거짓"]
     assert [warning[:19] for warning in card["warnings"] if "`rename`" in warning] == [
@@ -120,6 +120,8 @@ def test_rename_mends_merges_swaps_and_drops(tmp_path):
     assert [d["key"] for d in documents] == [d["key"] for d in prepared(tmp_path, path)[1]]
     with pytest.raises(MunseoError, match="only one new name"):
         entry(path, rename={"a": ["b", "c"]})
+    with pytest.raises(MunseoError, match='Write "1" in quotes'):
+        entry(path, rename={"a": "b", 1: "b"})
 
 
 def test_rename_with_several_labels(tmp_path):

@@ -1,4 +1,5 @@
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -9,7 +10,7 @@ import zipfile
 
 import pytest
 
-from pipeline.base.errors import MunseoError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.locate import Locator
 from pipeline.corpus.guess import look, parts_by_name
 from tests.corpus.support import HEADER, ROWS, as_csv, entry, items, labelled, pairs, prepared, save
@@ -174,3 +175,12 @@ def test_folder_names_in_either_encoding(tmp_path, encoding):
     for name in ("배송", "환불"):
         save(tmp_path / "set" / os.fsdecode(name.encode(encoding)) / "1.txt", f"{name} 문의")
     assert pairs(tmp_path / "set") == [["배송 문의", "배송"], ["환불 문의", "환불"]]
+
+
+def test_a_full_disk_while_unpacking_is_worth_a_retry(tmp_path, monkeypatch):
+    def no_space(**_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("tempfile.mkstemp", no_space)
+    with pytest.raises(TransientError, match=r"disk is full, so a\.csv\.gz"):
+        pairs(save(tmp_path / "a.csv.gz", gzip.compress(DATA)))

@@ -56,7 +56,7 @@ def test_paragraphs_under_documents_with_metadata(tmp_path, text):
         pairs(path, text="form")
 
 
-def test_nested_data_is_never_silently_the_text(tmp_path):
+def test_nested_data_is_never_silently_the_text(tmp_path, caplog):
     rows = [
         {"sentence_form": t, "annotation": [["제품 전체#" + "품질" * 9, [t, 0, 2], "no"]]} for t in TITLES
     ]
@@ -65,6 +65,8 @@ def test_nested_data_is_never_silently_the_text(tmp_path):
     assert warned(prepared(tmp_path, path, text="annotation")[0], "is JSON or a list")
     cells = save(tmp_path / "a.csv", [["text"], *[[json.dumps({"body": title})] for title in TITLES]])
     assert warned(prepared(tmp_path, cells)[0], "is JSON or a list")
+    caplog.clear()
+    assert len(list(read_rows(cells, ReadSettings()))) == 12 and caplog.text.count("is JSON") == 1
     assert not warned(
         prepared(tmp_path, save(tmp_path / "b.csv", [["text"], ["[속보] 개관 [사진]"]]))[0], "JSON"
     )

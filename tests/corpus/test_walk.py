@@ -1,7 +1,15 @@
 from pipeline.base.walk import data_files
 from tests.corpus.support import save
 
-WORKSPACE = ["dvc.yaml", "params.yaml", "dvc.lock", "mlflow.db", "models/a/x.json", "data/prepared/d/x.csv"]
+WORKSPACE = [
+    "corrections/d.csv",
+    "dvc.yaml",
+    "params.yaml",
+    "dvc.lock",
+    "mlflow.db",
+    "models/a/x.json",
+    "data/prepared/d/x.csv",
+]
 
 
 def walked(folder, names, start="."):

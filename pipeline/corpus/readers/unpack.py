@@ -5,6 +5,7 @@ are never made, so nothing can land outside that folder.
 """
 
 import bz2
+import errno
 import gzip
 import lzma
 import os
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pipeline.base.encoding import detect_encoding
-from pipeline.base.errors import MunseoError
+from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.walk import data_files, is_junk, is_workspace
 from pipeline.corpus.readers.table import File, over_limit
 from pipeline.corpus.settings import ReadLimits
@@ -48,6 +49,11 @@ def unpack(path: Path, scratch: Path, limits: ReadLimits) -> list[File]:
         except _DAMAGE as error:
             raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or download it again.") from None
         except (OSError, RuntimeError) as error:  # zipfile's error for a password or an unknown method
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise TransientError(
+                    f"The disk is full, so {file.name} could not be unpacked into {scratch.parent}.",
+                    "Free some space, or set TMPDIR to a larger disk, and run again.",
+                ) from None
             raise MunseoError(
                 f"Could not read {file.name} ({error}).", "Give a plain, readable copy."
             ) from None
