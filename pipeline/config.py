@@ -17,7 +17,7 @@ from pipeline.models import ENSEMBLE, MODELS, model_class
 from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.training.model import ModelSettings
 from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
-from pipeline.workspace.layout import NONE, SECTIONS, crawl_of
+from pipeline.workspace.layout import MODEL_SUFFIX, NONE, SECTIONS, crawl_of
 
 # Names become paths, stage names and words of a shell command.
 NAME = re.compile(r"[^\W_][\w-]{0,99}")
@@ -77,9 +77,10 @@ def parse_config(params: dict[str, Any]) -> Config:
             model,
             _settings(model_class(model.model).settings_class, model, rest, where, config),
         )
-        _check_features(model, f"{where}.features", config)
     for name, entry in params["ensembles"].items():
         config.ensembles[name] = _ensemble(entry, f"ensembles.{name}", config)
+    for name in config.models:
+        _check_features(name, config)
     return config
 
 
@@ -144,11 +145,26 @@ def _refer(name: str, choices: dict[str, Any], where: str, what: str) -> None:
         raise MunseoError(f"{where}: unknown {what} '{name}'.", suggest(name, choices))
 
 
-def _check_features(model: ModelWiring, where: str, config: Config) -> None:
+def _teachers(student: str, config: Config) -> list[str]:
+    """The classifiers of a student's data set, except students and the ensembles that have one."""
+    dataset = config.models[student][0].dataset
+    models = [
+        name
+        for name, (model, _) in config.models.items()
+        if model.dataset == dataset
+        and MODELS[model.model].target == "label"
+        and MODELS[model.model].features != "teacher"
+    ]
+    return models + [name for name, (each, _) in config.ensembles.items() if set(each.members) <= set(models)]
+
+
+def _check_features(name: str, config: Config) -> None:
+    model, where = config.models[name][0], f"models.{name}.features"
     allowed: dict[str, dict[str, Any]] = {
         "none": {NONE: None},
         "vectors": {NONE: None, **config.embeddings},
-        "graph": {name: None for name, (graph, _) in config.graphs.items() if graph.dataset == model.dataset},
+        "graph": {key: None for key, (graph, _) in config.graphs.items() if graph.dataset == model.dataset},
+        "teacher": {teacher + MODEL_SUFFIX: None for teacher in _teachers(name, config)},
     }
     wanted = MODELS[model.model].features
     if model.features not in allowed[wanted]:
@@ -156,6 +172,7 @@ def _check_features(model: ModelWiring, where: str, config: Config) -> None:
             "none": "no features",
             "vectors": "word vectors or none",
             "graph": "a graph of its own data set",
+            "teacher": f"a classifier of its own data set, as NAME{MODEL_SUFFIX}",
         }
         raise MunseoError(
             f"{where} is '{model.features}', but {model.model} takes {takes[wanted]}.",

@@ -38,6 +38,24 @@ MODELS = {
     "bag-of-means": Kind("pipeline.classify.bag_of_means:BagOfMeans"),
     "textgcn": Kind("pipeline.classify.textgcn.model:TextGCN", features="graph"),
     "transformer": Kind("pipeline.classify.transformer:Transformer", features="none"),
+    "sentence": Kind(
+        "pipeline.classify.sentence:Sentence",
+        features="none",
+        predictor="pipeline.runtime.sentence:SentenceScorer",
+    ),
+    "mean-vectors": Kind(
+        "pipeline.classify.mean_vectors:MeanVectors",
+        features="none",
+        predictor="pipeline.runtime.mean_vectors:MeanVectorScorer",
+    ),
+    "best": Kind(
+        "pipeline.classify.best.model:Best", features="none", predictor="pipeline.runtime.best:BestScorer"
+    ),
+    "student": Kind(
+        "pipeline.classify.student:Student",
+        features="teacher",
+        predictor="pipeline.runtime.linear:LinearScorer",
+    ),
     "titles": Kind("pipeline.titles.model:TitleModel", target="title"),
 }
 ENSEMBLE = "ensemble"

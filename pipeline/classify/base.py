@@ -1,8 +1,9 @@
 """The training half of every classifier."""
 
+import pkgutil
 from abc import abstractmethod
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -18,8 +19,9 @@ from pipeline.runtime.record import HeldOut
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.labels import is_multilabel, split_labels
-from pipeline.training.folds import Folds
 from pipeline.training.model import FitContext, Model, ModelSettings
+
+_TEACHER = "pipeline.classify.self_training:teach"  # named, so that only the models that use it depend on it
 
 
 class ClassifierSettings(ModelSettings):
@@ -27,16 +29,23 @@ class ClassifierSettings(ModelSettings):
     """For skewed data: weigh each class by its inverse frequency (`balanced`), or by the root of that."""
     monitor: Literal["accuracy", "micro_f1", "macro_f1"] = "accuracy"
     """The validation score that picks the epoch and decides promotion. If multi-label, `accuracy` is micro-F1."""
+    self_training: bool = False
+    """Also learn from the unlabelled rows, as labelled by a teacher made from skip-gram vectors of all the text."""
+
+    def picked_modules(self) -> list[str]:
+        return [_TEACHER] if self.self_training else []
 
 
 @dataclass(frozen=True, eq=False)
-class OutOfFold:
-    """Logits for the train and validation documents, each from a copy of the model that did not train on it."""
+class HeldOutLogits:
+    """Logits for labelled documents, each from a copy of the model that did not train on it."""
 
     documents: Documents
     logits: np.ndarray
     learning_curve: list[tuple[int, float]] = field(default_factory=list)
-    """The out-of-fold score of copies that trained on fewer documents, by their number."""
+    """The out-of-fold score by the number of documents trained on."""
+    method: Literal["out-of-fold", "validation"] = "out-of-fold"
+    """`out-of-fold` covers the train and validation documents, and `validation` only the latter."""
 
 
 S = TypeVar("S", bound=ClassifierSettings)
@@ -54,10 +63,10 @@ class Classifier(Model[S], Scorer):
         self.decisions = SingleLabel()
 
     @abstractmethod
-    def learn(self, train: Documents, validation: Documents, context: FitContext) -> OutOfFold | None:
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         """Fit the weights. `labels` and `criterion` are set, and every validation document has one of those labels.
 
-        A model that cross-validates cheaply returns its out-of-fold logits, and is then calibrated on those.
+        A model that has held-out logits by then returns them. Otherwise it is asked about `validation`.
         """
 
     @abstractmethod
@@ -65,7 +74,8 @@ class Classifier(Model[S], Scorer):
         """Save the model's own files."""
 
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
-        self.labels = _classes([*train.labels, *validation.labels] if self.refits else train.labels)
+        refits = self.refits or context.refit
+        self.labels = _classes([*train.labels, *validation.labels] if refits else train.labels)
         known = self.with_known_labels(validation)
         if not known:
             raise MunseoError(
@@ -75,25 +85,19 @@ class Classifier(Model[S], Scorer):
         validation = validation.take(known)
         multilabel = context.multilabel or is_multilabel([*train.labels, *validation.labels])
         self.criterion = Sigmoid() if multilabel else Softmax()
-        self._calibrate(self.learn(train, validation, context), validation)
+        if self.settings.self_training:
+            teach = pkgutil.resolve_name(_TEACHER)
+            context = replace(context, soft_targets=teach(train, validation, context, self.settings.seed))
+        held_out = self.learn(train, validation, context)
+        self.calibrate(held_out or HeldOutLogits(validation, self.logits(validation), method="validation"))
 
-    def _calibrate(self, folded: OutOfFold | None, validation: Documents) -> None:
-        """Set `decisions` and `held_out`, from out-of-fold logits or else from the validation documents."""
-        documents = folded.documents if folded else validation
-        logits = folded.logits if folded else self.validation_logits(validation)
+    def calibrate(self, held_out: HeldOutLogits) -> None:
+        """Set `decisions` and `held_out`."""
+        documents, logits = held_out.documents, held_out.logits
         self.decisions = self.criterion.calibrate(logits, self.targets(documents), self.settings.monitor)
-        scores = self.decisions.scores(logits)
+        scores = self.decisions.scores(logits).astype(np.float32)
         truth = [cell or "" for cell in documents.labels]
-        curve = []
-        if folded and folded.learning_curve:
-            whole = self.criterion.validation_score(logits, self.targets(documents), self.settings.monitor)
-            curve = [*folded.learning_curve, (Folds.of(documents).trained(), whole)]
-        method: Literal["out-of-fold", "validation"] = "out-of-fold" if folded else "validation"
-        self.held_out = HeldOut(method, documents.keys, truth, scores.astype(np.float32), curve)
-
-    def validation_logits(self, validation: Documents) -> np.ndarray:
-        """The logits to calibrate on. A model that has them from `learn` need not compute them again."""
-        return self.logits(validation)
+        self.held_out = HeldOut(held_out.method, documents.keys, truth, scores, held_out.learning_curve)
 
     def validation_score(self, validation: Documents) -> float:
         if not self.refits:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from pipeline.base.console import log
 from pipeline.base.files import write_json
-from pipeline.classify.base import Classifier, ClassifierSettings, OutOfFold
+from pipeline.classify.base import Classifier, ClassifierSettings, HeldOutLogits
 from pipeline.classify.criteria import Criterion
 from pipeline.runtime.ensemble import EnsembleScorer, Member, in_columns
 from pipeline.runtime.record import HeldOut
@@ -27,6 +27,8 @@ _PULL = 5.0
 class EnsembleSettings(ClassifierSettings):
     class_weights: Literal["none"] = "none"
     """Set these in the members."""
+    self_training: Literal[False] = False
+    """Set this in the members."""
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     """Fit the weights out of fold, which trains each member this many times more. By default on validation data."""
 
@@ -80,7 +82,7 @@ class Ensemble(Classifier[EnsembleSettings], EnsembleScorer):
     members: list[TrainedMember]  # type: ignore[assignment]
     """Trained on the same documents. Set it before `fit`."""
 
-    def learn(self, train: Documents, validation: Documents, context: FitContext) -> OutOfFold | None:
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         documents = Documents.joined(train, validation)
         if self.settings.folds:
             documents, log_probs = self._out_of_fold(documents, context)
@@ -95,13 +97,11 @@ class Ensemble(Classifier[EnsembleSettings], EnsembleScorer):
         targets = self.targets(documents)
         weights = fit_weights(log_probs, targets, self.criterion)
         self.assemble(list(self.members), weights.tolist())
-        log.info("Weights: %s.", ", ".join(f"{name} {share:.2f}" for name, share in self.shares().items()))
-        self._held_out_logits = np.tensordot(weights, log_probs, 1)
-        context.report(self.validation_metrics(self._held_out_logits, targets))
-        return None if documents is validation else OutOfFold(documents, self._held_out_logits)
-
-    def validation_logits(self, validation: Documents) -> np.ndarray:
-        return self._held_out_logits
+        logits = np.tensordot(weights, log_probs, 1)
+        context.report(self.validation_metrics(logits, targets))
+        return HeldOutLogits(
+            documents, logits, method="validation" if documents is validation else "out-of-fold"
+        )
 
     @property
     def refits(self) -> bool:  # type: ignore[override]

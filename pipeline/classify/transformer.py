@@ -9,9 +9,10 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from pipeline.base.files import read_json, write_json
-from pipeline.classify.encoders import freeze, load_encoder, longest_input, open_saved, speed_up
 from pipeline.classify.network import NetworkClassifier, NetworkSettings
 from pipeline.nn.dropout import Dropout
+from pipeline.pretrained.encoders import freeze, load_encoder, longest_input, open_saved, speed_up
+from pipeline.pretrained.hub import find_pretrained
 from pipeline.text.documents import Documents, offsets
 from pipeline.training.model import FitContext
 from pipeline.training.search import Span
@@ -110,7 +111,9 @@ class Transformer(NetworkClassifier[TransformerSettings]):
     def start(self, train: Documents, context: FitContext) -> None:
         settings = self.settings
         name = settings.encoder or ENCODERS[context.language]
-        encoder, self.tokenizer = load_encoder(name, settings.revision, context.base)
+        found = find_pretrained(name, settings.revision, context.base)
+        context.note("encoder.txt", f"{name} {found.commit or ''}".strip())
+        encoder, self.tokenizer = load_encoder(found, train.texts)
         self.max_length = longest_input(encoder, self.tokenizer, settings.max_length)
         freeze(encoder, settings.frozen_layers)
         speed_up(encoder)

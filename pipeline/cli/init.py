@@ -1,6 +1,7 @@
 """`munseo init`."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +30,7 @@ def init(
     ] = None,
     models: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="Such as linear,han,textgcn,transformer,ensemble,titles,jamo."),
+        typer.Option(metavar="A,B", help="Such as best,student,linear,sentence,han,textgcn,ensemble,titles."),
     ] = None,
     tokenizer: Annotated[str | None, typer.Option(help="okt, kiwi, simple, corenlp or whitespace.")] = None,
     jar: Annotated[str | None, typer.Option(metavar="FILE", help="The jar for --tokenizer corenlp.")] = None,
@@ -40,7 +41,8 @@ def init(
         str | None, typer.Option(metavar="FILE", help="Pretrained GloVe, word2vec or fastText vectors.")
     ] = None,
     encoder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A Hugging Face name or a folder, for `transformer`.")
+        str | None,
+        typer.Option(metavar="NAME", help="A Hugging Face name or a folder, for the models that take one."),
     ] = None,
     text: options.Text = None,
     label: options.Label = None,
@@ -104,7 +106,7 @@ def init(
             )
             dataset.setdefault("split", {"method": "stratified", "test": 0.2})
         # Every article has a title, but only the first crawl can tell whether the site has sections.
-        usual = ["titles"] if crawl else ["linear", "han", "titles"]
+        usual = ["titles"] if crawl else ["linear", "han", "best", "titles"]
     files = {key: refer(file) for key, file in (("jar", jar), ("dictionary", dictionary)) if file}
     if files:
         dataset["tokenizer"] = {"name": tokenizer or ("corenlp" if jar else "okt"), **files}
@@ -113,12 +115,17 @@ def init(
     elif tokenizer:
         dataset["tokenizer"] = tokenizer
 
-    wanted = [model.strip() for model in (models or "").split(",") if model.strip()] or usual
-    params = plan(name, dataset, wanted + ["transformer"] * bool(encoder), vectors and refer(vectors))
+    named = [model.strip() for model in (models or "").split(",") if model.strip()]
+    wanted = list(named or usual)
+    if encoder and not {"sentence", "best", "student"} & set(named):
+        wanted.append("transformer")
+    params = plan(name, dataset, wanted, vectors and refer(vectors))
     if encoder:
-        params["models"][f"{name}-transformer"]["encoder"] = (
-            refer(encoder) if Path(encoder).is_dir() else encoder
-        )
+        for entry in params["models"].values():
+            if entry["model"] in ("transformer", "sentence", "best"):
+                entry["encoder"] = refer(encoder) if Path(encoder).is_dir() else encoder
+    elif f"{name}-best" in params["models"]:
+        _plan_without_missing_hub(params["models"][f"{name}-best"], dataset.get("language") or "ko")
     if data:
         _refuse_unlearnable(params["models"], has)
     else:
@@ -129,7 +136,37 @@ def init(
         "Entries: %s.",
         ", ".join([*params["embeddings"], *params["graphs"], *params["models"], *params["ensembles"]]),
     )
+    _tell_how_to_share(sources)
     log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
+
+
+def _plan_without_missing_hub(best: dict[str, Any], language: str) -> None:
+    from pipeline.pretrained.hub import SENTENCE_ENCODERS, find_pretrained
+
+    try:
+        find_pretrained(SENTENCE_ENCODERS[language], None, Path())
+    except MunseoError:
+        best["encoder"] = "none"
+        log.warning(
+            "The model hub is not in reach, so `best` is planned without a sentence encoder. To use one, "
+            "remove `encoder: none` from params.yaml once the hub is in reach, or set it to a folder."
+        )
+
+
+def _tell_how_to_share(sources: list[str]) -> None:
+    """Neither git nor DVC holds a local source until the user says so: it may be private, or replaced nightly."""
+    from pipeline.base.locate import is_url
+
+    for source in sources:
+        if is_url(source) or source.startswith("sample:"):
+            continue
+        if Path(source).is_absolute():
+            step = "copy it into the workspace, change `source` in params.yaml, and run `dvc add` on it"
+        else:
+            step = f"run `dvc add {shlex.quote(source)}`"
+        log.info(
+            "A clone of this workspace won't have %s. To share it, %s whenever it changes.", source, step
+        )
 
 
 def _name_from(source: str, by_host: bool) -> str:

@@ -1,5 +1,6 @@
 """Fit an ensemble's weights, and score it like any model."""
 
+from pipeline.base.console import log
 from pipeline.base.files import digest, read_json
 from pipeline.classify.base import Classifier
 from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
@@ -37,6 +38,7 @@ def run(workspace: Workspace, name: str) -> None:
     named = workspace.names_tokenizer(dataset)
     tokenized = any(member.model.settings.reads_tokens(named) for member in model.members)
     fit_entry(entry, Inputs(workspace, dataset, "label", tokenized))
+    log.info("Weights: %s.", ", ".join(f"{member} {share:.2f}" for member, share in model.shares().items()))
     evaluate.run(workspace, name)
 
 

@@ -8,7 +8,7 @@ from pipeline.embeddings.methods import METHODS
 from pipeline.models import EVALUATORS, KINDS, MODELS
 from pipeline.text.tokenizers.table import DEFAULTS, TOKENIZERS, make_tokenizer
 from pipeline.workspace.code import code_needs
-from pipeline.workspace.entries import AfterTraining, ModelWiring, Promotion
+from pipeline.workspace.entries import AfterTraining, Promotion
 from pipeline.workspace.layout import crawl_of
 
 Need = dict[str, Any]
@@ -37,10 +37,10 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
     for name, (model, _) in config.models.items():
         yield f"train/{name}", _training(name, config)
         evaluator = EVALUATORS[MODELS[model.model].target]
-        yield f"evaluate/{name}", _code("evaluate", evaluator, *_picked(model, config))
+        yield f"evaluate/{name}", _code("evaluate", evaluator, *_picked(name, config))
         yield f"promote/{name}", _promotion(model)
     for name, (ensemble, settings) in config.ensembles.items():
-        picked = [path for member in ensemble.members for path in _picked(config.models[member][0], config)]
+        picked = [path for member in ensemble.members for path in _picked(member, config)]
         members = {member: _training(member, config) for member in ensemble.members}
         yield f"gather/{name}", {**_code("gather"), "members": members, "order": ensemble.members}
         code = _code("combine", EVALUATORS["label"], *picked)
@@ -56,7 +56,7 @@ def _training(name: str, config: Config) -> Need:
     """Settings count by their values, so spelling out a default trains nothing again."""
     model, settings = config.models[name]
     return {
-        **_code("train", *_picked(model, config)),
+        **_code("train", *_picked(name, config)),
         "entry": model.model_dump(exclude=_AFTER_TRAINING),
         "settings": settings.model_dump(mode="json", exclude=set(settings.INERT)),
         "tokens": [_reads_tokens(name, config), config.datasets[model.dataset].tokenizer is not None],
@@ -80,10 +80,15 @@ def _needs_tokens(dataset: str, config: Config) -> bool:
     )
 
 
-def _picked(model: ModelWiring, config: Config) -> list[str]:
+def _picked(name: str, config: Config) -> list[str]:
     """The classes that the entry picks from tables."""
+    model, settings = config.models[name]
     vectors = config.embeddings.get(model.features)
-    return [KINDS[model.model].path, *([METHODS[vectors[0].method]] if vectors else [])]
+    return [
+        KINDS[model.model].path,
+        *settings.picked_modules(),
+        *([METHODS[vectors[0].method]] if vectors else []),
+    ]
 
 
 def _promotion(entry: Promotion) -> Need:

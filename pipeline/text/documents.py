@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, count, islice, pairwise
 
 import numpy as np
 
 Sentences = list[list[str]]
 Tokenize = Callable[[Sequence[str]], list[Sentences]]
+_NEW_KEYS = count()
 
 
 def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -106,17 +107,16 @@ class Documents:
         titles: Sequence[str | None] | None = None,
         title_tokens: Sequence[list[str] | None] | None = None,
     ) -> "Documents":
-        """Documents from no data set. Their ids and keys are their positions."""
+        """Documents from no data set. Their ids are their positions, and their keys are new."""
         blank = [None] * len(texts)
-        positions = list(map(str, range(len(texts))))
         return cls(
-            positions,
+            list(map(str, range(len(texts)))),
             list(texts),
             sentences if callable(sentences) else Tokens.from_lists(sentences),
             list(labels or blank),
             list(titles or blank),
             list(title_tokens or blank),
-            positions,
+            list(map(str, islice(_NEW_KEYS, len(texts)))),
         )
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -43,6 +43,10 @@ class ModelSettings(Settings):
 
     def side_folders(self) -> list[str]:
         """Settings' values that may name a folder. Where one does, training depends on its files."""
+        return []
+
+    def picked_modules(self) -> list[str]:
+        """Modules that training with these settings imports by name, and whose code it so depends on."""
         return []
 
     def reads_tokens(self, named_tokenizer: bool) -> bool:
@@ -96,6 +100,10 @@ class FitContext:
     """Further documents to train on, with a teacher's probabilities."""
     cache: Path | None = None
     """A folder that outlives runs, for what is costly to compute and can be computed again."""
+    refit: bool = False
+    """Once it has its held-out predictions, a model that can should train on the validation documents too."""
+    pretrained: dict[str, Any] = field(default_factory=dict)
+    """What was learned from the text alone, without labels. Folds and the members of `best` share it."""
 
 
 S = TypeVar("S", bound=ModelSettings)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pipeline.base.device import DeviceName
+from pipeline.base.settings import DeviceName
 from pipeline.training.model import ModelSettings
 
 

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML, CommentedMap
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.embeddings.methods import METHODS
 from pipeline.models import ENSEMBLE, KINDS, MODELS
-from pipeline.workspace.layout import NONE, SECTIONS
+from pipeline.workspace.layout import MODEL_SUFFIX, NONE, SECTIONS
 
 Params = dict[str, dict[str, dict[str, Any]]]
 
@@ -50,15 +50,19 @@ def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | N
         "none": lambda: NONE,
         "vectors": lambda: named[0] if named else embedding("word2vec"),
         "graph": graph,
+        "teacher": lambda: f"{name}-best{MODEL_SUFFIX}",
     }
     models = [model for model in wanted if model in MODELS]
+    if "student" in models:
+        models.insert(models.index("student"), "best")
     if any(MODELS[model].target == "label" for model in models):
         models.insert(0, "linear")  # every report compares with it
     for model in models:
         entry = {"model": model, "dataset": name, "features": features[MODELS[model].features]()}
         params["models"][f"{name}-{model}"] = entry
     if ENSEMBLE in wanted:
-        members = [key for key, entry in params["models"].items() if MODELS[entry["model"]].target == "label"]
+        classifiers = (model for model in dict.fromkeys(models) if MODELS[model].target == "label")
+        members = [f"{name}-{model}" for model in classifiers if model != "student"]
         if len(members) < 2:
             raise MunseoError(
                 "An ensemble needs two classifiers.", "Name them too: --models linear,han,ensemble"
@@ -70,7 +74,7 @@ def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | N
 def default_models(has: set[str], language: str | None) -> list[str]:
     """What to train on data that has a `label`, a `title`, both or neither."""
     if "label" in has:
-        return ["linear", "han"]
+        return ["linear", "han", "best"]
     return ["titles"] if "title" in has else ["jamo" if language == "ko" else "word2vec"]
 
 

@@ -47,6 +47,10 @@ def small(kind, **more):
     )
     if kind == "transformer":
         given |= {"encoder": "tiny", "learning_rate": 0.01}
+    if kind in ("sentence", "best"):
+        given |= {"encoder": "tiny"}
+    if kind == "best":
+        given |= {"minutes": 0.6}
     return model(model.settings_class.parse({**given, **more}, kind))
 
 
@@ -65,7 +69,8 @@ def fit_all(root, train, validation):
         TrainedMember(kind, kind, models[kind]) for kind in ("linear", "cnn", "transformer")
     ]
     for kind, model in models.items():
-        model.fit(train, validation, FitContext("ko", graph if kind == "textgcn" else None, base=root))
+        features = {"textgcn": graph, "student": root / "best"}.get(kind)
+        model.fit(train, validation, FitContext("ko", features, base=root))
         (root / kind).mkdir()
         save_model(root / kind, kind, model, TEXT, train, validation)
     shutil.rmtree(root / "tiny")  # a model's folder is all that it needs
@@ -172,7 +177,7 @@ def test_class_weights_favour_the_rare_class(kind):
 
 
 @pytest.mark.parametrize(
-    "kind", [kind for kind in KINDS if kind not in ("linear", "textgcn", "transformer", "ensemble")]
+    "kind", [name for name, kind in MODELS.items() if (kind.features, kind.target) == ("vectors", "label")]
 )
 def test_the_paper_preset_trains(kind):
     model = model_class(kind)

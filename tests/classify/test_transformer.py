@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.base import extras
 from pipeline.base.errors import MunseoError
 from pipeline.classify.transformer import Transformer, TransformerSettings
 from pipeline.training.model import FitContext
@@ -78,9 +77,3 @@ def test_an_encoder_that_is_not_there(tmp_path):
     for name in (tmp_path, tmp_path / "gone"):
         with pytest.raises(MunseoError, match=r"Could not open the encoder.*Set `encoder`"):
             fitted(name)
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setitem(extras.EXTRAS, "transformer", "a_package_that_is_absent")
-    with pytest.raises(MunseoError, match=r"munseo\[transformer\]"):
-        TransformerSettings.parse({}, "entry")

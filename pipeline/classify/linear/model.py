@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
-from pipeline.classify.base import Classifier, OutOfFold
+from pipeline.classify.base import Classifier, HeldOutLogits
 from pipeline.classify.linear.settings import LinearSettings
 from pipeline.runtime.linear import Features, LinearScorer
 from pipeline.runtime.ngrams import Ngrams
@@ -25,9 +25,8 @@ if TYPE_CHECKING:
 
 _LETTERS = 4
 _FEW_DOCUMENTS = 5000
-_OTHER_FILES = (
-    100_000  # bytes of a size budget that are left for the labels, the manifest and the drift profile
-)
+_C_WHEN_TAUGHT = 0.25
+_OTHER_FILES = 135_000  # bytes of a size budget that are left for the folder's other files
 
 S = TypeVar("S", bound=LinearSettings)
 
@@ -37,12 +36,12 @@ class Linear(Classifier[S], LinearScorer):
     stored: bytes
     """weights.npz."""
 
-    def learn(self, train: Documents, validation: Documents, context: FitContext) -> OutOfFold | None:
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         from pipeline.classify.linear.one_vs_rest import Fit
 
         labelled = Documents.joined(train, validation)
         sources = self.settings.word_sources(context.named_tokenizer)
-        candidates = self._candidates()
+        candidates = self._candidates(context)
         tried, best = [], None
         for morphemes in sources:
             features, counts, search = self._set_up(labelled, len(train), morphemes, context)
@@ -56,23 +55,31 @@ class Linear(Classifier[S], LinearScorer):
                     best = score, candidate, features, counts, search
         assert best
         score, chosen, features, counts, search = best
-        self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train))
         if tried:
             words = ", morphemes: true" if features.ngrams.morphemes else ""
             log.info("Chose c: %s, naive_bayes: %s%s, with a held-out score of %.4f.", *chosen, words, score)
+        # A pruned model's confidence is its own, and not that of the folds' whole models.
+        logits = None if self.settings.max_megabytes else search.out_of_fold(chosen)
+        if logits is None:
+            self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train))
+            held_out = HeldOutLogits(validation, self.logits(validation), method="validation")
         else:
-            metrics = self.validation_metrics(self.logits(validation), self.targets(validation))
+            held_out = HeldOutLogits(labelled, logits, search.learning_curve(chosen, logits))
+        if logits is not None or context.refit:
+            self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train | context.refit))
+        if not tried:
+            metrics = self.validation_metrics(held_out.logits, self.targets(held_out.documents))
             tried = [(metrics["validation_score"], chosen)]
         # The chosen one comes last, since MLflow's tables show a metric's last value.
         tried.sort(key=lambda trial: -trial[0])
         for score, (c, naive_bayes) in reversed(tried):
             context.report({"validation_score": score, "c": c, "naive_bayes": float(naive_bayes)})
-        # A pruned model's confidence is its own, and not that of the folds' whole models.
-        logits = None if self.settings.max_megabytes else search.out_of_fold(chosen)
-        return None if logits is None else OutOfFold(labelled, logits, search.learning_curve(chosen))
+        return held_out
 
-    def _candidates(self) -> "list[Candidate]":
+    def _candidates(self, context: FitContext) -> "list[Candidate]":
         settings = self.settings
+        if context.soft_targets:  # the few validation rows would choose by chance
+            return [(settings.c or _C_WHEN_TAUGHT, bool(settings.naive_bayes))]
         scalings = [False, True] if settings.naive_bayes is None else [settings.naive_bayes]
         return [(c, bayes) for bayes, c in product(scalings, [settings.c] if settings.c else [0.5, 2, 0.125])]
 
@@ -93,7 +100,9 @@ class Linear(Classifier[S], LinearScorer):
         in_train = np.ones(len(labelled) + (len(soft.documents) if soft else 0), bool)
         in_train[trained : len(labelled)] = False
         least = settings.min_documents or (1 if in_train.sum() < _FEW_DOCUMENTS else 2)
-        features = choose_features(ngrams, own + taught, least, settings.max_features)
+        features = choose_features(
+            ngrams, own + taught + (held_out if context.refit else []), least, settings.max_features
+        )
 
         targets = self.targets(labelled)
         class_weights = self.class_weights(targets[:trained])

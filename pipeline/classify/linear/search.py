@@ -44,13 +44,13 @@ class Search:
             return None
         return self._logits(self._out_of_fold([candidate])[0])
 
-    def learning_curve(self, candidate: Candidate) -> list[tuple[int, float]]:
-        """The out-of-fold score with part of the labels, if that is cheap."""
+    def learning_curve(self, candidate: Candidate, whole: np.ndarray) -> list[tuple[int, float]]:
+        """The out-of-fold score with parts of the labels, if that is cheap, and that of the logits `whole`."""
         if not self.folds or self.problem.work(FOLDS) > _WORK:
             return []
+        margins = {share: self._out_of_fold([candidate], share)[0] for share in CURVE_SHARES} | {1.0: whole}
         return [
-            (self.folds.trained(share), self._score(self._out_of_fold([candidate], share)[0], self.targets))
-            for share in CURVE_SHARES
+            (self.folds.trained(share), self._score(each, self.targets)) for share, each in margins.items()
         ]
 
     def _out_of_fold(self, candidates: Sequence[Candidate], share: float = 1.0) -> np.ndarray:

@@ -1,10 +1,10 @@
 """TextGCN's settings. It trains on one full batch, so most of the shared trainer's do not apply."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from pipeline.base.device import DeviceName
+from pipeline.base.settings import DeviceName
 from pipeline.classify.base import ClassifierSettings
 from pipeline.training.search import Span
 
@@ -29,6 +29,8 @@ class TextGCNSettings(ClassifierSettings):
         }
     }
 
+    self_training: Literal[False] = False
+    """Its graph holds the unlabelled documents already."""
     device: DeviceName = "auto"
     """`auto` takes CUDA when present. MPS has no sparse products, so it can't be used."""
     hidden: int = Field(200, ge=1)

@@ -10,31 +10,33 @@ from torch import nn
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.nn.dropout import Dropout
+from pipeline.pretrained.checks import require_vocabulary, require_weights
+from pipeline.pretrained.hub import Pretrained, opening_error
 
 _USUAL_LENGTH = 256
 
 
-def load_encoder(name: str, revision: str | None, base: Path) -> tuple[Any, Any]:
-    """The encoder and its tokenizer, from a folder (relative to `base`) or else from the hub."""
-    folder = base / Path(name).expanduser()
-    log.info("Opening the encoder %s. One from the hub is downloaded the first time.", name)
+def load_encoder(found: Pretrained, texts: list[str]) -> tuple[Any, Any]:
+    """The encoder and its tokenizer, if its weights load and its vocabulary suits `texts`."""
+    log.info("Opening the encoder %s. One from the hub is downloaded the first time.", found.name)
     try:
-        return _open(str(folder)) if folder.is_dir() else _open(name, revision=revision)
-    except (OSError, ValueError) as error:
-        raise MunseoError(
-            f"Could not open the encoder '{name}': {str(error).strip().splitlines()[0]}",
-            "Set `encoder` to a model's name on Hugging Face, or to a folder that holds its files.",
-        ) from None
+        encoder, tokenizer, missing = _open(found.source, revision=found.commit)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise opening_error(found.name, error) from None
+    require_weights(found.name, missing)
+    require_vocabulary(found.name, tokenizer, texts)
+    return encoder, tokenizer
 
 
 def open_saved(folder: Path) -> tuple[Any, Any]:
     try:
-        return _open(str(folder), local_files_only=True)
+        return _open(str(folder), local_files_only=True)[:2]
     except (OSError, ValueError) as error:
         raise FileNotFoundError(str(error).strip().splitlines()[0]) from None
 
 
-def _open(source: str, **options: Any) -> tuple[Any, Any]:
+def _open(source: str, **options: Any) -> tuple[Any, Any, list[str]]:
+    """The encoder, its tokenizer, and the weights that its files lacked."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import transformers
 
@@ -45,10 +47,12 @@ def _open(source: str, **options: Any) -> tuple[Any, Any]:
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("it has no tokenizer files.")
-    encoder = transformers.AutoModel.from_pretrained(source, dtype=torch.float32, **options)
+    encoder, loading = transformers.AutoModel.from_pretrained(
+        source, dtype=torch.float32, output_loading_info=True, **options
+    )
     if encoder.config.is_encoder_decoder:
         raise ValueError("it is an encoder with a decoder, not one like BERT.")
-    return encoder, tokenizer
+    return encoder, tokenizer, loading["missing_keys"]
 
 
 def longest_input(encoder: Any, tokenizer: Any, wanted: int | None) -> int:

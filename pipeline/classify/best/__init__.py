@@ -1,0 +1,1 @@
+"""`best`: the best classifier that fits a time budget."""

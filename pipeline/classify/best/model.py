@@ -1,0 +1,202 @@
+"""Training `best`: try the candidates that fit the budget, combine those that help, and refit on all labels."""
+
+import math
+import time
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
+from importlib import metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from pipeline.base.compute import cores
+from pipeline.base.console import log
+from pipeline.base.files import read_json, write_json
+from pipeline.classify.base import Classifier, HeldOutLogits
+from pipeline.classify.best.plan import Candidate, Situation, plan
+from pipeline.classify.best.selection import select
+from pipeline.classify.best.settings import BestSettings
+from pipeline.classify.ensemble import TrainedMember, write_members
+from pipeline.classify.mean_vectors import pretraining_texts, train_skip_gram
+from pipeline.models import model_class
+from pipeline.runtime.best import BestScorer
+from pipeline.runtime.ensemble import in_columns
+from pipeline.text.documents import Documents, Tokens
+from pipeline.training.folds import FOLDS, make_folds
+from pipeline.training.model import FitContext
+
+_HAN_SUBWORDS = {"ko": {"syllable_ngrams": (1, 4), "jamo_ngrams": (3, 5)}, "en": {}}
+
+
+@dataclass
+class Trial:
+    """A row of candidates.json."""
+
+    name: str
+    note: str = ""
+    kept: bool = False
+    weight: float = 0.0
+    score: float | None = None
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+class Best(Classifier[BestSettings], BestScorer):
+    settings_class = BestSettings
+    refits = True
+    trials: list[dict]
+
+    def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
+        labelled = Documents.joined(train, validation)
+        trials, members = self._try_candidates(train, validation, labelled, context)
+        documents, log_probs = self._held_out(members, labelled, validation)
+        targets, monitor = self.targets(documents), self.settings.monitor
+        weights = select(log_probs, targets, self.criterion, monitor)
+        for member, own, weight in zip(members, log_probs, weights, strict=True):
+            trial = trials[member.name]
+            trial.score = self.criterion.validation_score(own, targets, monitor)
+            trial.kept, trial.weight = bool(weight), float(weight / weights.sum())
+            trial.note = trial.note or ("" if weight else "it adds nothing to the others")
+            context.report({"validation_score": trial.score})
+        kept = [member for member, weight in zip(members, weights, strict=True) if weight]
+        self.assemble(list(kept), weights[weights > 0].tolist())
+        self.trials = [asdict(trial) for trial in trials.values()]
+
+        documents, log_probs = self._held_out(kept, labelled, validation)
+        logits = np.tensordot(self.weights, log_probs, 1)
+        score = self.criterion.validation_score(logits, self.targets(documents), monitor)
+        context.report({"validation_score": score})
+        self._tell(list(trials.values()), score, len(documents))
+        # How much more labels would help is measured on the strongest candidate that does so cheaply.
+        curves = [member.model.held_out.learning_curve for member in members]
+        curve = max(filter(None, curves), key=lambda points: points[-1][1], default=[])
+        return HeldOutLogits(
+            documents, logits, curve, "out-of-fold" if documents is labelled else "validation"
+        )
+
+    def _try_candidates(
+        self, train: Documents, validation: Documents, labelled: Documents, context: FitContext
+    ) -> tuple[dict[str, Trial], list[TrainedMember]]:
+        unlabelled = context.unlabelled()
+        context = replace(
+            context, unlabelled=lambda: unlabelled, multilabel=self.criterion.multilabel, refit=True
+        )
+        situation = Situation(
+            context.language,
+            len(labelled),
+            len(validation),
+            len(unlabelled),
+            float(np.mean([len(text) for text in labelled.texts])),
+            len(self.labels),
+            cores(),
+            _has_gpu(self.settings.device),
+        )
+        budget = 60 * self.settings.minutes
+        deadline, planned = time.monotonic() + budget, 0.0
+        trials, members = {}, []
+        for candidate in plan(situation, self.settings):
+            trial = trials[candidate.name] = Trial(candidate.name, candidate.unsuitable)
+            if trial.note:
+                continue
+            left = min(budget - planned, deadline - time.monotonic())
+            if members and candidate.seconds > left:
+                trial.note = f"it needs about {math.ceil((candidate.seconds - left) / 60)} more `minutes`"
+                continue
+            log.info("Trying %s.", candidate.name)
+            planned += candidate.seconds
+            try:
+                members.append(self._fit(candidate, train, validation, context, deadline))
+                trial.note = candidate.settings.get("encoder", "")
+            except _OutOfTime:
+                trial.note = "it ran out of `minutes`"
+        return trials, members
+
+    def _fit(
+        self,
+        candidate: Candidate,
+        train: Documents,
+        validation: Documents,
+        context: FitContext,
+        deadline: float,
+    ) -> TrainedMember:
+        def stop_if_late(row: dict[str, float]) -> None:
+            if "train_loss" in row and time.monotonic() > deadline:
+                raise _OutOfTime
+
+        kind = model_class(candidate.kind)
+        shared = self.settings.model_dump(include={"seed", "monitor", "class_weights"})
+        model = kind(kind.settings_class.parse({**shared, **candidate.settings}, candidate.name))
+        assert isinstance(model, Classifier)
+        checkpoints = context.checkpoints and context.checkpoints / candidate.name / "kept"
+        context = replace(context, report=stop_if_late, checkpoints=checkpoints)
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            if candidate.kind == "han":
+                self._pretrain_words(train, validation, context, Path(scratch))
+                context = replace(
+                    context, features=Path(scratch), refit=False
+                )  # it stops early on validation
+            model.fit(train, validation, context)
+        if candidate.copies and model.held_out.method != "out-of-fold":
+            model.calibrate(_fold_copies(model, Documents.joined(train, validation), context))
+        return TrainedMember(candidate.name, candidate.kind, model, held_out=model.held_out)
+
+    def _pretrain_words(
+        self, train: Documents, validation: Documents, context: FitContext, folder: Path
+    ) -> None:
+        """Save word vectors for a network, in the tokens that it will read."""
+        if callable(train.token_source):
+            tokens = Tokens.from_lists(train.token_source(pretraining_texts(train, validation, context)))
+        else:
+            tokens = Documents.joined(train, context.unlabelled()).tokens
+        train_skip_gram(tokens, width=100, seed=self.settings.seed, **_HAN_SUBWORDS[context.language]).save(
+            folder
+        )
+
+    def _held_out(
+        self, members: list[TrainedMember], labelled: Documents, validation: Documents
+    ) -> tuple[Documents, np.ndarray]:
+        """The documents that all these members held out, and their log-probabilities [members, documents, labels]."""
+        folded = all(member.held_out and member.held_out.method == "out-of-fold" for member in members)
+        documents = labelled if folded else validation
+        return documents, np.stack([member.held_out_log_probs(documents, self.labels) for member in members])
+
+    def _tell(self, trials: list[Trial], score: float, documents: int) -> None:
+        for trial in trials:
+            if trial.score is None:
+                log.info("  %s was skipped: %s.", trial.name, trial.note)
+            else:
+                outcome = f"kept, with a weight of {trial.weight:.2f}" if trial.kept else "not kept"
+                log.info("  %s scores %.4f: %s.", trial.name, trial.score, outcome)
+        log.info("Together they score %.4f on %s held-out documents.", score, f"{documents:,}")
+
+    def write(self, folder: Path) -> None:
+        write_members(folder, self.members, self.weights)
+        write_json(folder / "candidates.json", self.trials)
+
+    def read(self, folder: Path) -> None:
+        super().read(folder)
+        self.trials = read_json(folder / "candidates.json")
+
+
+def _fold_copies(model: Classifier, labelled: Documents, context: FitContext) -> HeldOutLogits:
+    """Out-of-fold logits from a whole copy of the model for each fold."""
+    parts, logits = [], []
+    for fold, (inner, stopping, held_out) in enumerate(make_folds(labelled, FOLDS), 1):
+        copy = type(model)(model.settings)
+        checkpoints = context.checkpoints and context.checkpoints.with_name(f"fold-{fold}")
+        copy.fit(inner, stopping, replace(context, checkpoints=checkpoints))
+        own = copy.logits(held_out)
+        logits.append(np.maximum(in_columns(own, copy.labels, model.labels), own.min()))
+        parts.append(held_out)
+    return HeldOutLogits(reduce(Documents.joined, parts), np.concatenate(logits))
+
+
+def _has_gpu(device: str) -> bool:
+    if device == "cpu" or metadata.version("torch").endswith("+cpu"):  # which saves importing it
+        return False
+    from pipeline.base.device import choose_device
+
+    return choose_device(device).type == "cuda"

@@ -1,0 +1,33 @@
+"""The keys of a `best` entry."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from pipeline.base.settings import DeviceName
+from pipeline.classify.base import ClassifierSettings
+from pipeline.models import MODELS
+
+NO_ENCODER = "none"
+
+
+class BestSettings(ClassifierSettings):
+    minutes: float = Field(10, gt=0)
+    """The time budget. Candidates that are not expected to fit it are skipped; letter n-grams never are."""
+    encoder: str | None = None
+    """The sentence encoder: a Hugging Face name, a folder, or `none`. By default one for the language and budget."""
+    revision: str | None = None
+    """The branch, tag or commit of a named encoder. A commit makes training repeatable."""
+    device: DeviceName = "auto"
+    """`auto` takes CUDA or MPS when present. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
+    self_training: Literal[False] = False
+    """`best` tries self-training by itself."""
+
+    def side_folders(self) -> list[str]:
+        return [self.encoder] if self.encoder and self.encoder != NO_ENCODER else []
+
+    def picked_modules(self) -> list[str]:
+        return [MODELS["han"].path]
+
+    def reads_tokens(self, named_tokenizer: bool) -> bool:
+        return named_tokenizer

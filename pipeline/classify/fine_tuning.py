@@ -1,0 +1,90 @@
+"""Few-shot fine-tuning of a sentence encoder: each text is drawn towards its class's prototype."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.classify.losses import label_loss
+from pipeline.pretrained.encoders import speed_up
+from pipeline.runtime.kernel_head import unit
+from pipeline.text.documents import Documents
+from pipeline.training.batches import make_batches
+from pipeline.training.model import FitContext
+from pipeline.training.settings import TrainSettings
+from pipeline.training.trainer import Objective, Trainer
+
+if TYPE_CHECKING:
+    from pipeline.classify.sentence import Sentence
+
+_SHARPNESS = 20.0  # turns cosines into logits
+_BATCH, _BATCH_LETTERS = 16, 12_000
+
+
+class PrototypeNetwork(nn.Module):
+    def __init__(self, encoder: Any, prompt: str, centre: np.ndarray, prototypes: np.ndarray) -> None:
+        super().__init__()
+        self.encoder, self.prompt = encoder, prompt
+        self.centre = nn.Parameter(torch.from_numpy(centre))
+        self.prototypes = nn.Parameter(torch.from_numpy(prototypes))
+
+    def forward(self, texts: list[str]) -> Tensor:
+        """The scaled cosine of each text's vector and each class's prototype, [texts, labels]."""
+        inputs = self.encoder.preprocess(texts, prompt=self.prompt or None)
+        on_device = {
+            key: value.to(self.centre.device) if isinstance(value, Tensor) else value
+            for key, value in inputs.items()
+        }
+        vectors = nn.functional.normalize(self.encoder(on_device)["sentence_embedding"].float())
+        return _SHARPNESS * nn.functional.normalize(vectors - self.centre) @ self.prototypes.T
+
+
+def fine_tune(model: "Sentence", train: Documents, validation: Documents, context: FitContext) -> None:
+    """Train the model's encoder in place, on each document's first piece.
+
+    The prototypes start as the classes' mean vectors. A random head would send noise into the encoder.
+    """
+    settings, encoder, multilabel = model.settings, model.encoder, model.criterion.multilabel
+    targets, vectors = model.targets(train), model.embed(train)
+    membership = targets if multilabel else targets[:, None] == np.arange(len(model.labels))
+    centre = vectors.mean(0)
+    torch.manual_seed(settings.seed)
+    prototypes = unit(membership.T @ unit(vectors - centre)).astype(np.float32)
+    network = PrototypeNetwork(encoder.model, encoder.prompt, centre, prototypes)
+    if transformer := getattr(encoder.model[0], "auto_model", None):
+        speed_up(transformer)
+    texts = [text[: model.piece_letters] for text in train.texts]
+    weights = torch.from_numpy(model.class_weights(targets))
+
+    def loss(rows: np.ndarray, step: int) -> tuple[Tensor, dict[str, float]]:
+        logits = network([texts[row] for row in rows])
+        wanted = torch.from_numpy(targets[rows]).to(logits.device)
+        return label_loss(logits, wanted, weights.to(logits.device), multilabel=multilabel), {}
+
+    def validate() -> dict[str, float]:
+        held_out = [text[: model.piece_letters] for text in validation.texts]
+        logits = np.empty((len(held_out), len(model.labels)))
+        for rows in make_batches(_lengths(held_out), 64, _BATCH_LETTERS):
+            logits[rows] = network([held_out[row] for row in rows]).cpu().numpy()
+        return model.validation_metrics(logits, model.targets(validation))
+
+    training = TrainSettings(
+        seed=settings.seed,
+        device=settings.device,
+        epochs=settings.fine_tune_epochs,
+        batch_size=_BATCH,
+        batch_tokens=_BATCH_LETTERS,
+        learning_rate=settings.learning_rate,
+        schedule="linear",
+        clip=1.0,
+        average=False,
+        checkpoint_seconds=300,
+    )
+    Trainer(network, training, Objective(_lengths(texts), loss, validate), context).fit()
+    encoder.identity = None
+    encoder.round_weights()
+
+
+def _lengths(texts: list[str]) -> np.ndarray:
+    return np.array([len(text) for text in texts])

@@ -1,0 +1,39 @@
+"""A quick teacher that labels the unlabelled rows, so that any classifier can learn from them."""
+
+from dataclasses import replace
+
+from pipeline.base.console import log
+from pipeline.classify.base import Classifier
+from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
+from pipeline.classify.linear.model import Linear
+from pipeline.classify.linear.settings import LinearSettings
+from pipeline.classify.mean_vectors import MeanVectors, MeanVectorSettings
+from pipeline.text.documents import Documents
+from pipeline.training.model import FitContext, SoftTargets
+
+MOST_TAUGHT = 50_000
+
+
+def teach(train: Documents, validation: Documents, context: FitContext, seed: int) -> SoftTargets | None:
+    """Label the unlabelled rows by an ensemble of letter n-grams and of vectors learned from all the text.
+
+    The teacher is fitted on the labels that the student trains on and no others, so the student's
+    held-out rows stay held out.
+    """
+    unlabelled = context.unlabelled()
+    if not len(unlabelled):
+        log.warning("`self_training` is on, but every row has a label, so it changes nothing.")
+        return None
+    unlabelled = unlabelled.take(range(0, len(unlabelled), -(-len(unlabelled) // MOST_TAUGHT)))
+    quiet = replace(context, report=FitContext.report, checkpoints=None, named_tokenizer=False)
+    models: dict[str, Classifier] = {
+        "linear": Linear(LinearSettings(seed=seed, c=2, naive_bayes=False)),
+        "mean-vectors": MeanVectors(MeanVectorSettings(seed=seed)),
+    }
+    teacher = Ensemble(EnsembleSettings())
+    teacher.members = []
+    for kind, model in models.items():
+        model.fit(train, validation, quiet)
+        teacher.members.append(TrainedMember(kind, kind, model, held_out=model.held_out))
+    teacher.fit(train, validation, quiet)
+    return SoftTargets(unlabelled, teacher.labels, teacher.predict(unlabelled))
