@@ -52,6 +52,11 @@ class EnsembleScorer(Scorer):
                 logits += weight * member.log_probs(documents, self.labels)
         return logits
 
+    def sentence_vectors(self, documents: Documents) -> np.ndarray | None:
+        used = (member.model for member, weight in zip(self.members, self.weights, strict=True) if weight)
+        found = (model.sentence_vectors(documents) for model in used)
+        return next((vectors for vectors in found if vectors is not None), None)
+
     def use_device(self, name: str) -> None:
         for member in self.members:
             member.model.use_device(name)

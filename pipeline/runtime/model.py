@@ -15,10 +15,11 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.metrics.drift import Profile
 from pipeline.runtime.folder import TRAINING, DamagedModel, Manifest
+from pipeline.runtime.novelty import Novelty
 from pipeline.runtime.precision import PrecisionCurve, check_precision
 from pipeline.runtime.prediction import Prediction
 from pipeline.runtime.predictor import open_predictor
-from pipeline.runtime.record import DataRows, HeldOut
+from pipeline.runtime.record import DataRows, HeldOut, HeldOutAnswers
 from pipeline.text.documents import Documents
 from pipeline.text.explanation import Explanation
 from pipeline.text.processor import TextProcessor
@@ -38,6 +39,8 @@ class TrainedModel:
     manifest: Manifest
     curve: PrecisionCurve | None
     """None for a title model, and for a classifier that an earlier release stored."""
+    novelty: Novelty | None
+    """Likewise."""
     precision: float | None
     """The target of the calls that name none."""
     _turn: AbstractContextManager[Any]
@@ -59,11 +62,13 @@ class TrainedModel:
                 raise
             raise DamagedModel(folder, f"{type(error).__name__}: {error}") from error
         model.use_device(device)
-        curve = (
-            PrecisionCurve.load(folder / "precision.json") if "precision.json" in manifest.checksums else None
-        )
+        curve, novelty = None, None
+        if "precision.json" in manifest.checksums:
+            curve = PrecisionCurve.load(folder / "precision.json")
+        if "novelty.npz" in manifest.checksums:
+            novelty = Novelty.load(folder / "novelty.npz")
         turn = nullcontext() if model.thread_safe else RLock()
-        loaded = cls(folder, manifest.model, text, model, manifest, curve, precision, turn)
+        loaded = cls(folder, manifest.model, text, model, manifest, curve, novelty, precision, turn)
         loaded.threshold()  # a target that can't be used fails here, not at the first text
         return loaded
 
@@ -92,8 +97,12 @@ class TrainedModel:
         """A classifier's probabilities, [documents, labels], and its confidence in each answer."""
         with self._turn:
             scores = self.model.predict(documents)
-        has_text = np.fromiter(map(bool, documents.texts), bool, len(documents))
-        return scores, self.model.decisions.probability(scores) * has_text
+            vectors = self.model.sentence_vectors(documents) if len(documents) else None
+        if self.novelty and len(documents):
+            familiarity = self.novelty.familiarity(documents.texts, vectors)
+        else:
+            familiarity = np.array([bool(text) for text in documents.texts], bool)
+        return scores, self.model.decisions.probability(scores) * familiarity
 
     def threshold(self, precision: float | None = None) -> float | None:
         """The least confidence that needs no review, at this precision or else the model's. None without either.
@@ -151,6 +160,11 @@ class TrainedModel:
     def held_out(self) -> HeldOut | None:
         """None for a title model, and for one that was stored without keys."""
         return HeldOut.load(self.folder / TRAINING) if self._has_record("held_out.npz") else None
+
+    @cached_property
+    def held_out_answers(self) -> HeldOutAnswers | None:
+        """What `curve` was measured on."""
+        return HeldOutAnswers.load(self.folder / TRAINING) if self._has_record("answers.json") else None
 
     def _has_record(self, name: str) -> bool:
         self.manifest.verify(self.folder, training=True)

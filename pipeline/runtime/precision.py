@@ -10,6 +10,9 @@ from pipeline.base.files import read_json, write_json
 from pipeline.metrics.classification import wilson_interval
 
 _MOST_POINTS = 200
+_NEVER_ACCEPTED = (
+    0.02  # so that even a model that never errs doubts what is less sure than nearly all it knows
+)
 _MARGIN = 1.0  # standard errors by which the held-out precision must exceed the target
 
 
@@ -32,11 +35,15 @@ class PrecisionCurve:
 
     @classmethod
     def of(cls, confidence: np.ndarray, correct: np.ndarray) -> "PrecisionCurve":
-        """From each held-out answer's confidence, and whether it was right. A confidence of 0 is never accepted."""
+        """From each held-out answer's confidence, and whether it was right.
+
+        No threshold accepts a confidence of 0, or one below that of nearly all the held-out answers.
+        """
         order = np.argsort(-confidence, kind="stable")
         ranked = confidence[order]
-        last_of_ties = np.flatnonzero(ranked > np.append(ranked[1:], 0))
-        points = last_of_ties
+        least = ranked[int((len(ranked) - 1) * (1 - _NEVER_ACCEPTED))] if len(ranked) else 0
+        is_last_of_ties = ranked > np.append(ranked[1:], 0)
+        points = np.flatnonzero(is_last_of_ties & (ranked >= least))
         if len(points) > _MOST_POINTS:
             evenly = np.linspace(0, points[-1], _MOST_POINTS + 1)[1:]
             points = np.unique(points[np.searchsorted(points, evenly)])

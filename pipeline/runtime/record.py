@@ -43,6 +43,28 @@ class HeldOut:
             return cls(**facts, scores=arrays["scores"])
 
 
+@dataclass(frozen=True)
+class HeldOutAnswers:
+    """The held-out rows that are a fair sample of the data, each with the model's answer."""
+
+    keys: list[str]
+    truth: list[str]
+    """In the form of `Documents.labels`, like `predicted`."""
+    predicted: list[str]
+    confidence: list[float]
+
+    def correct(self) -> np.ndarray:
+        """Whether each answer is right, [rows] bool."""
+        return np.array(self.truth, str) == np.array(self.predicted, str)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "answers.json", vars(self), indent=None)
+
+    @classmethod
+    def load(cls, folder: Path) -> "HeldOutAnswers":
+        return cls(**read_json(folder / "answers.json"))
+
+
 @dataclass(frozen=True, eq=False)
 class DataRows:
     """Every row of the data set that a model was made from, test and unlabelled rows too, without its text."""

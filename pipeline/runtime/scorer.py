@@ -62,6 +62,13 @@ class Scorer(Predictor):
             return np.empty((0, len(self.labels)))
         return self.decisions.scores(self.logits(documents))
 
+    def sentence_vectors(self, documents: Documents) -> np.ndarray | None:
+        """A pretrained encoder's unit vectors, [documents, width], by which off-topic text is known.
+
+        It is called right after `logits`, with the same documents. None for a model without an encoder.
+        """
+        return None
+
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """The labels that `predict`'s scores come to, [documents], in the form of `Documents.labels`."""
         return label_cells(self.decisions.chosen(scores), self.labels)

@@ -70,9 +70,8 @@ def fit_entry(entry: Entry, inputs: Inputs, fit: Fit = fit_here) -> None:
 
         with atomic_folder(workspace.model(name)) as draft:
             others = inputs.other_rows(train, validation)
-            save_model(
-                draft, entry.kind, model, inputs.text, train, validation, others, inputs.text_columns()
-            )
+            columns, reviewed = inputs.text_columns(), inputs.reviewed()
+            save_model(draft, entry.kind, model, inputs.text, train, validation, others, columns, reviewed)
         write_text(workspace.model_marker(name), content_hash(workspace.model(name)) + "\n")
         RunRecord(
             run=run.id,

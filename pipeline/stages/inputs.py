@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json
@@ -58,6 +59,11 @@ class Inputs:
         """The source's columns that the model's text is joined from. A title model doesn't read the title."""
         stored = read_json(self.workspace.tokenized(self.dataset) / "columns.json")
         return [name for name in stored["text"] if self.target != "title" or name not in stored["title"]]
+
+    def reviewed(self) -> dict[str, Any]:
+        """The rows that were `labelled` or `corrected` in `munseo review`. Empty if there are none."""
+        path = self.workspace.tokenized(self.dataset) / "reviewed.json"
+        return read_json(path) if path.exists() else {}
 
     def context(self, train: Documents, validation: Documents) -> FitContext:
         """What the model may use beside these documents. It reports to nobody, and keeps no checkpoints."""

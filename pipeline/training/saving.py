@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
 from pipeline.text.processor import TextProcessor
+from pipeline.training.held_out import judge_held_out
 from pipeline.training.model import Model
 
 
@@ -26,8 +28,12 @@ def save_model(
     validation: Documents,
     others: dict[str, list] | None = None,
     text_columns: Sequence[str] = (),
+    reviewed: dict[str, Any] | None = None,
 ) -> None:
-    """Fill an existing, empty folder. `others` has the `key`, `text`, `label` and `split` of the remaining rows."""
+    """Fill an existing, empty folder.
+
+    `others` has the `key`, `text`, `label` and `split` of the remaining rows, and `reviewed` is reviewed.json.
+    """
     model.save(folder)
     if not model.reads_tokens:
         text = text.without_tokenizer()
@@ -39,10 +45,10 @@ def save_model(
     _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
     if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
         held_out.save(folder / TRAINING)
-        correct = model.decide(held_out.scores) == np.array(held_out.truth)
-        PrecisionCurve.of(model.decisions.probability(held_out.scores), correct).save(
-            folder / "precision.json"
-        )
+        novelty, answers = judge_held_out(model, held_out, train, validation, reviewed or {})
+        novelty.save(folder / "novelty.npz")
+        answers.save(folder / TRAINING)
+        PrecisionCurve.of(np.array(answers.confidence), answers.correct()).save(folder / "precision.json")
     settings = model.settings.model_dump(mode="json")
     Manifest(kind, settings, list(text_columns)).seal(folder)
 

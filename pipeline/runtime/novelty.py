@@ -1,0 +1,167 @@
+"""How familiar a text is to a classifier. Its probabilities can't tell: they sum to 1 for nonsense too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.text.documents import Documents, offsets
+from pipeline.text.labels import indicators
+
+_LETTERS_READ = 500  # of one text
+_LETTERS_COUNTED = 1_000_000
+_TEXTS_AT_ONCE = 2048
+_NGRAM_LENGTHS = (3, 4)
+_MOST_NGRAMS = 20_000
+_BITS = 23
+_MULTIPLIER = np.uint32(0x9E3779B1)
+_UNUSUAL = 0.05  # the share of the labelled texts whose confidence each measure may lower
+_USUAL_SHARES = (0.1, 0.7)  # without the upper bound, a model of form letters would doubt every paraphrase
+
+
+@dataclass(frozen=True, eq=False)
+class _Letters:
+    """The code points of some lower-cased texts, end to end, each between two spaces."""
+
+    codes: np.ndarray
+    starts: np.ndarray
+    """[texts + 1]"""
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "_Letters":
+        cut = [text[:_LETTERS_READ].lower() for text in texts]
+        joined = f" {'  '.join(cut)} ".encode("utf-32-le", "surrogatepass")
+        return cls(np.frombuffer(joined, "<u4"), offsets(np.fromiter(map(len, cut), np.int64, len(cut)) + 2))
+
+    def ngrams(self, length: int) -> np.ndarray:
+        """The bucket of the n-gram that begins at each place; 0 where it would reach past its text."""
+        hashes = self.codes * _MULTIPLIER
+        for shift in range(1, length):
+            hashes[:-shift] ^= self.codes[shift:]
+            hashes *= _MULTIPLIER
+        for back in range(1, length):
+            hashes[np.maximum(self.starts[1:] - back, self.starts[:-1])] = 0
+        return hashes >> (32 - _BITS)
+
+
+@dataclass(frozen=True, eq=False)
+class KnownNgrams:
+    """The commonest letter n-grams of the labelled texts. Nonsense and other languages have few of them."""
+
+    length: int
+    buckets: np.ndarray
+    """Ascending, and without 0."""
+
+    @cached_property
+    def _bits(self) -> np.ndarray:
+        """A bit for each bucket, so that the table stays in the processor's cache."""
+        table = np.zeros(1 << _BITS, bool)
+        table[self.buckets] = True
+        return np.packbits(table, bitorder="little")
+
+    def shares(self, texts: Sequence[str]) -> np.ndarray:
+        """The share of each text's n-grams that are known, [texts]."""
+        return self._shares(_Letters.of(texts))
+
+    def _shares(self, letters: _Letters) -> np.ndarray:
+        buckets = letters.ngrams(self.length)
+        known = (self._bits.take(buckets >> 3) >> (buckets.astype(np.uint8) & 7)) & 1
+        counts = np.add.reduceat(known, letters.starts[:-1], dtype=np.int32)
+        counts[counts == 1] = 0  # one may be chance
+        return counts / np.maximum(np.diff(letters.starts) - self.length + 1, 1)
+
+    @classmethod
+    def fit(cls, texts: Sequence[str]) -> tuple["KnownNgrams", np.ndarray]:
+        """Also returns each text's share, as if it had been left out.
+
+        The length is the one that best tells the texts from their own letters, shuffled.
+        """
+        step = 1 + sum(min(len(text), _LETTERS_READ) for text in texts) // _LETTERS_COUNTED
+        letters = _Letters.of(texts[::step])
+        shuffled = _Letters(np.random.default_rng(0).permutation(letters.codes), letters.starts)
+        fits = [cls._count(letters, length) for length in _NGRAM_LENGTHS]
+        known, left_out = max(fits, key=lambda fit: fit[1].mean() - fit[0]._shares(shuffled).mean())
+        batches = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
+        shares = np.concatenate([known.shares(batch) for batch in batches])
+        shares[::step] = left_out
+        return known, shares
+
+    @classmethod
+    def _count(cls, letters: _Letters, length: int) -> tuple["KnownNgrams", np.ndarray]:
+        buckets = letters.ngrams(length)
+        is_letter = np.strings.isalpha(letters.codes.view("<U1"))
+        has_letter = np.convolve(is_letter, np.ones(length, bool))[length - 1 :]
+        buckets[~has_letter] = 0  # digits and punctuation alone say nothing
+        owners = np.repeat(np.arange(len(letters.starts) - 1, dtype=np.uint64), np.diff(letters.starts))
+        pairs = np.sort(buckets.astype(np.uint64) << np.uint64(32) | owners)
+        once_a_text = pairs[np.append(True, pairs[1:] != pairs[:-1])] >> np.uint64(32)
+        ngrams, frequency = np.unique(once_a_text[once_a_text > 0], return_counts=True)
+        least = 1 if len(ngrams) <= _MOST_NGRAMS else np.sort(frequency)[-_MOST_NGRAMS - 1] + 1
+        known = cls(length, ngrams[frequency >= least])
+        return known, cls(length, ngrams[frequency > least])._shares(letters)
+
+
+def _class_centroids(vectors: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unit centroids [labels, width], and each vector's cosine to the nearest, as if it had been left out."""
+    sums = membership.T.astype(np.float32) @ vectors
+    squares = (sums**2).sum(1)
+    products = vectors @ sums.T
+    own = membership * (vectors**2).sum(1, keepdims=True)
+    lengths_without = np.sqrt(np.maximum(squares - 2 * membership * products + own, 1e-4))
+    return sums / np.sqrt(np.maximum(squares, 1e-12))[:, None], ((products - own) / lengths_without).max(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """Two measures of a text, each with the value that all but a twentieth of the labelled texts reach."""
+
+    ngrams: KnownNgrams
+    usual_share: float
+    centroids: np.ndarray
+    """[labels, width], of the sentence vectors. Empty for a model without an encoder."""
+    usual_cosine: float
+
+    def familiarity(self, texts: Sequence[str], vectors: np.ndarray | None) -> np.ndarray:
+        """[texts], from 0 to 1. `vectors` are the model's sentence vectors of the texts."""
+        cosines = None if vectors is None else (vectors @ self.centroids.T).max(1)
+        return self._familiarity(self.ngrams.shares(texts), cosines)
+
+    def _familiarity(self, shares: np.ndarray, cosines: np.ndarray | None) -> np.ndarray:
+        """1 where both measures are usual, falling evenly to 0 where either is half of that."""
+        ratios = shares / self.usual_share
+        if cosines is not None:
+            ratios = np.minimum(ratios, cosines / self.usual_cosine)
+        return np.clip(2 * ratios - 1, 0, 1)
+
+    @classmethod
+    def fit(
+        cls, documents: Documents, labels: list[str], vectors: np.ndarray | None
+    ) -> tuple["Novelty", np.ndarray]:
+        """From labelled documents. Also returns the familiarity of each, as if it had been left out."""
+        ngrams, shares = KnownNgrams.fit(documents.texts)
+        usual_share = float(np.clip(np.quantile(shares, _UNUSUAL), *_USUAL_SHARES))
+        centroids, cosines, usual_cosine = np.empty((0, 0), np.float32), None, 1.0
+        if vectors is not None:
+            centroids, cosines = _class_centroids(vectors, indicators(documents.labels, labels))
+            usual_cosine = max(float(np.quantile(cosines, _UNUSUAL)), 0.01)
+        novelty = cls(ngrams, usual_share, centroids, usual_cosine)
+        return novelty, novelty._familiarity(shares, cosines)
+
+    def save(self, path: Path) -> None:
+        gaps = np.diff(self.ngrams.buckets.astype(np.int64), prepend=0)
+        np.savez_compressed(
+            path,
+            length=self.ngrams.length,
+            bucket_gaps=gaps.astype(np.min_scalar_type(gaps.max(initial=0))),
+            centroids=self.centroids,
+            usual=[self.usual_share, self.usual_cosine],
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "Novelty":
+        with np.load(path) as arrays:
+            ngrams = KnownNgrams(int(arrays["length"]), np.cumsum(arrays["bucket_gaps"]))
+            usual_share, usual_cosine = arrays["usual"].tolist()
+            return cls(ngrams, usual_share, arrays["centroids"], usual_cosine)

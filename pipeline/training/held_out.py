@@ -1,0 +1,55 @@
+"""From a classifier's held-out probabilities to the answers by which its precision and its scores are measured."""
+
+from typing import Any
+
+import numpy as np
+
+from pipeline.runtime.novelty import Novelty
+from pipeline.runtime.record import HeldOut, HeldOutAnswers
+from pipeline.runtime.scorer import Scorer
+from pipeline.text.documents import Documents
+from pipeline.text.labels import split_labels
+from pipeline.text.words import split_words
+
+_MOST_TRAINING_TEXTS = 20_000  # enough to tell what is familiar
+
+
+def judge_held_out(
+    model: Scorer, held_out: HeldOut, train: Documents, validation: Documents, reviewed: dict[str, Any]
+) -> tuple[Novelty, HeldOutAnswers]:
+    """Measure what text is familiar, and give the held-out rows the confidence that they would get as new text."""
+    if held_out.method == "validation":
+        train = train.take(range(0, len(train), 1 + len(train) // _MOST_TRAINING_TEXTS))
+    documents = Documents.of(train.texts + validation.texts, split_words, train.labels + validation.labels)
+    novelty, familiarity = Novelty.fit(documents, model.labels, model.sentence_vectors(documents))
+    keys = train.keys + validation.keys
+    if held_out.keys != keys:
+        position = {key: row for row, key in enumerate(keys)}
+        familiarity = familiarity[[position[key] for key in held_out.keys]]
+    confidence = model.decisions.probability(held_out.scores.astype(np.float64)) * familiarity
+
+    truth = fair_truth(held_out, model.labels, reviewed)
+    rows = list(truth)
+    return novelty, HeldOutAnswers(
+        [held_out.keys[row] for row in rows],
+        list(truth.values()),
+        model.decide(held_out.scores)[rows].tolist(),
+        confidence[rows].tolist(),
+    )
+
+
+def fair_truth(held_out: HeldOut, labels: list[str], reviewed: dict[str, Any]) -> dict[int, str]:
+    """The label to judge each row by, by its position, for the rows that are a random sample.
+
+    A row that was labelled from the queue was picked for being hard. It would lower the scores, and is left out.
+    A corrected row was picked because a model disagreed with its label, so only errors could turn into hits.
+    Its new label would raise the scores, and so would leaving it out: it is judged by the source's label.
+    Where that is no class, as with a misspelt name, no model could have agreed, and the new label stands.
+    """
+    queued, corrected = set(reviewed.get("labelled", ())), reviewed.get("corrected", {})
+    classes, truth = set(labels), {}
+    for row, (key, label) in enumerate(zip(held_out.keys, held_out.truth, strict=True)):
+        if key not in queued:
+            source = corrected.get(key, label)
+            truth[row] = source if classes.issuperset(split_labels(source)) else label
+    return truth
