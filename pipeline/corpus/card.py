@@ -132,7 +132,10 @@ def _row_warnings(card: dict[str, Any]) -> list[str]:
     if SEVERAL_LABELS in card["rejected"]:
         found.append('To learn several labels for a document, set `label_separator: ","`.')
     if card["classes"] and counts["unlabelled"]:
-        found.append(f"{counts['unlabelled']:,} documents have no label, and serve only for pretraining.")
+        found.append(
+            f"{counts['unlabelled']:,} documents have no label, and serve only for pretraining. "
+            "`munseo review` picks those most worth labelling."
+        )
     for part in card["split"]["made"]:
         if not counts[part]:
             found.append(f"There are too few distinct documents or groups for a {part} part. Add data.")

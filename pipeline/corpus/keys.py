@@ -91,6 +91,10 @@ class RowKeys:
         pairs = zip(self.stems[span].tolist(), self.copy_numbers[span].tolist(), strict=True)
         return [f"k{stem:016x}" if copy == 1 else f"k{stem:016x}-{copy}" for stem, copy in pairs]
 
+    def of(self, row: int) -> str:
+        """One document's key."""
+        return self[row : row + 1][0]
+
 
 def key_stems(identities: NDArray[Any]) -> Hashes:
     """[documents] the key without its copy number. It depends on neither labels nor the order of rows."""

@@ -38,7 +38,9 @@ class Plan:
         """A position in REASONS; 0 for a document that is kept."""
         self.copy_of = first_alike(rows["bare"])
         self.near = self._near_copies()
-        self.conflicted = self._conflicts()
+        self.groups = self.near
+        """The first of the documents that the split keeps on one side."""
+        self.conflicted = self.conflicts()
         self.made: list[str] = []
         """The parts that were not given."""
         self._check_given()
@@ -51,6 +53,11 @@ class Plan:
     def kept(self) -> NDArray[np.bool_]:
         """Whether each document is kept."""
         return self.reason == 0
+
+    def near_held_out(self) -> NDArray[np.bool_]:
+        """Whether a document has no label, and belongs with a validation or test document."""
+        held_out = self.groups[self.kept & (self.side != TRAIN)]
+        return (self.rows["label"] == ABSENT) & np.isin(self.groups, held_out)
 
     def _near_copies(self) -> Numbers:
         sketched = np.flatnonzero(self.rows["sketched"])
@@ -68,7 +75,7 @@ class Plan:
             )
         return np.where(chained, self.copy_of, near)
 
-    def _conflicts(self) -> NDArray[np.bool_]:
+    def conflicts(self) -> NDArray[np.bool_]:
         """Whether a document's text has more than one label."""
         labels = self.rows["label"]
         text = first_alike(self.rows["text"])
@@ -118,8 +125,8 @@ class Plan:
         dates = self._dates() if self.method == "date" else np.zeros(len(self.rows))
         free = self.has_target & (self.given == TRAIN)
         pool = np.flatnonzero(free & self.kept)
-        groups, hashes = self._groups() if self.method == "group" else (self.near, self.rows["bare"])
-        firsts, unit_of = np.unique(groups[pool], return_inverse=True)
+        self.groups, hashes = self._groups() if self.method == "group" else (self.near, self.rows["bare"])
+        firsts, unit_of = np.unique(self.groups[pool], return_inverse=True)
         earliest = np.full(len(firsts), np.inf)
         np.minimum.at(earliest, unit_of, dates[pool])
         units = Units(

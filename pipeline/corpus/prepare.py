@@ -6,7 +6,7 @@ second, once every document's fate is known, writes them out.
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,9 +21,11 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
 from pipeline.corpus.card import describe_parts, make_card
+from pipeline.corpus.correct import Corrector
+from pipeline.corpus.corrections import Correction
 from pipeline.corpus.documents import DatasetReader, Document, Rejection
 from pipeline.corpus.duplicates import first_alike
-from pipeline.corpus.index import DocumentIndex, text_hash
+from pipeline.corpus.index import ABSENT, DocumentIndex, text_hash
 from pipeline.corpus.keys import RowKeys
 from pipeline.corpus.plan import REASONS, UNDATED, Plan
 from pipeline.corpus.settings import DatasetSettings
@@ -40,7 +42,11 @@ SCHEMA = pa.schema(
 )
 
 _PARKED = pa.schema(
-    {name: pa.int64() if name == "row" else pa.string() for name in Document._fields if name != "identity"}
+    {
+        name: pa.int64() if name == "row" else pa.string()
+        for name in Document._fields
+        if name not in ("identity", "label")
+    }
 )
 _BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 1_000_000
 _SAMPLE_TEXTS, _CONFLICT_EXAMPLES = 1000, 5
@@ -49,9 +55,11 @@ _LONGEST_CONTENT = 30_000  # fits an Excel cell
 Reject = Callable[[Rejection], None]
 
 
-def prepare(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[str, Any]:
+def prepare(
+    settings: DatasetSettings, locate: Locator, folder: Path, corrections: Sequence[Correction] = ()
+) -> dict[str, Any]:
     """Fill `folder` with documents.parquet, rejects.csv and card.json, and return the card."""
-    card = build(settings, locate, folder)
+    card = build(settings, locate, folder, corrections)
     counts = card["counts"]
     log.info(
         "%s rows: %s; %s rejected (see rejects.csv).",
@@ -59,12 +67,18 @@ def prepare(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[st
         describe_parts(counts),
         f"{counts['rejected']:,}",
     )
+    if applied := card.get("corrections"):
+        log.info(
+            "Corrections: %(labelled)d labelled, %(corrected)d corrected, %(confirmed)d confirmed.", applied
+        )
     for warning in card["warnings"]:
         log.warning("%s", warning)
     return card
 
 
-def build(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[str, Any]:
+def build(
+    settings: DatasetSettings, locate: Locator, folder: Path, corrections: Sequence[Correction] = ()
+) -> dict[str, Any]:
     """`prepare` without the log."""
     documents = DatasetReader(settings, locate)
     rejected: Counter[str] = Counter()
@@ -76,9 +90,17 @@ def build(settings: DatasetSettings, locate: Locator, folder: Path) -> dict[str,
                 f"There are no documents in {', '.join(settings.sources())} ({reasons}).",
                 "See how it is read with `munseo inspect`, and check `text`.",
             )
+        corrector = Corrector(corrections, index, settings)
+        corrector.hide_queue_labels()
         plan = Plan(index, settings)
-        _write(parked, plan, folder / "documents.parquet", reject)
+        keys = RowKeys(plan.rows["identity"], index.label_hashes, plan.kept)
+        corrector.apply(plan, keys)
+        _write(parked, plan, keys, folder / "documents.parquet", reject)
         card = make_card(documents, plan, rejected, *_examples(parked, plan))
+    if corrector.corrections:
+        card["corrections"] = corrector.summary()
+        card["warnings"] += corrector.warnings()
+    corrector.reviewed.save(folder, bool(corrections))
     write_json(folder / "card.json", card)
     return card
 
@@ -125,20 +147,23 @@ def _park(documents: DatasetReader, parked: IO[bytes], reject: Reject) -> Docume
     return index
 
 
-def _parked_batches(parked: IO[bytes]) -> Iterator[tuple[slice, pa.RecordBatch]]:
+def _parked_batches(parked: IO[bytes], index: DocumentIndex) -> Iterator[tuple[slice, pa.RecordBatch]]:
+    """The parked documents, with their labels from the index, where corrections have changed them."""
+    labels = pa.array(list(index.labels), pa.string())
     parked.seek(0)
     start = 0
     for batch in pa.ipc.open_stream(parked):
-        yield slice(start, start + len(batch)), batch
-        start += len(batch)
+        span = slice(start, start + len(batch))
+        codes = index.rows["label"][span]
+        yield span, batch.append_column("label", labels.take(pa.array(codes, mask=codes == ABSENT)))
+        start = span.stop
 
 
-def _write(parked: IO[bytes], plan: Plan, path: Path, reject: Reject) -> None:
+def _write(parked: IO[bytes], plan: Plan, keys: RowKeys, path: Path, reject: Reject) -> None:
     kept = plan.kept
     unique_id = _id_numberer(plan)
-    keys = RowKeys(plan.rows["identity"], plan.index.label_hashes, kept)
     with path.open("wb") as file, pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
-        for span, batch in _parked_batches(parked):
+        for span, batch in _parked_batches(parked, plan.index):
             reasons = plan.reason[span]
             for row, reason in zip(
                 batch.filter(reasons != 0).to_pylist(), reasons[reasons != 0], strict=True
@@ -182,7 +207,7 @@ def _examples(parked: IO[bytes], plan: Plan) -> tuple[list[str], dict[str, Count
     shown = np.isin(hashes, np.array(firsts, np.uint64))
     sample: list[str] = []
     conflicts: dict[str, Counter[str]] = {}
-    for span, batch in _parked_batches(parked):
+    for span, batch in _parked_batches(parked, plan.index):
         sample += [text[:2000] for text in batch["text"].filter(sampled[span]).to_pylist()]
         for row in batch.filter(shown[span]).to_pylist():
             if row["label"]:

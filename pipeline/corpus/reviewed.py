@@ -1,0 +1,36 @@
+"""What prepare records about the rows that people decided on, beside documents.parquet."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from pipeline.base.files import read_json, write_json
+
+
+@dataclass
+class Reviewed:
+    """Rows are named by their keys in documents.parquet, and labels are in the form of `Documents.labels`."""
+
+    labelled: list[str] = field(default_factory=list)
+    """Rows labelled from the queue. They were picked for being hard, so they are no random sample."""
+    corrected: dict[str, str] = field(default_factory=dict)
+    """The source's label of each row that has another one now."""
+    source_labels: dict[str, str | None] = field(default_factory=dict)
+    """The source's label of each row that a decision settles, also if it only confirms that label."""
+    changed: dict[str, str] = field(default_factory=dict)
+    """The label that was decided on, of each row whose label in the source has changed since."""
+    near_held_out: list[str] = field(default_factory=list)
+    """Unlabelled rows that would leak a validation or test document into train if they got a label."""
+
+    def save(self, folder: Path, has_corrections: bool) -> None:
+        """Later stages read reviewed.json. Only `munseo review` reads the rest."""
+        rest = asdict(self)
+        for_models = {name: rest.pop(name) for name in ("labelled", "corrected")}
+        if has_corrections:
+            write_json(folder / "reviewed.json", for_models)
+        if any(rest.values()):
+            write_json(folder / "queue_state.json", rest)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Reviewed":
+        paths = [folder / "reviewed.json", folder / "queue_state.json"]
+        return cls(**{name: value for p in paths if p.exists() for name, value in read_json(p).items()})
