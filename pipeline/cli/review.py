@@ -1,3 +1,149 @@
 """`munseo review`."""
 
-COMMANDS = ()
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.cli import trained
+
+if TYPE_CHECKING:
+    from pipeline.review.advisor import Advisor
+    from pipeline.review.journal import JournalFile
+    from pipeline.review.session import Session
+    from pipeline.workspace.layout import Workspace
+
+
+def review(
+    name: Annotated[str, typer.Argument(help="A classifier, or a data set to use its `best` model.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Write the queues as .xlsx, .csv or .jsonl."),
+    ] = None,
+    read: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", exists=True, dir_okay=False, help="Save a filled sheet's answers."),
+    ] = None,
+    new_class: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="With --read: a new class, though it looks like a slip. Repeatable."
+        ),
+    ] = None,
+    size: Annotated[int, typer.Option(min=1, max=2000, help="How many rows to label in a batch.")] = 100,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port on 127.0.0.1.")] = 8765,
+    browser: Annotated[bool, typer.Option(help="From a terminal, open the page in the browser.")] = True,
+    device: trained.Device = "auto",
+) -> None:
+    """Check doubtful labels and add the most useful new ones, on a local page or in a spreadsheet."""
+    from pipeline.review.start import dataset_named, open_journal
+    from pipeline.workspace.layout import Workspace
+
+    if new_class and not read:
+        raise MunseoError("--new-class goes with --read.", "On the page, type the new class's name.")
+    workspace = Workspace.find()
+    file = open_journal(workspace, dataset_named(workspace, name))
+    file.read()  # a damaged file is better told before the model loads
+    if read:
+        _read(read, file, new_class or [])
+    if out:
+        _refuse_target(out, workspace, file)
+        _write(out, _start(workspace, file, name, size, device)[0], name)
+    if not read and not out:
+        from pipeline.base.ports import LOOPBACK, listen
+
+        listen(LOOPBACK, port).close()
+        _serve(*_start(workspace, file, name, size, device), port, browser and sys.stderr.isatty())
+
+
+def _start(
+    workspace: "Workspace", file: "JournalFile", name: str, size: int, device: str
+) -> "tuple[Session, Advisor]":
+    from pipeline.corpus.typos import rename_line
+    from pipeline.review.advisor import Advisor
+    from pipeline.review.start import model_named, start_session
+
+    advisor = Advisor(trained.open_model(model_named(workspace, name), None, device)[0])
+    session = start_session(workspace, file, advisor, size)
+    if any(item.reason == "typo" for item in session.queues["check"]):
+        line = rename_line(file.dataset.typos, file.dataset.settings.rename)
+        log.info("To mend the misspelt classes all at once, put this in the data set's entry: %s", line)
+    return session, advisor
+
+
+def _read(path: Path, file: "JournalFile", new_classes: list[str]) -> None:
+    from pipeline.review.answers import read_answers, save_answers
+
+    with file.edit() as journal:
+        answers = read_answers(path, journal, new_classes)
+        counts = save_answers(answers, journal)
+    for warning in answers.warnings:
+        log.warning("%s", warning)
+    if not counts:
+        log.info("No row of %s has a `correct_label`, so nothing was saved.", path)
+        return
+    done = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+    log.info("Read %s answers (%s); %s rows are blank.", f"{counts.total():,}", done, f"{answers.blank:,}")
+    _tell_next_step(file)
+
+
+def _refuse_target(path: Path, workspace: "Workspace", file: "JournalFile") -> None:
+    from pipeline.review.answers import refuse_to_overwrite
+
+    for source in file.dataset.settings.sources():
+        folder = (workspace.home / Path(source).expanduser()).resolve()
+        if folder.is_dir() and path.resolve().is_relative_to(folder):
+            raise MunseoError(
+                f"{path} would be read as data, since {source} is a source.", "Write it elsewhere."
+            )
+    if path.resolve() == file.path.resolve():
+        raise MunseoError(f"{path} is the corrections file.", "Choose another name.")
+    refuse_to_overwrite(path, file.read())
+
+
+def _write(path: Path, session: "Session", name: str) -> None:
+    from pipeline.review.sheet import write_sheet
+
+    items = session.batch()
+    write_sheet(path, items, session.file.dataset, session.file.read().classes())
+    if not items:
+        log.info("No label is in doubt and no row is left to label, so %s has no rows.", path)
+        return
+    counts = Counter(item.task for item in items)
+    log.info(
+        "Wrote %s rows to check and %s to label to %s.", f"{counts['check']:,}", f"{counts['label']:,}", path
+    )
+    log.info("Fill in `correct_label` where you can, then run: munseo review %s --read %s", name, path)
+
+
+def _serve(session: "Session", advisor: "Advisor", port: int, browser: bool) -> None:
+    from contextlib import suppress
+    from socket import IPPROTO_TCP, TCP_NODELAY
+
+    import uvicorn
+
+    from pipeline.base.ports import LOOPBACK, listen
+    from pipeline.review.server import make_app
+
+    server = uvicorn.Server(uvicorn.Config(make_app(session, advisor), log_level="warning"))
+    with listen(LOOPBACK, port) as socket, suppress(KeyboardInterrupt):
+        socket.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
+        address = f"http://{LOOPBACK}:{socket.getsockname()[1]}/"
+        log.info("Review at %s\nEvery choice is saved at once. Press Ctrl+C to stop.", address)
+        if browser:
+            typer.launch(address)
+        server.run([socket])
+    if session.file.path.exists():
+        _tell_next_step(session.file)
+
+
+def _tell_next_step(file: "JournalFile") -> None:
+    name = Path(*file.path.parts[-2:]).as_posix()
+    log.info("The decisions are in %s. `dvc repro` applies them; commit that file with git.", name)
+
+
+COMMANDS = (review,)

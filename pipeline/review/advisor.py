@@ -1,0 +1,73 @@
+"""What a trained classifier can tell about texts: probabilities, vectors and telling words."""
+
+from statistics import median
+from threading import Lock
+
+import numpy as np
+
+from pipeline.base.console import progress
+from pipeline.base.errors import MunseoError
+from pipeline.runtime.model import BATCH, TrainedModel
+from pipeline.runtime.occlusion import occlusion
+from pipeline.text.align import align
+
+_EXPLAINED = 400  # characters; each word costs one prediction
+_MOST_MARKED = 5
+_WEAKEST_MARKED = 0.3  # as a share of the strongest word's weight
+
+
+class Advisor:
+    def __init__(self, model: TrainedModel) -> None:
+        if model.model.target != "label":
+            raise MunseoError(f"A {model.kind} model has no labels to review.", "Name a classifier.")
+        self.model = model
+        self.labels: list[str] = model.model.labels
+        self.multilabel: bool = model.model.decisions.multilabel
+        scorers = [model.model, *(member.model for member in getattr(model.model, "members", []))]
+        self._encoder = next((scorer for scorer in scorers if hasattr(scorer, "embed")), None)
+        self._explaining = Lock()
+
+    def scores(self, texts: list[str]) -> np.ndarray:
+        """Calibrated probabilities, [texts, labels]."""
+        batches = []
+        with progress("Reading the unlabelled rows", len(texts)) as advance:
+            for start in range(0, len(texts), BATCH):
+                batches.append(self.model.predict_proba(texts[start : start + BATCH]))
+                advance(len(batches[-1]))
+        return np.concatenate(batches)
+
+    def sentence_vectors(self, texts: list[str]) -> np.ndarray | None:
+        """Unit vectors, [texts, width]; None if the model has no sentence encoder."""
+        return self._encoder.embed(self.model.text(texts)) if self._encoder else None
+
+    def telling_words(self, text: str, label: str) -> list[tuple[str, float]]:
+        """The whole text in pieces, each with how strongly it speaks for `label`, from 0 to 1."""
+        if label not in self.labels:
+            return [(text, 0.0)]
+        column = [self.labels.index(label)]
+        start = text[:_EXPLAINED]
+        with self._explaining:
+            # A row in the check queue was trained on, so the model's own label may not be the suggested one.
+            explanation = occlusion(
+                self.model.text([start]),
+                [label],
+                lambda documents: self.model.model.predict(documents)[:, column],
+                multilabel=True,
+            )
+        words = [word for sentence in explanation.sentences for word in sentence]
+        weights = [weight for sentence in explanation.word_weights for weight in sentence]
+        # If the model has learnt the row's own label by heart, most words count against any other.
+        usual = min(median(weights or [0]), 0)
+        spans = [
+            (span, weight - usual)
+            for span, weight in zip(align(start, words), weights, strict=True)
+            if weight > usual and any(map(str.isalnum, start[slice(*span)]))
+        ]
+        strongest = sorted((weight for _, weight in spans), reverse=True)[:_MOST_MARKED]
+        pieces = []
+        position = 0
+        for (first, end), weight in spans:
+            if weight >= max(strongest[-1], _WEAKEST_MARKED * strongest[0]):
+                pieces += [(text[position:first], 0.0), (text[first:end], weight / strongest[0])]
+                position = end
+        return [piece for piece in [*pieces, (text[position:], 0.0)] if piece[0]]

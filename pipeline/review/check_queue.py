@@ -1,0 +1,86 @@
+"""The check queue: labelled rows that are probably wrong."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from pipeline.review.dataset import Dataset, unspaced
+from pipeline.review.item import Item, likeliest, without_typos
+from pipeline.review.ranking import doubt_labels
+from pipeline.runtime.record import HeldOut
+from pipeline.text.labels import indicators, join_labels, label_cells, split_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """Out-of-fold predictions, with the names of their columns."""
+
+    held_out: HeldOut
+    labels: list[str]
+    multilabel: bool
+
+
+def check_queue(dataset: Dataset, opinions: Opinions) -> list[Item]:
+    """The faults that the data itself shows, then the model's doubts, strongest first. A text comes once."""
+    doubted = list(_doubted(dataset, opinions))
+    preferred = {unspaced(item.row.text): item.suggested for item in doubted}
+    items: dict[str, Item] = {}
+    for item in chain(_changed(dataset), _misspelt(dataset), _conflicting(dataset, preferred), doubted):
+        if not dataset.is_settled(item.row):
+            items.setdefault(unspaced(item.row.text), item)
+    return list(items.values())
+
+
+def _changed(dataset: Dataset) -> Iterator[Item]:
+    for key, decided in dataset.reviewed.changed.items():
+        yield Item(dataset.rows[key], "changed", decided)
+
+
+def _misspelt(dataset: Dataset) -> Iterator[Item]:
+    for row in dataset.rows.values() if dataset.typos else ():
+        labels = split_labels(row.label)
+        if not dataset.typos.keys().isdisjoint(labels):
+            yield Item(row, "typo", join_labels(dataset.typos.get(label, label) for label in labels))
+
+
+def _conflicting(dataset: Dataset, preferred: dict[str, str]) -> Iterator[Item]:
+    """For each text with several labels, a copy that is outvoted. The model breaks ties, outside test."""
+    for text, copies in dataset.labelled_copies.items():
+        if len(copies) == 1:
+            continue
+        votes = Counter(sorted(copy.label or "" for copy in copies))
+        # A correction leaves a copy in a given test part as it is, and that is no reason to queue it.
+        if len(votes) == 1 or len(set(map(dataset.source_label, copies))) == 1:
+            continue
+        in_test = any(copy.split == "test" for copy in copies)
+        tie_breaker = None if in_test else preferred.get(text)
+        winner = max(votes, key=lambda label: (votes[label], label == tie_breaker))
+        if waiting := [copy for copy in copies if not dataset.is_settled(copy)]:
+            outvoted = min(waiting, key=lambda copy: (copy.label == winner, copy.split == "test"))
+            yield Item(outvoted, "conflict", winner, votes=dict(votes.most_common()))
+
+
+def _doubted(dataset: Dataset, opinions: Opinions) -> Iterator[Item]:
+    labels = opinions.labels
+    # No fold that holds out a class's only row can know that class.
+    learnt = {label for label in labels if dataset.class_sizes[label] > 1}
+    rows = [
+        row
+        for key in opinions.held_out.keys
+        if (row := dataset.rows.get(key))
+        and row.label
+        and row.split != "test"
+        and learnt.issuperset(split_labels(row.label))
+    ]
+    if not rows:
+        return
+    scores = without_typos(opinions.held_out.scores_of([row.key for row in rows]), labels, dataset.typos)
+    given = indicators([row.label for row in rows], labels)
+    probability, suggested = doubt_labels(scores, given, opinions.multilabel)
+    cells = label_cells(suggested, labels).tolist()
+    for i in np.argsort(probability, kind="stable").tolist():
+        if cells[i] != rows[i].label:
+            yield Item(rows[i], "doubted", cells[i], likeliest(scores[i], labels))

@@ -1,0 +1,87 @@
+"""A prepared data set, as review sees it."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow.parquet as pq
+
+from pipeline.base.errors import MunseoError
+from pipeline.corpus.reviewed import Reviewed
+from pipeline.corpus.settings import DatasetSettings
+from pipeline.corpus.typos import label_typos
+from pipeline.text.labels import split_labels
+
+
+class PreparedRow(NamedTuple):
+    key: str
+    text: str
+    """Cleaned, so masked details stay masked."""
+    label: str | None
+    """In the form of `Documents.labels`, with the corrections that prepare has applied."""
+    split: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    settings: DatasetSettings
+    rows: dict[str, PreparedRow]
+    """By key."""
+    reviewed: Reviewed
+
+    @classmethod
+    def load(cls, name: str, settings: DatasetSettings, folder: Path) -> "Dataset":
+        """Read the folder that prepare wrote."""
+        path = folder / "documents.parquet"
+        if not path.exists() or "key" not in pq.read_schema(path).names:
+            raise MunseoError(
+                f"The data set '{name}' is not prepared yet, or an earlier release prepared it.",
+                "Run `dvc repro`, or wait for it to end.",
+            )
+        with pq.ParquetFile(path) as file:
+            columns = file.read(columns=list(PreparedRow._fields)).to_pydict()
+        rows = map(PreparedRow, *(columns[field] for field in PreparedRow._fields))
+        return cls(name, settings, {row.key: row for row in rows}, Reviewed.load(folder))
+
+    @cached_property
+    def class_sizes(self) -> Counter[str]:
+        """The number of rows with each label."""
+        return Counter(label for row in self.rows.values() for label in split_labels(row.label))
+
+    @cached_property
+    def typos(self) -> dict[str, str]:
+        """The class that each misspelt class name stands for. A name that a person chose is not misspelt."""
+        chosen = {
+            label for key in self.reviewed.source_labels for label in split_labels(self.rows[key].label)
+        }
+        return {wrong: right for wrong, right in label_typos(self.class_sizes).items() if wrong not in chosen}
+
+    @cached_property
+    def labelled_copies(self) -> dict[str, list[PreparedRow]]:
+        """The labelled rows by their text without spaces."""
+        copies = defaultdict(list)
+        for row in self.rows.values():
+            if row.label:
+                copies[unspaced(row.text)].append(row)
+        return dict(copies)
+
+    def copies_of(self, row: PreparedRow) -> list[PreparedRow]:
+        """The rows that one decision settles: this one, then the labelled rows with its text, test rows last."""
+        others = [copy for copy in self.labelled_copies.get(unspaced(row.text), []) if copy.key != row.key]
+        return [row, *sorted(others, key=lambda copy: copy.split == "test")]
+
+    def source_label(self, row: PreparedRow) -> str | None:
+        """The row's label before any correction."""
+        return self.reviewed.source_labels.get(row.key, row.label)
+
+    def is_settled(self, row: PreparedRow) -> bool:
+        """Whether prepare has applied a decision to the row."""
+        return row.key in self.reviewed.source_labels
+
+
+def unspaced(text: str) -> str:
+    """Texts that differ only in their spaces have one key."""
+    return "".join(text.split())

@@ -1,0 +1,42 @@
+"""One entry of a queue."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from pipeline.corpus.corrections import Task
+from pipeline.review.dataset import PreparedRow
+
+_LIKELY = 9
+
+
+@dataclass(frozen=True)
+class Item:
+    row: PreparedRow
+    reason: Literal["changed", "typo", "conflict", "doubted", "unlabelled"]
+    suggested: str
+    """In the form of `Documents.labels`."""
+    likely: dict[str, float] = field(default_factory=dict)
+    """The model's likeliest classes, first to last. Empty if no model's opinion put the row in the queue."""
+    votes: dict[str, int] = field(default_factory=dict)
+    """For conflicting copies, how many have each label."""
+
+    @property
+    def task(self) -> Task:
+        return "check" if self.row.label else "label"
+
+
+def likeliest(scores: np.ndarray, labels: list[str]) -> dict[str, float]:
+    """`Item.likely`, from one row's probabilities."""
+    return {labels[i]: float(scores[i]) for i in np.argsort(-scores, kind="stable")[:_LIKELY]}
+
+
+def without_typos(scores: np.ndarray, labels: list[str], typos: dict[str, str]) -> np.ndarray:
+    """The probabilities, [rows, labels], with that of each misspelt class moved to the right one."""
+    scores = scores.astype(np.float64)
+    for wrong, right in typos.items():
+        if wrong in labels and right in labels:
+            scores[:, labels.index(right)] += scores[:, labels.index(wrong)]
+            scores[:, labels.index(wrong)] = 0
+    return scores.clip(max=1)

@@ -1,0 +1,32 @@
+// Finding a class by part of its name, also while a Korean syllable is half typed, or by initial consonants.
+
+const INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ";
+const FINALS = "ㄱ ㄲ ㄱㅅ ㄴ ㄴㅈ ㄴㅎ ㄷ ㄹ ㄹㄱ ㄹㅁ ㄹㅂ ㄹㅅ ㄹㅌ ㄹㅍ ㄹㅎ ㅁ ㅂ ㅂㅅ ㅅ ㅆ ㅇ ㅈ ㅊ ㅋ ㅌ ㅍ ㅎ".split(" ");
+
+// On the way to 배송 the box holds 뱃, so a final consonant must equal the next initial one.
+function keystrokes(text) {
+  return text
+    .normalize("NFD")
+    .toLowerCase()
+    .replace(/[\u1100-\u1112]/g, (jamo) => INITIALS[jamo.charCodeAt(0) - 0x1100])
+    .replace(/[\u11a8-\u11c2]/g, (jamo) => FINALS[jamo.charCodeAt(0) - 0x11a8])
+    .replace(/[\s_\u0300-\u036f]/g, "");
+}
+
+function initials(text) {
+  return [...text.matchAll(/[가-힣]/g)].map(([syllable]) => keystrokes(syllable)[0]).join("");
+}
+
+export function sameName(a, b) {
+  const plain = (name) => name.normalize("NFC").toLowerCase().replace(/\s/g, "");
+  return plain(a) === plain(b);
+}
+
+// The classes that hold every typed word: the very name first, then names that start so.
+export function findClasses(classes, query) {
+  const words = query.split(/\s+/).map(keystrokes);
+  const rank = (name) => (sameName(name, query) ? 0 : keystrokes(name).startsWith(words[0]) ? 1 : 2);
+  return classes
+    .filter((name) => words.every((word) => keystrokes(name).includes(word) || initials(name).includes(word)))
+    .sort((a, b) => rank(a) - rank(b));
+}

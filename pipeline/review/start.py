@@ -1,0 +1,109 @@
+"""From a name in a workspace to a session."""
+
+from collections.abc import Iterator
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError, suggest
+from pipeline.corpus.settings import DatasetSettings
+from pipeline.models import MODELS
+from pipeline.review.advisor import Advisor
+from pipeline.review.check_queue import Opinions, check_queue
+from pipeline.review.dataset import Dataset
+from pipeline.review.journal import JournalFile
+from pipeline.review.label_queue import label_queue
+from pipeline.review.session import Session
+from pipeline.runtime.model import TrainedModel
+from pipeline.workspace.layout import Workspace
+
+
+def dataset_named(workspace: Workspace, name: str) -> str:
+    """The data set that a model, an ensemble or a data set's own name stands for."""
+    name = name.partition("@")[0]
+    datasets = workspace.params.get("datasets") or {}
+    if name in _models(workspace):
+        return workspace.dataset_of(name)
+    if name not in datasets:
+        raise MunseoError(
+            f"params.yaml has no model or data set '{name}'.", suggest(name, [*datasets, *_models(workspace)])
+        )
+    return name
+
+
+def model_named(workspace: Workspace, name: str) -> str:
+    """A model's own name; for a data set, its `best`, or else another of its trained classifiers."""
+    if name.partition("@")[0] in _models(workspace):
+        return name
+    dataset = dataset_named(workspace, name)
+    chosen = next(_trained_classifiers(workspace, dataset), None)
+    if chosen is None:
+        raise MunseoError(
+            f"No classifier of the data set '{dataset}' is trained, and the queues come from one.",
+            "Run `dvc repro`. A first model needs a few labelled rows of each class.",
+        )
+    log.info("Using the model %s.", chosen)
+    return chosen + name.removeprefix(dataset)
+
+
+def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
+    entry = workspace.entry("datasets", dataset)
+    entry.pop("tokenizer", None)
+    settings = DatasetSettings.parse(entry, f"datasets.{dataset}")
+    return JournalFile(
+        Dataset.load(dataset, settings, workspace.prepared(dataset)),
+        workspace.corrections(dataset),
+        workspace.state / f"corrections-{dataset}.lock",
+    )
+
+
+def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor, size: int) -> Session:
+    """Build both queues."""
+    dataset = file.dataset
+    trained_from = advisor.model.rows
+    labelled = {key: row.label for key, row in dataset.rows.items() if row.label}
+    is_current = bool(trained_from) and labelled == {
+        key: label for key, label in zip(trained_from.keys, trained_from.labels, strict=True) if label
+    }
+    if not is_current:
+        log.warning("The model was trained on other labels than today's. `dvc repro` trains it again.")
+    opinions = _own_opinions(advisor.model) if is_current else None
+    return Session(
+        file,
+        check_queue(dataset, opinions or _linear_opinions(dataset, advisor)),
+        label_queue(dataset, advisor),
+        size,
+    )
+
+
+def _own_opinions(model: TrainedModel) -> Opinions | None:
+    if model.held_out is None or model.held_out.method != "out-of-fold":
+        return None
+    return Opinions(model.held_out, model.model.labels, model.model.decisions.multilabel)
+
+
+def _linear_opinions(dataset: Dataset, advisor: Advisor) -> Opinions:
+    from pipeline.review.opinions import linear_opinions
+
+    log.info(
+        "The model has no out-of-fold predictions for today's rows, so a linear model is cross-validated "
+        "here to check the labels. `folds: 5` in a model's entry gives it its own."
+    )
+    return linear_opinions(dataset, advisor.model.text.language, advisor.multilabel)
+
+
+def _models(workspace: Workspace) -> dict[str, dict]:
+    return {**(workspace.params.get("models") or {}), **(workspace.params.get("ensembles") or {})}
+
+
+def _trained_classifiers(workspace: Workspace, dataset: str) -> Iterator[str]:
+    """`best` first, then ensembles, then `sentence`, then the others in the order of params.yaml."""
+    entries = _models(workspace)
+
+    def preference(name: str) -> tuple[bool, ...]:
+        kind = entries[name].get("model")
+        return name != f"{dataset}-best", kind != "best", "members" not in entries[name], kind != "sentence"
+
+    for name in sorted(entries, key=preference):
+        kind = MODELS.get(entries[name].get("model", ""))
+        is_classifier = kind is None or kind.target == "label"
+        if is_classifier and workspace.dataset_of(name) == dataset and workspace.model(name).exists():
+            yield name

@@ -1,0 +1,176 @@
+"""The page, in a real browser."""
+
+import re
+from contextlib import contextmanager
+from threading import Thread
+
+import httpx
+import psutil
+import pytest
+import uvicorn
+from selenium.webdriver import Keys
+
+from pipeline.base.ports import LOOPBACK, free_port, listen
+from pipeline.review.server import make_app
+from tests import toy
+from tests.project import Project, kill_family, wait_for
+from tests.review.browser import chromium
+from tests.review.support import PAYMENT, RETURNS, SHIPPING, Desk, inquiries
+
+
+@pytest.fixture(scope="module")
+def tab(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
+
+
+@contextmanager
+def served(desk, size=20):
+    server = uvicorn.Server(uvicorn.Config(make_app(desk.session(size), desk.advisor()), log_config=None))
+    with listen(LOOPBACK, 0) as socket:
+        thread = Thread(target=server.run, args=([socket],))
+        thread.start()
+        try:
+            yield f"http://{LOOPBACK}:{socket.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def test_checking_with_keys_in_both_languages(tab, desk):
+    queue = desk.session().queues["check"]
+    first, second, third = (item.row.key for item in queue[:3])
+    with served(desk) as address:
+        tab.open(address)
+        assert tab.texts("#text") == [queue[0].row.text]
+        assert tab.texts(".choice .name")[:2] == [queue[0].suggested, queue[0].row.label]
+        assert PAYMENT in tab.texts(".choice .name")  # markup, shown as text
+        assert set(wait_for(lambda: tab.texts("mark"), 30)) & set(toy.CUES[queue[0].suggested])
+        for key in "1ks":
+            tab.press(key)
+        assert desk.decided() == {first: queue[0].suggested, second: queue[1].row.label, third: None}
+        assert tab.texts("#progress-text") == [f"2 of {len(queue) - 1} done · 1 skipped"]
+
+        tab.click("#language")
+        tab.open(address)
+        assert tab.texts("#progress-text") == [f"{len(queue) - 1}건 중 2건 완료 · 1건 건너뜀"]
+        tab.press("u")
+        assert tab.key == third
+        tab.click("#recent li:last-child button")
+        assert (tab.key, list(desk.decided())) == (first, [second])
+        # With the keyboard set to Korean, the S key types ㄴ.
+        tab.browser.execute_script(
+            "document.dispatchEvent(new KeyboardEvent('keydown', {key: 'ㄴ', code: 'KeyS'}))"
+        )
+        tab.settle()
+        assert desk.decided()[first] is None
+        keys = "import('./phrases.js').then(({PHRASES: p}) => arguments[0]([p.en, p.ko].map(Object.keys)))"
+        english, korean = tab.browser.execute_async_script(keys)
+        assert english == korean
+        assert not tab.browser.get_log("browser")
+
+
+def test_searching_150_classes_adding_one_and_finishing(tab, tmp_path):
+    names = [f"class {number:03}" for number in range(147)]
+    table = inquiries(unlabelled=6) + [[f"{name} <b>{word}</b>", name] for name in names for word in "ab"]
+    desk = Desk.of(tmp_path, table).train()
+    with served(desk, size=4) as address:
+        tab.open(address + "/#label")
+        for typed, found in [("ㄱㅎㅂ", [RETURNS]), ("뱃", [SHIPPING]), ("146 CL", [names[146]])]:
+            tab.press("/")
+            tab.find("#search").send_keys(typed)
+            assert tab.texts("#matches li:not(.new)") == found
+            tab.press(Keys.ESCAPE)
+        tab.press("/", "146", Keys.ENTER)
+        tab.press("/", "sku 1", Keys.ENTER)  # neither a shortcut, nor by itself a new class
+        assert list(desk.decided().values()) == [names[146]]
+        tab.press(Keys.DOWN, Keys.ENTER)
+        tab.press("/", "SKU1")
+        assert tab.texts("#matches li") == ["sku 1"]
+        tab.click("#matches li")
+        assert list(desk.decided().values()) == [names[146], "sku 1", "sku 1"]
+
+        skipped = tab.key
+        tab.click("#skip")
+        assert tab.find("#finished").is_displayed()
+        tab.click("#unskip")
+        assert tab.key == skipped
+        tab.click(".choice")
+        tab.click("#more")
+        assert tab.key and tab.key not in desk.decided()
+
+
+def test_several_labels(tab, tmp_path):
+    table = inquiries()
+    table[0][1] = f"{SHIPPING}|{RETURNS}"
+    desk = Desk.of(tmp_path, table, label_separator="|").train()
+    with served(desk) as address:
+        tab.open(address + "/#label")
+        key, names = tab.key, tab.texts(".choice .name")
+        ticked = set(tab.texts("[aria-pressed=true] .name"))
+        tab.press("3")
+        tab.press("/", "new", Keys.UP, Keys.ENTER)
+        assert not desk.lines()
+        tab.press(Keys.ENTER)
+        assert desk.decided() == {key: sorted(ticked ^ {names[2], "new"})}
+
+
+def test_a_second_tab_does_not_overwrite_the_first(tab, desk):
+    with served(desk) as address:
+        tab.open(address)
+        key, own = tab.key, tab.browser.current_window_handle
+        tab.browser.switch_to.new_window("window")
+        tab.open(address)
+        tab.press("1")
+        decided = desk.decided()
+        tab.browser.close()
+        tab.browser.switch_to.window(own)
+        tab.press("2")
+        assert desk.decided() == decided
+        assert tab.key != key
+        assert "another tab" in tab.find("#alert").text
+
+
+def test_the_command_binds_to_loopback_and_choices_outlast_kill_9(tab, desk):
+    command = ("munseo", "review", "set", "--port", free_port())
+    with Project(desk.root).started(*command) as (process, output):
+        address = wait_for(lambda: re.search(r"http://\S+", output()))[0]
+        assert {each.laddr.ip for each in psutil.Process(process.pid).net_connections()} == {LOOPBACK}
+        tab.open(address)
+        tab.press("1")
+        kill_family(process)
+    waiting = tab.key
+    tab.press("1")
+    assert "not saved" in tab.find("#alert").text
+    assert (tab.key, len(desk.lines())) == (waiting, 1)
+    with Project(desk.root).started(*command) as (_, output):
+        wait_for(lambda: address in output())
+        tab.press("1")
+        assert tab.texts("#progress-text")[0].startswith("2 of")
+        assert not tab.find("#alert").is_displayed()
+
+
+def test_writes_come_only_from_the_page_and_bad_ones_change_nothing(desk):
+    key = desk.session().queues["check"][0].row.key
+    good = {"key": key, "labels": [SHIPPING]}
+    with served(desk) as address, httpx.Client(base_url=address, trust_env=False) as client:
+
+        def decide(message, **headers):
+            return client.post("/api/decide", json=message, headers=headers)
+
+        for origin in ("null", "http://example.com", f"http://{LOOPBACK}:1"):
+            assert decide(good, origin=origin).status_code == 403
+        assert decide(good).status_code == 403
+        assert decide(good, host="example.com", origin="http://example.com").status_code == 403
+        assert client.get("/", headers={"host": "localhost.example.com"}).status_code == 403
+        assert "frame-ancestors 'none'" in client.get("/").headers["content-security-policy"]
+        for labels, status in [([" "], 400), ([SHIPPING, RETURNS], 400), (7, 400), (["a" * 200_000], 413)]:
+            assert decide({**good, "labels": labels}, origin=address).status_code == status
+        assert decide({**good, "key": "k0"}, origin=address).status_code == 409
+        assert not desk.lines()
+        assert decide(good, origin=address).status_code == 200
+        assert desk.decided() == {key: SHIPPING}
+
+        desk.workspace.corrections("set").write_text("<<<<<<< HEAD\n")
+        assert "line 1" in decide(good, origin=address).json()["detail"]
+        assert desk.workspace.corrections("set").read_text() == "<<<<<<< HEAD\n"

@@ -1,0 +1,190 @@
+"""What gets into each queue, and in what order."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from pipeline.base.errors import MunseoError
+from pipeline.review import label_queue
+from pipeline.review.ranking import doubt_labels, herding_order, uncertainty
+from pipeline.training import folds
+from tests import toy
+from tests.corpus.support import sentences
+from tests.review.support import PAYMENT, RETURNS, SHIPPING, Desk, inquiries
+
+
+def unit(vectors):
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+@given(st.integers(0, 1000))
+def test_each_pick_raises_the_coverage_most(seed):
+    rng = np.random.default_rng(seed)
+    vectors, labelled, weights = unit(rng.normal(size=(15, 4))), unit(rng.normal(size=(3, 4))), rng.random(15)
+    width = np.median(cdist(vectors, labelled, "cosine").min(1))
+
+    def coverage(rows):
+        return weights @ np.exp(-cdist(vectors, np.vstack([labelled, vectors[rows]]), "cosine") / width).max(
+            1
+        )
+
+    order = list(herding_order(vectors, weights, labelled))
+    assert sorted(order) == list(range(15))
+    for step in range(6):
+        best = max(coverage([*order[:step], row]) for row in range(15))
+        assert coverage(order[: step + 1]) == pytest.approx(best, abs=1e-4)
+
+
+def test_doubt_and_uncertainty_by_hand():
+    scores = np.array([[0.9, 0.08, 0.02], [0.5, 0.4, 0.1], [0.02, 0.97, 0.01]])
+    given_labels = np.array([[0, 1, 0], [0, 1, 0], [1, 0, 0]], bool)
+    own, suggested = doubt_labels(scores, given_labels, multilabel=False)
+    assert own.tolist() == [0.08, 0.4, 0.02]
+    assert suggested.argmax(1).tolist() == [0, 1, 1]
+    own, suggested = doubt_labels(scores, given_labels, multilabel=True)
+    assert own == pytest.approx([0.08, 0.4, 0.02])
+    assert suggested.tolist() == [*given_labels[:2].tolist(), [False, True, False]]
+    assert uncertainty(scores, multilabel=False) == pytest.approx([0.18, 0.9, 0.05])
+    assert uncertainty(np.array([[0.5, 0.5], [1, 0.25]]), multilabel=True) == pytest.approx([1, 0.25])
+
+
+def test_folded_vectors_keep_the_cosines_of_tfidf():
+    texts = [text for text, _ in inquiries(40, 0)]
+    exact = TfidfVectorizer(analyzer="char", ngram_range=(1, 4), sublinear_tf=True).fit_transform(
+        f" {text} " for text in texts
+    )
+    vectors = label_queue._ngram_vectors(texts)
+    assert np.abs(vectors @ vectors.T - (exact @ exact.T).toarray()).mean() < 0.04
+
+
+def wrong_outside_test(desk, swapped):
+    rows = desk.journal().dataset.rows.values()
+    return {row.text: swapped[row.text] for row in rows if row.text in swapped and row.split != "test"}
+
+
+def test_swapped_labels_head_the_check_queue_and_test_rows_stay_out(desk, swapped):
+    wrong = wrong_outside_test(desk, swapped)
+    assert 0 < len(wrong) < len(swapped)
+    queue = desk.session().queues["check"]
+    assert {item.row.text: item.suggested for item in queue[: len(wrong)]} == wrong
+    assert all(item.row.split != "test" for item in queue)
+    doubts = [item.likely[item.row.label] for item in queue]
+    assert doubts == sorted(doubts)
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_without_out_of_fold_predictions_a_linear_model_checks_and_says_so(
+    desk, swapped, told, monkeypatch, large
+):
+    desk.train(max_megabytes=1)
+    assert desk.advisor().model.held_out.method == "validation"
+    if large:
+        monkeypatch.setattr(folds, "_MOST_CROSS_VALIDATED", 10)
+    wrong = wrong_outside_test(desk, swapped)
+    assert len({item.row.text for item in desk.session().queues["check"]} & wrong.keys()) >= 0.75 * len(wrong)
+    assert "a linear model is cross-validated" in told.text
+
+
+def test_conflicts_and_typos_come_first_without_a_model_s_opinion(tmp_path):
+    table = inquiries()
+    misspelt = RETURNS.replace("변심", "변신")
+    table[1][1] = misspelt
+    table += [table[0], [table[0][0], PAYMENT]]
+    desk = Desk.of(tmp_path, table).train()
+    typo, conflict = desk.session().queues["check"][:2]
+    assert (typo.reason, typo.row.label, typo.suggested, typo.likely) == ("typo", misspelt, RETURNS, {})
+    assert (conflict.row.label, conflict.suggested, conflict.likely) == (PAYMENT, SHIPPING, {})
+    assert conflict.votes == {SHIPPING: 2, PAYMENT: 1}
+    assert misspelt not in desk.journal().read().classes()
+    desk.decide({typo.row.key: misspelt})
+    desk.prepare()
+    assert misspelt in desk.journal().read().classes()
+
+
+def test_a_row_whose_source_label_changed_is_asked_again(tmp_path):
+    table = inquiries()
+    desk = Desk.of(tmp_path, table)
+    key = next(iter(desk.prepare()))
+    desk.decide({key: RETURNS})
+    table[0][1] = PAYMENT
+    desk.save(table)
+    item = desk.train().session().batch()[0]
+    assert (item.row.key, item.reason, item.row.label, item.suggested) == (key, "changed", PAYMENT, RETURNS)
+
+
+def test_the_label_queue_has_each_unknown_topic_once_and_no_near_copies(tmp_path):
+    topics = sentences(4)
+    table = inquiries(unlabelled=30)
+    near = [f"{table[number][0]} 요" for number in range(60) if len(table[number][0]) > 40]
+    extra = [f"{topic} {number}" for topic in topics for number in range(10)]
+    desk = Desk.of(tmp_path, table + [[text, ""] for text in [*extra, *near, table[0][0] + "!"]]).train()
+    texts = [item.row.text for item in desk.session(size=200).queues["label"]]
+    assert sorted(text.rpartition(" ")[0] for text in texts[:4]) == sorted(topics)
+    assert set(texts[4:]) <= {text for text, label in table if not label}
+    assert len(texts) > 25
+
+
+def test_reviewed_rows_do_not_come_back_and_progress_outlasts_a_restart(desk, told):
+    before = desk.session(size=10)
+    done = [*before.queues["check"][:3], *before.queues["label"][:4]]
+    desk.decide({item.row.key: item.row.label or item.suggested for item in done})
+    keys = {item.row.key for item in done}
+    again = desk.session(size=10)
+    assert again.queues == before.queues
+    batch = again.batch()
+    assert sum(item.task == "label" for item in batch) == 10
+    assert keys.isdisjoint(item.row.key for item in batch)
+
+    desk.prepare()
+    assert keys.isdisjoint(item.row.key for item in desk.session().batch())
+    assert "trained on other labels" in told.text
+    queues = desk.train().session(size=200).queues
+    assert keys.isdisjoint(item.row.key for queue in queues.values() for item in queue)
+
+
+def test_a_large_pool_is_sampled(desk, told, monkeypatch):
+    monkeypatch.setattr(label_queue, "MOST_READ", 7)
+    assert len(list(islice(label_queue.label_queue(desk.journal().dataset, desk.advisor()), 20))) == 7
+    assert "Choosing among 7 of the" in told.text
+
+
+def test_multi_label_rows_go_round_a_sheet(tmp_path):
+    documents = toy.mixed(300)
+    table = [
+        [text, label.replace("\n", "|")]
+        for text, label in zip(documents.texts, documents.labels, strict=True)
+    ]
+    whole = {row[0]: row[1] for row in table[1:12:2]}
+    for row in table[1:12:2]:
+        row[1] = row[1].partition("|")[0]
+    for row in table[-20:]:
+        row[1] = ""
+    desk = Desk.of(tmp_path, table, label_separator="|").train()
+    found = [row for row in desk.sheet() if whole.get(row["text"]) == row["suggested"]]
+    assert len(found) >= 3
+    desk.read([{**row, "correct_label": row["suggested"]} for row in found])
+    documents = desk.prepare()
+    assert all(documents[row["key"]]["label"] == whole[row["text"]].replace("|", "\n") for row in found)
+
+
+def test_telling_words_are_the_cues_and_the_pieces_are_the_text(desk):
+    text = "오늘 혹시 택배 정말 송장 문의 . " + "아직 " * 200
+    pieces = desk.advisor().telling_words(text, SHIPPING)
+    assert "".join(piece for piece, _ in pieces) == text
+    assert {piece for piece, weight in sorted(pieces, key=lambda pair: -pair[1])[:2]} == {"택배", "송장"}
+
+
+def test_a_wrong_name_and_an_unfinished_workspace_say_what_to_do(tmp_path):
+    desk = Desk.of(tmp_path, inquiries())
+    with pytest.raises(MunseoError, match="Did you mean 'set-linear'"):
+        desk.review("--out", "q.csv", name="set-liner")
+    with pytest.raises(MunseoError, match=r"not prepared yet.*dvc repro"):
+        desk.review("--out", "q.csv")
+    desk.prepare()
+    with pytest.raises(MunseoError, match=r"No classifier.*dvc repro"):
+        desk.review("--out", "q.csv")

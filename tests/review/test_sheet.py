@@ -1,0 +1,140 @@
+"""The spreadsheet, out and back."""
+
+import json
+import random
+
+import pytest
+from openpyxl import load_workbook
+
+from pipeline.base.errors import MunseoError
+from tests import toy
+from tests.review.support import PAYMENT, RETURNS, SHIPPING, Desk, inquiries
+
+COLUMNS = ["key", "task", "text", "label", "suggested", "correct_label"]
+
+
+@pytest.fixture(scope="module")
+def written(trained_desk, tmp_path_factory):
+    return trained_desk.copy(tmp_path_factory.mktemp("sheet") / "desk").sheet()
+
+
+@pytest.fixture
+def rows(written):
+    return [dict(row) for row in written]
+
+
+def test_a_sheet_comes_back_sorted_filtered_and_partly_filled(desk, rows, told):
+    assert list(rows[0]) == COLUMNS
+    assert [row["task"] for row in rows] == sorted("check" if row["label"] else "label" for row in rows)
+    assert not any(row["correct_label"] for row in rows)
+    for row in rows[::2]:
+        row["correct_label"] = row["suggested"]
+    random.Random(0).shuffle(rows)
+    back = [{"메모": "", **{name.upper(): row[name] for name in reversed(COLUMNS)}} for row in rows[:30]]
+    desk.read(back)
+    answers = {row["key"]: row["correct_label"] for row in rows[:30] if row["correct_label"]}
+    assert desk.decided() == answers
+    saved = desk.lines()
+    desk.read(back)
+    assert desk.lines() == saved
+    assert f"{len(answers)} saved before" in told.text
+    assert answers.keys().isdisjoint(row["key"] for row in desk.sheet())
+
+
+def test_jsonl_goes_round_and_read_needs_no_model(desk, rows):
+    desk.review("--out", "queue.jsonl", name="set-linear")
+    path = desk.root / "queue.jsonl"
+    assert [json.loads(line) for line in path.read_bytes().splitlines()] == rows
+    desk.workspace.model("set-linear").rename(desk.root / "away")
+    lines = [{**rows[0], "correct_label": None}, {"key": rows[1]["key"], "correct_label": [SHIPPING]}]
+    path.write_text("\n".join(map(json.dumps, lines)))
+    desk.review("--read", path)
+    assert desk.decided() == {rows[1]["key"]: SHIPPING}
+
+
+def test_a_workbook_has_a_drop_down_and_text_stays_text(tmp_path):
+    names = {SHIPPING: "=1+1", RETURNS: "007", PAYMENT: "a,b"}
+    table = [[f"={text}", names.get(label, "")] for text, label in inquiries()]
+    desk = Desk.of(tmp_path, table).train()
+    desk.review("--out", "queue.xlsx")
+    book = load_workbook(tmp_path / "queue.xlsx")
+    sheet = book.active
+    assert [cell.value for cell in sheet[1]] == COLUMNS
+    (rule,) = sheet.data_validations.dataValidation
+    assert (rule.type, rule.formula1, rule.sqref) == ("list", "classes!$A$1:$A$3", f"F2:F{sheet.max_row}")
+    assert [cell.value for cell in book["classes"]["A"]] == sorted(names.values())
+    assert {cell.data_type for each in book for row in each for cell in row if cell.value} == {"s"}
+    assert sheet["C2"].value in dict(table)
+    for number, typed in enumerate([7, "'=1+1", " A,B "], 2):
+        sheet[f"F{number}"] = typed
+    book.save(tmp_path / "queue.xlsx")
+    desk.review("--read", "queue.xlsx")
+    assert list(desk.decided().values()) == ["007", "=1+1", "a,b"]
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"correct_label": "배송,지현"}, f"Row 3: .*Did you mean '{SHIPPING}'"),
+        ({"correct_label": "OK"}, "Row 3: 'OK' is no class"),
+        ({"correct_label": "#N/A"}, "Row 3: '#N/A' is no class"),
+        ({"correct_label": f"{RETURNS}, {PAYMENT}"}, "Row 3: .*several classes"),
+        ({"correct_label": RETURNS, "key": ""}, "Row 3 has an answer but no key"),
+    ],
+)
+def test_one_faulty_row_saves_nothing(desk, rows, change, fault):
+    with pytest.raises(MunseoError, match=fault):
+        desk.read([{**rows[0], "correct_label": SHIPPING}, {**rows[1], **change}])
+    assert not desk.lines()
+
+
+def test_a_sheet_that_contradicts_itself_or_is_another_s_is_refused(desk, rows):
+    answered = {**rows[0], "correct_label": SHIPPING}
+    for faulty, fault in [
+        ([answered, {**answered, "correct_label": RETURNS}], "Rows 2 and 3 give different labels"),
+        ([{**answered, "key": rows[1]["key"]}], "only some columns sorted"),
+        ([{**answered, "key": "k" + "0" * 16}], "has a key of the data set 'set'"),
+        ([{name: answered[name] for name in COLUMNS[:-1]}], "no column 'correct_label'"),
+        ([{name: answered[name] for name in COLUMNS[1:]}], "key"),
+    ]:
+        with pytest.raises(MunseoError, match=fault):
+            desk.read(faulty)
+    assert not desk.lines()
+
+
+def test_new_classes_lost_rows_and_answers_in_the_wrong_column_are_told(desk, rows, told):
+    rows[0]["correct_label"] = "회원 탈퇴"
+    rows[1]["correct_label"] = "배송,지현"
+    rows[2].update(key="k" + "0" * 16, correct_label=RETURNS)
+    rows[-1]["label"] = RETURNS
+    desk.read(rows, "--new-class", "배송,지현")
+    assert list(desk.decided().values()) == ["회원 탈퇴", "배송,지현"]
+    assert "New classes: '회원 탈퇴'" in told.text
+    assert "no row has their key any more (row 4)" in told.text
+    assert f"`label` differs from the data's (row {len(rows) + 1})" in told.text
+
+
+def test_out_replaces_only_a_sheet_whose_answers_are_saved(desk, rows):
+    rows[0]["correct_label"] = SHIPPING
+    sheet = toy.write_csv(desk.root / "queue.csv", [row.values() for row in rows], COLUMNS)
+    for path, cause in [(sheet, "not saved yet"), (desk.root / "set.csv", "not a review sheet")]:
+        before = path.read_bytes()
+        with pytest.raises(MunseoError, match=cause):
+            desk.review("--out", path)
+        assert path.read_bytes() == before
+    desk.review("--read", sheet, "--out", sheet)
+    assert rows[0]["key"] not in sheet.read_text(encoding="utf-8")
+    desk.configure(source=".")
+    with pytest.raises(MunseoError, match="would be read as data"):
+        desk.review("--out", "other.csv")
+
+
+def test_dvc_repro_applies_a_sheet(project):
+    project.run("munseo", "review", "toy-han", "--out", "queue.jsonl")
+    desk = Desk(project.root)
+    key, row = next((k, r) for k, r in desk.journal("toy").dataset.rows.items() if r.label == SHIPPING)
+    toy.write_csv(project.root / "filled.csv", [[key, RETURNS]], ["key", "correct_label"])
+    desk.review("--read", "filled.csv", name="toy")
+    assert "prepare@toy" in project.repro("prepare")
+    assert project.json("data/prepared/toy/reviewed.json") == {"labelled": [], "corrected": {key: row.label}}
+    assert "corrections/toy.jsonl" in project.run("git", "status", "--porcelain", "-uall").stdout
