@@ -7,13 +7,22 @@ import numpy as np
 
 from pipeline.base.console import progress
 from pipeline.base.errors import MunseoError
+from pipeline.runtime.ensemble import EnsembleScorer
 from pipeline.runtime.model import BATCH, TrainedModel
 from pipeline.runtime.occlusion import occlusion
+from pipeline.runtime.scorer import Scorer
+from pipeline.runtime.sentence import SentenceScorer
 from pipeline.text.align import align
 
 _EXPLAINED = 400  # characters; each word costs one prediction
 _MOST_MARKED = 5
 _WEAKEST_MARKED = 0.3  # as a share of the strongest word's weight
+
+
+def _sentence_scorer(scorer: Scorer) -> SentenceScorer | None:
+    if isinstance(scorer, EnsembleScorer):
+        return next(filter(None, (_sentence_scorer(member.model) for member in scorer.members)), None)
+    return scorer if isinstance(scorer, SentenceScorer) else None
 
 
 class Advisor:
@@ -23,8 +32,7 @@ class Advisor:
         self.model = model
         self.labels: list[str] = model.model.labels
         self.multilabel: bool = model.model.decisions.multilabel
-        scorers = [model.model, *(member.model for member in getattr(model.model, "members", []))]
-        self._encoder = next((scorer for scorer in scorers if hasattr(scorer, "embed")), None)
+        self._encoder = _sentence_scorer(model.model)
         self._explaining = Lock()
 
     def scores(self, texts: list[str]) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-_ODDS = 4
+_ODDS = 3
 """A label is doubted if the model finds another answer this many times as probable."""
 _ODDS_MULTI_LABEL = 19
 """Higher, since each row has many chances to be doubted."""

@@ -1,18 +1,22 @@
 """From a name in a workspace to a session."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
+from pipeline.base.files import read_json
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.models import MODELS
+from pipeline.pretrained.cache import cached_in
 from pipeline.review.advisor import Advisor
 from pipeline.review.check_queue import Opinions, check_queue
 from pipeline.review.dataset import Dataset
 from pipeline.review.journal import JournalFile
 from pipeline.review.label_queue import label_queue
 from pipeline.review.session import Session
-from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.folder import TRAINING, Manifest
+from pipeline.runtime.record import DataRows, HeldOut
 from pipeline.workspace.layout import Workspace
 
 
@@ -58,36 +62,46 @@ def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
 def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor, size: int) -> Session:
     """Build both queues."""
     dataset = file.dataset
-    trained_from = advisor.model.rows
-    labelled = {key: row.label for key, row in dataset.rows.items() if row.label}
-    is_current = bool(trained_from) and labelled == {
-        key: label for key, label in zip(trained_from.keys, trained_from.labels, strict=True) if label
-    }
-    if not is_current:
+    if not _is_current(advisor.model.rows, dataset):
         log.warning("The model was trained on other labels than today's. `dvc repro` trains it again.")
-    opinions = _own_opinions(advisor.model) if is_current else None
-    return Session(
-        file,
-        check_queue(dataset, opinions or _linear_opinions(dataset, advisor)),
-        label_queue(dataset, advisor),
-        size,
-    )
+    check = check_queue(dataset, _opinions(workspace, dataset, advisor))
+    with cached_in(workspace.state / "cache"):
+        return Session(file, check, label_queue(dataset, advisor), size)
 
 
-def _own_opinions(model: TrainedModel) -> Opinions | None:
-    if model.held_out is None or model.held_out.method != "out-of-fold":
-        return None
-    return Opinions(model.held_out, model.model.labels, model.model.decisions.multilabel)
+def _is_current(trained_from: DataRows | None, dataset: Dataset) -> bool:
+    if trained_from is None:
+        return False
+    then = {key: label for key, label in zip(trained_from.keys, trained_from.labels, strict=True) if label}
+    return then == {key: row.label for key, row in dataset.rows.items() if row.label}
 
 
-def _linear_opinions(dataset: Dataset, advisor: Advisor) -> Opinions:
-    from pipeline.review.opinions import linear_opinions
+def _opinions(workspace: Workspace, dataset: Dataset, advisor: Advisor) -> Opinions:
+    """The model's own out-of-fold predictions, or else another entry's, or else a linear model's."""
+    if own := _stored_opinions(advisor.model.folder, dataset):
+        return own
+    lack = "The model has no out-of-fold predictions for today's labels"
+    for name in _trained_classifiers(workspace, dataset.name):
+        if stored := _stored_opinions(workspace.model(name), dataset):
+            log.info("%s, so those of %s check them.", lack, name)
+            return stored
+    from pipeline.review.linear_opinions import linear_opinions
 
-    log.info(
-        "The model has no out-of-fold predictions for today's rows, so a linear model is cross-validated "
-        "here to check the labels. `folds: 5` in a model's entry gives it its own."
-    )
+    log.info("%s, so a linear model is cross-validated here to check them.", lack)
     return linear_opinions(dataset, advisor.model.text.language, advisor.multilabel)
+
+
+def _stored_opinions(folder: Path, dataset: Dataset) -> Opinions | None:
+    """Read from a model's folder, without loading the model."""
+    manifest = Manifest.read(folder)
+    if f"{TRAINING}/held_out.npz" not in manifest.checksums:
+        return None
+    manifest.verify(folder, training=True)
+    held_out = HeldOut.load(folder / TRAINING)
+    if held_out.method != "out-of-fold" or not _is_current(DataRows.load(folder / TRAINING), dataset):
+        return None
+    stored = read_json(folder / "labels.json")
+    return Opinions(held_out, stored["labels"], multilabel="thresholds" in stored)
 
 
 def _models(workspace: Workspace) -> dict[str, dict]:

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from pipeline.base.errors import MunseoError
 from pipeline.review import label_queue
 from pipeline.review.ranking import doubt_labels, herding_order, uncertainty
+from pipeline.review.start import model_named, start_session
 from pipeline.training import folds
 from tests import toy
 from tests.corpus.support import sentences
@@ -88,6 +89,20 @@ def test_without_out_of_fold_predictions_a_linear_model_checks_and_says_so(
     wrong = wrong_outside_test(desk, swapped)
     assert len({item.row.text for item in desk.session().queues["check"]} & wrong.keys()) >= 0.75 * len(wrong)
     assert "a linear model is cross-validated" in told.text
+
+
+def test_a_data_set_s_name_means_its_best_and_another_entry_may_check(desk, told):
+    workspace = desk.workspace
+    own = desk.session().queues["check"]
+    workspace.model("set-linear").rename(workspace.model("set-other"))
+    desk.train(max_megabytes=1)
+    workspace.params["models"] |= {
+        name: {"model": "best", "dataset": "set"} for name in ("untrained", "set-other")
+    }
+    assert model_named(workspace, "set") == "set-other"
+    assert model_named(workspace, "set-linear@champion") == "set-linear@champion"
+    assert start_session(workspace, desk.journal(), desk.advisor(), 5).queues["check"] == own
+    assert "those of set-other check them" in told.text
 
 
 def test_conflicts_and_typos_come_first_without_a_model_s_opinion(tmp_path):
