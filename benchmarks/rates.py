@@ -19,7 +19,8 @@ from benchmarks.measure import print_table
 from pipeline.corpus.settings import ReadSettings
 from pipeline.corpus.write import write_rows
 from pipeline.runtime.model import TrainedModel
-from pipeline.serving.batch import file_rows, with_answer
+from pipeline.serving.files import file_rows
+from pipeline.serving.output import with_answer
 from pipeline.text.token_cache import TokenCache
 from pipeline.text.tokenize_file import tokenize_file
 from pipeline.text.tokenizers.table import make_tokenizer
@@ -62,7 +63,7 @@ def main() -> None:
                 "Driver: cache and write tokens", tokenize_file, source, Path(scratch, "out"), cache.tokenize
             )
         answer = {"label": "1", "scores": {"0": 0.25, "1": 0.75}}
-        answered = (with_answer(row, answer) for row in file_rows(source, ReadSettings(text="text"), None))
+        answered = (with_answer(row, answer) for row in file_rows(source, ReadSettings(text="text"), []))
         rate("Driver: read rows and write answers", write_rows, Path(scratch, "out.jsonl"), answered)
     print_table(["Work", "Documents a CPU second"], rows)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 ENCODERS = {"ko": "klue/roberta-base", "en": "FacebookAI/roberta-base"}
 _TEXTS_AT_ONCE = 2048
-_LETTERS_PER_PIECE = 20  # more than any text averages, so a huge cell need not be tokenized whole
+LETTERS_PER_PIECE = 20  # more than any text averages, so a huge cell need not be tokenized whole
 
 
 class TransformerSettings(NetworkSettings):
@@ -74,7 +74,7 @@ class WordPieces:
     def __init__(self, texts: list[str], tokenizer: "PreTrainedTokenizerBase", max_length: int) -> None:
         self.padding, rows = tokenizer.pad_token_id or 0, []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            some = [text[: max_length * _LETTERS_PER_PIECE] for text in texts[start : start + _TEXTS_AT_ONCE]]
+            some = [text[: max_length * LETTERS_PER_PIECE] for text in texts[start : start + _TEXTS_AT_ONCE]]
             # A text that spells out a special token, such as [SEP], stays text.
             found = tokenizer(some, truncation=True, max_length=max_length, split_special_tokens=True)
             rows += [np.array(ids or [self.padding], np.int32) for ids in found["input_ids"]]

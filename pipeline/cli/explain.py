@@ -1,7 +1,7 @@
 """`munseo explain`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +25,7 @@ def explain(
     from pipeline.report.heat_map import heat_map_page
     from pipeline.report.terminal import print_explanation
 
-    explanation = trained.open_model(name, alias, "cpu")[0].explain(text)
+    explanation = replace(trained.find_model(name, alias), precision=None).load().explain(text)
     if as_json:
         print(json.dumps(asdict(explanation), ensure_ascii=False))
     else:

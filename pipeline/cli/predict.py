@@ -1,13 +1,12 @@
 """`munseo predict`."""
 
-import json
 import sys
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.cli import options, trained
 
@@ -22,6 +21,17 @@ def predict(
         Path | None,
         typer.Option(metavar="FILE", help="Write csv, xlsx, jsonl or parquet, with your columns kept."),
     ] = None,
+    precision: trained.Precision = None,
+    top: Annotated[
+        int | None,
+        typer.Option(metavar="K", min=1, help="Give the K best labels: adds label_2, score_2 and so on."),
+    ] = None,
+    scores: Annotated[
+        bool | None,
+        typer.Option(
+            "--scores/--no-scores", help="Give every class's score. By default yes, unless --top is given."
+        ),
+    ] = None,
     alias: trained.Alias = None,
     device: trained.Device = "auto",
     text: options.Text = None,
@@ -32,34 +42,56 @@ def predict(
     format_: options.Format = None,
 ) -> None:
     """Run a model over a file or standard input, and print a JSON line for each row."""
-    from pipeline.base.locate import Locator
-    from pipeline.cluster.connect import connected
-    from pipeline.cluster.settings import cluster_of
-    from pipeline.corpus.settings import ReadSettings
-    from pipeline.corpus.write import write_rows
-    from pipeline.serving.batch import answer_rows, file_rows, line_rows, with_answer
+    from pipeline.serving.batch import answer_rows, line_rows
+    from pipeline.serving.output import Detail, print_answers, write_answers
 
     given = options.given(
         text=text, sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_
     )
-    settings = ReadSettings.parse(given, "predict")
-    source = None if path in (None, "-") else Locator(Path(), Path(".munseo/downloads"))(str(path))
-    if out and source and out.resolve() == source.resolve():
-        raise MunseoError(
-            f"--out names the input file {out}.", "Write to another file, so that nothing of it is lost."
-        )
-    model, dataset = trained.open_model(name, alias, device)
-    rows = (
-        file_rows(source, settings, dataset.get("text"))
-        if source
-        else line_rows(sys.stdin.buffer, settings.encoding)
-    )
-    # A cluster is for files. Starting it would cost a few piped lines more than it saves.
-    with connected(cluster_of(trained.params_here()) if source else None) as pool:
-        answers = answer_rows(model, rows, not source and sys.stdin.isatty(), pool, device)
-        if out:
-            count = write_rows(out, (with_answer(row, answer) for row, answer in answers))
-            log.info("Wrote %s rows to %s.", f"{count:,}", out)
+    is_piped = path in (None, "-")
+    with ExitStack() as stack:
+        # Reading settings need pydantic, whose import would double the time for a piped line.
+        settings = _read_settings(given) if given or not is_piped else None
+        file = None if is_piped else _local_file(str(path), stack)
+        if out and file and out.resolve() == file.resolve():
+            raise MunseoError(
+                f"--out names the input file {out}.", "Write to another file, so that nothing of it is lost."
+            )
+        source = trained.find_model(name, alias, device, precision)
+        model = source.load()
+        detail = Detail.choose(model, top, scores, out)
+        if file and settings:
+            from pipeline.cluster.connect import connected
+            from pipeline.cluster.settings import cluster_of
+            from pipeline.serving.files import file_rows
+
+            rows = file_rows(file, settings, source.columns_of(model))
+            # A cluster is for files. Starting it would cost a few piped lines more than it saves.
+            pool = stack.enter_context(connected(cluster_of(trained.params_here())))
+            answers = answer_rows(model, rows, pool=pool, device=device)
         else:
-            for _, answer in answers:
-                print(json.dumps(answer, ensure_ascii=False))
+            rows = None
+            lines = line_rows(sys.stdin.buffer, settings and settings.encoding)
+            answers = answer_rows(model, lines, one_by_one=sys.stdin.isatty())
+        if out:
+            write_answers(out, answers, detail, rows)
+        else:
+            print_answers(answers, detail)
+
+
+def _read_settings(given: dict[str, Any]) -> Any:
+    from pipeline.corpus.settings import ReadSettings
+
+    return ReadSettings.parse(given, "predict")
+
+
+def _local_file(path: str, stack: ExitStack) -> Path:
+    """A URL is downloaded afresh, and kept only while `stack` is open, unless a checksum pins it."""
+    from tempfile import TemporaryDirectory
+
+    from pipeline.base.locate import Locator, is_url
+
+    downloads = Path(".munseo/downloads")
+    if is_url(path) and "#sha256=" not in path:
+        downloads = Path(stack.enter_context(TemporaryDirectory(prefix="munseo-")))
+    return Locator(Path(), downloads)(path)

@@ -67,7 +67,7 @@ def _start(
     from pipeline.review.advisor import Advisor
     from pipeline.review.start import model_named, start_session
 
-    advisor = Advisor(trained.open_model(model_named(workspace, name), None, device)[0])
+    advisor = Advisor(trained.find_model(model_named(workspace, name), None, device).load())
     session = start_session(workspace, file, advisor, size)
     if any(item.reason == "typo" for item in session.queues["check"]):
         line = rename_line(file.dataset.typos, file.dataset.settings.rename)

@@ -1,39 +1,50 @@
 """`munseo serve`."""
 
-from socket import IPPROTO_TCP, TCP_NODELAY
-from typing import Annotated
+from dataclasses import fields
+from typing import Annotated, Any
 
 import typer
 
-from pipeline.base.console import log
 from pipeline.cli import trained
+from pipeline.cli.package import package
+from pipeline.serving.settings import ServerSettings
+
+
+def _option(name: str) -> Any:
+    [setting] = [field for field in fields(ServerSettings) if field.name == name]
+    return typer.Option(help=setting.metadata["help"])
 
 
 def serve(
     name: trained.Name,
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    host: Annotated[
-        str, typer.Option(help="There is no authentication, so think before you widen this.")
-    ] = "127.0.0.1",
+    port: Annotated[int, _option("port")] = ServerSettings.port,
+    host: Annotated[str, _option("host")] = ServerSettings.host,
+    precision: trained.Precision = None,
     alias: trained.Alias = None,
     device: trained.Device = "auto",
-    max_megabytes: Annotated[float, typer.Option(min=0.001, help="The largest request.")] = 10,
-    max_rows: Annotated[int, typer.Option(min=1, help="The most texts in a request.")] = 10_000,
+    workers: Annotated[int, _option("workers")] = ServerSettings.workers,
+    max_megabytes: Annotated[float, _option("max_megabytes")] = ServerSettings.max_megabytes,
+    max_rows: Annotated[int, _option("max_rows")] = ServerSettings.max_rows,
+    max_characters: Annotated[int, _option("max_characters")] = ServerSettings.max_characters,
+    max_queue: Annotated[int, _option("max_queue")] = ServerSettings.max_queue,
+    body_seconds: Annotated[float, _option("body_seconds")] = ServerSettings.body_seconds,
+    grace_seconds: Annotated[float, _option("grace_seconds")] = ServerSettings.grace_seconds,
 ) -> None:
-    """Serve a model on MLflow's scoring protocol: /ping and /invocations."""
-    import uvicorn
+    """Serve a model on MLflow's scoring protocol. NAME@champion follows promotions and rollbacks."""
+    from pipeline.serving import workers as server
 
-    from pipeline.base.ports import listen
-    from pipeline.serving.server import Limits, make_app
+    settings = ServerSettings(
+        port=port,
+        host=host,
+        workers=workers,
+        max_megabytes=max_megabytes,
+        max_rows=max_rows,
+        max_characters=max_characters,
+        max_queue=max_queue,
+        body_seconds=body_seconds,
+        grace_seconds=grace_seconds,
+    )
+    server.serve(trained.find_model(name, alias, device, precision), settings)
 
-    listen(host, port).close()  # a port in use is better told before the model loads
-    model, _ = trained.open_model(name, alias, device)
-    model.predict(["시작 start"])  # starts the JVM, so that /ping means ready
-    with listen(host, port) as socket:
-        socket.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # or each reply waits 40 ms between its head and body
-        log.info("Serving %s at http://%s:%d/invocations", name, host, socket.getsockname()[1])
-        config = uvicorn.Config(make_app(model, Limits(max_megabytes, max_rows)), log_level="warning")
-        uvicorn.Server(config).run([socket])
 
-
-COMMANDS = (serve,)
+COMMANDS = (serve, package)

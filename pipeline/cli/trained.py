@@ -1,14 +1,17 @@
-"""The NAME argument of predict, explain and serve."""
+"""The NAME argument of predict, explain, serve and package."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pipeline.base.errors import MunseoError
+from pipeline.serving.source import Folder, Source
 
 if TYPE_CHECKING:
-    from pipeline.runtime.model import TrainedModel
+    from pipeline.tracking.registry import Registry
+    from pipeline.workspace.layout import Workspace
 
 Name = Annotated[
     str,
@@ -18,6 +21,36 @@ Name = Annotated[
 ]
 Alias = Annotated[str | None, typer.Option(help="An alias or version, as in NAME@champion.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
+Precision = Annotated[
+    float | None,
+    typer.Option(
+        help="Such as 0.95: answers gain `needs_review`, and the others are right that often. "
+        "By default the entry's `precision`."
+    ),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registered(Source):
+    """A version in the registry, by its number or by an alias."""
+
+    workspace: "Workspace"
+    alias: str
+
+    @property
+    def registry(self) -> "Registry":
+        from pipeline.tracking.registry import Registry
+
+        return Registry(self.workspace, self.name)
+
+    def version(self) -> str:
+        return str(self.registry.resolve(self.alias))
+
+    def fetch(self, version: str | None) -> Path:
+        return self.registry.fetch(int(version or self.version()))
+
+    def moves(self) -> bool:
+        return not self.alias.isdecimal()
 
 
 def params_here() -> dict[str, Any]:
@@ -31,24 +64,32 @@ def params_here() -> dict[str, Any]:
     return workspace.params
 
 
-def open_model(name: str, alias: str | None, device: str) -> tuple["TrainedModel", dict[str, Any]]:
-    """The model, and the `datasets` entry that it was trained on, if the workspace says."""
-    from pipeline.runtime.model import TrainedModel
+def is_folder(name: str, alias: str | None) -> bool:
+    """Whether NAME is a model's folder, and not an entry of the workspace."""
+    return alias is None and (Path(name) / "munseo.json").is_file()
+
+
+def find_model(name: str, alias: str | None, device: str = "cpu", precision: float | None = None) -> Source:
+    """What NAME stands for. An entry of the workspace brings its defaults."""
+    if is_folder(name, alias):
+        return Folder(name=Path(name).resolve().name, folder=Path(name), device=device, precision=precision)
     from pipeline.workspace.layout import Workspace
 
-    if (Path(name) / "munseo.json").is_file() and alias is None:
-        return TrainedModel.load(name, device), {}
     name, _, suffix = name.partition("@")
     workspace = Workspace.find()
-    dataset = workspace.entry("datasets", workspace.dataset_of(name))
+    entry = workspace.entry(workspace.section_of(name), name)
+    text = workspace.entry("datasets", workspace.dataset_of(name)).get("text") or []
+    given: dict[str, Any] = {
+        "name": name,
+        "device": device,
+        "precision": entry.get("precision") if precision is None else precision,
+        "text_columns": list(map(str, text if isinstance(text, list) else [text])),
+    }
     if alias := alias or suffix:
-        from pipeline.tracking.registry import Registry
-
-        registry = Registry(workspace, name)
-        return TrainedModel.load(registry.fetch(registry.resolve(alias)), device), dataset
+        return Registered(workspace=workspace, alias=alias, **given)
     if not workspace.model(name).exists():
         raise MunseoError(
             f"'{name}' is not trained yet, or is being trained again.",
             f"Run `dvc repro` or `dvc pull`, or use {name}@champion.",
         )
-    return TrainedModel.load(workspace.model(name), device), dataset
+    return Folder(folder=workspace.model(name), **given)

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, time
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +20,9 @@ Rows = Iterator[dict[str, Any]]
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CELL = 1_048_576, 16_384, 32_767
+_EXCEL_ROWS = 1_048_576
+EXCEL_COLUMNS = 16_384
+EXCEL_CELL = 32_767  # characters
 _BATCH = 4096
 
 
@@ -28,10 +31,17 @@ def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> int:
     writer = _WRITERS.get(path.suffix.lower())
     if writer is None:
         raise MunseoError(f"Munseo can't write '{path.name}'.", f"End the name with {', '.join(_WRITERS)}.")
+    with output_file(path) as draft:
+        return writer(draft, iter(rows))
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[Path]:
+    """`atomic_file`, for a path that the user has named."""
     try:
         with atomic_file(path) as draft:
             draft.touch()  # an unwritable place fails now, and not after the work
-            return writer(draft, iter(rows))
+            yield draft
     except (PermissionError, IsADirectoryError, NotADirectoryError, FileExistsError) as error:
         raise MunseoError(
             f"Could not write {path} ({error.strerror}).", "Close it if it is open, or choose another name."
@@ -40,29 +50,41 @@ def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> int:
 
 def spreadsheet_text(value: Any) -> str:
     """A CSV cell. An apostrophe goes before text that Excel would run as a formula."""
-    text = _text(value)
+    text = cell_text(value)
     risky = isinstance(value, str) and _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text)
     return "'" + text if risky else text
 
 
 def _json(value: Any) -> str:
-    def finite(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: finite(inner) for key, inner in item.items()}
-        if isinstance(item, list | tuple):
-            return [finite(inner) for inner in item]
-        return None if isinstance(item, float) and not math.isfinite(item) else item
-
-    return _SURROGATE.sub("\ufffd", json.dumps(finite(value), ensure_ascii=False, default=_text))
+    try:
+        encoded = _ENCODER.encode(value)
+    except ValueError:
+        encoded = _ENCODER.encode(_finite(value))
+    return _SURROGATE.sub("\ufffd", encoded)
 
 
-def _text(value: Any) -> str:
+def _finite(item: Any) -> Any:
+    """With null for NaN and infinity, which JSON lacks."""
+    if isinstance(item, dict):
+        return {key: _finite(inner) for key, inner in item.items()}
+    if isinstance(item, list | tuple):
+        return [_finite(inner) for inner in item]
+    return None if isinstance(item, float) and not math.isfinite(item) else item
+
+
+def cell_text(value: Any) -> str:
+    """A value as a cell's text: nested data as JSON, and nothing for a missing value."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     return _json(value) if isinstance(value, dict | list) else _SURROGATE.sub("\ufffd", str(value))
 
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=cell_text)
+
+
 def _kind(value: Any) -> str:
+    if type(value) in (str, float, bool):
+        return type(value).__name__
     if isinstance(value, int) and abs(value) >= 2**53:  # a long id, which a float would round
         return "str"
     if isinstance(value, datetime | time) and value.tzinfo:
@@ -89,10 +111,13 @@ def _surveyed(rows: Rows) -> tuple[dict[str, set[str]], Rows]:
             for row in rows:
                 cells = {}
                 for name, value in row.items():
-                    kinds = columns.setdefault(_text(name), set())
+                    kinds = columns.setdefault(cell_text(name), set())
                     if value is not None and value == value:  # NaN is no value
                         kinds.add(kind := _kind(value))
-                        cells[_text(name)] = (kind, value if kind in ("bool", "int") else _text(value))
+                        cells[cell_text(name)] = (
+                            kind,
+                            value if kind in ("bool", "int") else cell_text(value),
+                        )
                 spool.write(json.dumps(cells, ensure_ascii=False) + "\n")
             spool.seek(0)
             for line in spool:
@@ -143,7 +168,7 @@ def _xlsx(path: Path, rows: Rows) -> int:
         patterns = {"datetime": "yyyy-mm-dd hh:mm:ss", "date": "yyyy-mm-dd", "time": "hh:mm:ss"}
         styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
         for count, row in enumerate(chain([{name: name for name in columns}], rows)):
-            if count >= _EXCEL_ROWS or len(columns) > _EXCEL_COLUMNS:
+            if count >= _EXCEL_ROWS or len(columns) > EXCEL_COLUMNS:
                 raise MunseoError(
                     "There are more rows or columns than Excel holds.", "Write .csv or .parquet."
                 )
@@ -151,9 +176,9 @@ def _xlsx(path: Path, rows: Rows) -> int:
                 value = row.get(name, "")
                 if not isinstance(value, str) and value not in (math.inf, -math.inf):
                     sheet.write(count, place, value, styles.get(_kind(value)))
-                elif len(text := str(value)) > _EXCEL_CELL:
+                elif len(text := str(value)) > EXCEL_CELL:
                     raise MunseoError(
-                        f"'{name}' in row {count} is longer than an Excel cell ({_EXCEL_CELL:,} characters).",
+                        f"'{name}' in row {count} is longer than an Excel cell ({EXCEL_CELL:,} characters).",
                         "Write .csv, .jsonl or .parquet.",
                     )
                 elif text.startswith("<r>") and text.endswith(
@@ -186,7 +211,7 @@ def _parquet(path: Path, rows: Rows) -> int:
     count = 0
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
         while batch := list(islice(rows, _BATCH)):
-            batch = [row | {name: _text(row[name]) for name in texts if name in row} for row in batch]
+            batch = [row | {name: cell_text(row[name]) for name in texts if name in row} for row in batch]
             writer.write_table(pa.Table.from_pylist(batch, schema))
             count += len(batch)
     return count

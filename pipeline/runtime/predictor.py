@@ -1,5 +1,6 @@
 """What a model's folder holds, as predicting sees it."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,10 @@ from typing import Any, ClassVar, Self
 from pipeline.models import model_class, predictor_class
 from pipeline.runtime.prediction import Prediction, Target
 from pipeline.text.documents import Documents
+
+EXPORTED_NETWORK = "network.onnx"
+"""In a package, stands in for a classifier's whole torch network."""
+_ONNX_SCORER = "pipeline.runtime.onnx_encoder:OnnxScorer"
 
 
 class Predictor(ABC):
@@ -51,6 +56,9 @@ class Predictor(ABC):
 
 def open_predictor(kind: str, folder: Path, settings: dict[str, Any]) -> Any:
     """Load a saved model with the lightest class that can predict for its kind."""
-    predictor = predictor_class(kind).open(folder, settings)
+    is_exported = (folder / EXPORTED_NETWORK).exists()
+    predictor = (pkgutil.resolve_name(_ONNX_SCORER) if is_exported else predictor_class(kind)).open(
+        folder, settings
+    )
     predictor._stored = kind, settings
     return predictor

@@ -1,104 +1,157 @@
-"""An HTTP server for one model, on MLflow's scoring protocol."""
+"""The HTTP routes of a model's server, on MLflow's scoring protocol."""
 
 import asyncio
-import json
-from dataclasses import dataclass
-from typing import Any
+import hmac
+import time
+from contextlib import ExitStack
 
+from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
-from pipeline.runtime.model import BATCH, TrainedModel
-from pipeline.runtime.prediction import Prediction
-from pipeline.serving.protocol import BadRequest, read_texts
+from pipeline.serving.metrics import Metrics
+from pipeline.serving.openapi import ERROR_CODES, VERSION_HEADER, describe
+from pipeline.serving.protocol import Refusal, read_texts
+from pipeline.serving.scheduler import Room
+from pipeline.serving.served import Follower, Served, encoded, log_fault
+from pipeline.serving.settings import ServerSettings
 
-Answers = list[Prediction]
-
-
-@dataclass(frozen=True)
-class Limits:
-    megabytes: float = 10
-    rows: int = 10_000
-
-
-class Batcher:
-    """Requests that arrive while the model is busy are answered together, in one pass."""
-
-    def __init__(self, model: TrainedModel) -> None:
-        self._model = model
-        self._waiting: list[tuple[list[str], asyncio.Future[Answers]]] = []
-        self._worker: asyncio.Task[None] | None = None
-
-    async def predict(self, texts: list[str]) -> Answers:
-        future: asyncio.Future[Answers] = asyncio.get_running_loop().create_future()
-        self._waiting.append((texts, future))
-        if self._worker is None or self._worker.done():
-            self._worker = asyncio.create_task(self._work())
-        return await asyncio.shield(future)
-
-    async def _work(self) -> None:
-        while self._waiting:
-            jobs = [self._waiting.pop(0)]
-            while self._waiting and sum(len(texts) for texts, _ in [*jobs, self._waiting[0]]) <= BATCH:
-                jobs.append(self._waiting.pop(0))
-            try:
-                answers = iter(
-                    await asyncio.to_thread(self._model.predict, [t for texts, _ in jobs for t in texts])
-                )
-            except Exception as error:
-                for _, future in jobs:
-                    future.set_exception(error)
-            else:
-                for texts, future in jobs:
-                    future.set_result([next(answers) for _ in texts])
+_HELD_BYTES = 200e6  # of all the bodies that a worker holds at once, unless --max-megabytes asks for more
+_DRAINED_BYTES = 100e6
+_CLIENT_LEFT = 499  # as nginx counts it
 
 
-def _json(value: Any, status: int = 200) -> Response:
-    return Response(
-        json.dumps(value, ensure_ascii=False).encode(errors="replace"), status, media_type="application/json"
-    )
+class Server:
+    def __init__(
+        self, follower: Follower, metrics: Metrics, settings: ServerSettings, key: str | None
+    ) -> None:
+        self._follower = follower
+        self._metrics = metrics
+        self._settings = settings
+        self._key = key
+        self._texts = Room(settings.max_queue)
+        self._bytes = Room(max(_HELD_BYTES, 4e6 * settings.max_megabytes))
 
+    def app(self) -> Starlette:
+        return Starlette(
+            routes=[
+                Route("/invocations", self.invocations, methods=["POST"]),
+                Route("/ping", self.ping),
+                Route("/health", self.ping),
+                Route("/metrics", self.metrics),
+                Route("/openapi.json", self.openapi),
+            ],
+            exception_handlers={Refusal: self._refuse},
+        )
 
-async def _body(request: Request, megabytes: float) -> bytes:
-    body, size = bytearray(), 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if size <= megabytes * 1e6:
-            body += chunk
-        elif size > megabytes * 1e6 + 1e8:  # a client hears the refusal only once it has finished sending
-            break
-    if size > len(body):
-        raise BadRequest(f"The body is over {megabytes:g} MB. Send less, or raise --max-megabytes.", 413)
-    return bytes(body)
+    async def ping(self, request: Request) -> Response:
+        return _response(self._follower.served, b"\n", "text/plain")
 
+    async def metrics(self, request: Request) -> Response:
+        self._check_key(request)
+        return _response(self._follower.served, self._metrics.page(), CONTENT_TYPE_LATEST)
 
-def make_app(model: TrainedModel, limits: Limits) -> Starlette:
-    batcher = Batcher(model)
+    async def openapi(self, request: Request) -> Response:
+        self._check_key(request)
+        served = self._follower.served
+        return _response(served, encoded(describe(self._follower.source.name, served, bool(self._key))))
 
-    async def ping(request: Request) -> Response:
-        return PlainTextResponse("\n")
-
-    async def invocations(request: Request) -> Response:
+    async def invocations(self, request: Request) -> Response:
+        began = time.monotonic()
         try:
-            texts = read_texts(
-                await _body(request, limits.megabytes), request.headers.get("content-type", "")
-            )
-            if len(texts) > limits.rows:
-                raise BadRequest(
-                    f"The request has over {limits.rows:,} rows. Send fewer, or raise --max-rows.", 413
-                )
-        except BadRequest as error:
-            return _json({"error_code": "BAD_REQUEST", "message": str(error)}, error.status)
+            self._check_key(request)
+            with ExitStack() as held:
+                response = await self._answer(request, await self._body(request, held))
+        except Refusal as refusal:
+            response = await self._refuse(request, refusal)
         except ClientDisconnect:
-            return Response(status_code=400)
-        return _json({"predictions": await batcher.predict(texts)})
+            response = Response(status_code=_CLIENT_LEFT)
+        except asyncio.CancelledError:  # the grace period is over
+            response = await self._refuse(request, Refusal("The server is stopping. Try again.", 503))
+        except Exception as error:
+            log_fault("A request failed", error)
+            response = await self._refuse(request, Refusal("The model failed. See the server's log.", 500))
+        self._metrics.requests.labels(response.status_code).inc()
+        self._metrics.seconds.observe(time.monotonic() - began)
+        return response
 
-    return Starlette(
-        routes=[
-            Route("/ping", ping),
-            Route("/health", ping),
-            Route("/invocations", invocations, methods=["POST"]),
-        ]
-    )
+    def _check_key(self, request: Request) -> None:
+        if self._key is None:
+            return
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        offered = [request.headers.get("x-api-key", ""), token.strip() if scheme.lower() == "bearer" else ""]
+        if not any(hmac.compare_digest(key.encode("latin-1"), self._key.encode()) for key in offered):
+            raise Refusal("Send the API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`.", 401)
+
+    async def _body(self, request: Request, held: ExitStack) -> bytes:
+        """The request's body. Its bytes count against the server's room until `held` closes."""
+        megabytes, seconds = self._settings.max_megabytes, self._settings.body_seconds
+        body = bytearray()
+        size = 0
+        try:
+            async with asyncio.timeout(seconds):
+                async for chunk in request.stream():
+                    size += len(chunk)
+                    if size <= megabytes * 1e6:
+                        held.enter_context(self._bytes.taken(len(chunk)))
+                        body += chunk
+                    elif size > megabytes * 1e6 + _DRAINED_BYTES:
+                        break  # until then read on: a client hears a refusal only once it has finished sending
+        except TimeoutError:
+            raise Refusal(f"The body took over {seconds:g} s to arrive (--body-seconds).", 408) from None
+        if size > len(body):
+            raise Refusal(f"The body is over {megabytes:g} MB. Send less, or raise --max-megabytes.", 413)
+        return bytes(body)
+
+    async def _answer(self, request: Request, body: bytes) -> Response:
+        served, longest = self._follower.served, self._settings.max_characters
+        content_type = request.headers.get("content-type", "")
+        found = read_texts(body, content_type, served.columns, self._settings.max_rows)
+        warnings = found.warnings()
+        if cut := [row for row, text in enumerate(found.texts) if len(text) > longest]:
+            warnings.append(
+                f"Only the first {longest:,} characters were read of {len(cut):,} of the texts "
+                f"(first: row {cut[0]}; --max-characters)."
+            )
+        answers = await self._predict(request, served, [text[:longest] for text in found.texts])
+        parts = [b'{"predictions": [', b", ".join(answers), b'], "model": ']
+        parts.append(encoded({"name": self._follower.source.name, "version": served.version}))
+        if warnings:
+            parts += [b', "warnings": ', encoded(warnings)]
+        return _response(served, b"".join([*parts, b"}"]))
+
+    async def _predict(self, request: Request, served: Served, texts: list[str]) -> list[bytes]:
+        """Wait for the answers, and give up the work if the client leaves."""
+        with self._texts.taken(len(texts)):
+            self._metrics.queued.inc(len(texts))
+            future = served.scheduler.submit(texts)
+            try:
+                while not future.done():
+                    await asyncio.wait([future], timeout=1)
+                    if not future.done() and await request.is_disconnected():
+                        raise ClientDisconnect
+                return future.result()
+            finally:
+                future.cancel()
+                self._metrics.queued.dec(len(texts))
+
+    async def _refuse(self, request: Request, refusal: Exception) -> Response:
+        assert isinstance(refusal, Refusal)
+        body = encoded({"error_code": ERROR_CODES[refusal.status], "message": str(refusal)})
+        response = _response(self._follower.served, body)
+        response.status_code = refusal.status
+        response.headers.update(_REFUSAL_HEADERS.get(refusal.status, {}))
+        return response
+
+
+_REFUSAL_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    503: {"Retry-After": "1"},
+}
+
+
+def _response(served: Served, body: bytes, media_type: str = "application/json") -> Response:
+    return Response(body, headers={VERSION_HEADER: served.version}, media_type=media_type)

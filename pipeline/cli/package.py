@@ -1,0 +1,29 @@
+"""`munseo package`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli import trained
+
+
+def package(
+    name: trained.Name,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or an earlier package.")],
+    precision: trained.Precision = None,
+    alias: trained.Alias = None,
+    onnx: Annotated[bool, typer.Option(help="Run encoders on ONNX Runtime, and not on torch.")] = True,
+) -> None:
+    """Write a folder that serves a model without Munseo, with its requirements and a Dockerfile."""
+    from pipeline.packaging import build
+    from pipeline.packaging.origin import Origin
+    from pipeline.runtime.folder import Manifest
+    from pipeline.workspace.layout import Workspace
+
+    source = trained.find_model(name, alias, "cpu", precision)
+    version = source.version()
+    origin = Origin()
+    if not trained.is_folder(name, alias):
+        origin = Origin.find(Workspace.find(), source.name, Manifest.read(source.fetch(version)))
+    build.package(source, version, origin, out, onnx)

@@ -1,0 +1,1 @@
+"""A model as a folder that runs as a service without Munseo."""

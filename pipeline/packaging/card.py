@@ -1,0 +1,106 @@
+"""A package's README.md: how to run it, and its model card."""
+
+import re
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from pipeline.base.files import read_json
+from pipeline.packaging.origin import Origin
+from pipeline.runtime.model import TrainedModel
+from pipeline.workspace.vendor import stored_parts
+
+TEMPLATES = Path(__file__).parent / "templates"
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&!~#$]")
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill one of the package's templates. In Markdown, the filter `text` keeps users' words plain text."""
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["text"] = lambda value: _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split()))
+    return environment.get_template(template).render(values)
+
+
+@dataclass(frozen=True)
+class Checked:
+    texts: int
+    largest_gap: float
+
+
+def model_card(
+    model: TrainedModel,
+    service: dict[str, Any],
+    columns: list[str],
+    origin: Origin,
+    libraries: list[str],
+    checked: Checked,
+) -> str:
+    is_classifier = model.model.target == "label"
+    return render(
+        "README.md.j2",
+        **service,
+        kind=model.kind,
+        language={"ko": "Korean", "en": "English"}[model.text.language],
+        columns=columns,
+        labels=model.model.labels if is_classifier else [],
+        multilabel=is_classifier and model.model.decisions.multilabel,
+        counts=model.profile().classes,
+        dataset=origin.dataset,
+        trained=_trained_rows(model),
+        result=origin.result,
+        held_out=_held_out(model),
+        caveat=model.model.caveat(),
+        encoders=_encoders(model),
+        licences={library: _licence(library) for library in libraries},
+        checked=checked,
+    )
+
+
+def _trained_rows(model: TrainedModel) -> int | None:
+    return int(model.rows.trained.sum()) if model.rows else None
+
+
+def _held_out(model: TrainedModel) -> dict[str, Any] | None:
+    """The share of held-out answers that were right, and the share that needed no review."""
+    if not model.held_out:
+        return None
+    right = model.model.decide(model.held_out.scores) == np.array(model.held_out.truth)
+    coverage = None
+    if model.curve and model.precision is not None:
+        point = model.curve.point(model.precision)
+        coverage = 0 if point is None else model.curve.accepted[point] / model.curve.rows
+    return {"rows": len(right), "method": model.held_out.method, "right": right.mean(), "coverage": coverage}
+
+
+def _encoders(model: TrainedModel) -> list[str]:
+    """The pretrained models whose weights it holds. One from a folder is named without its path."""
+    names = []
+    for folder, kind, settings in stored_parts(model.folder):
+        if kind == "sentence":
+            names.append(read_json(folder / "sentence.json")["encoder"]["name"])
+        elif kind == "transformer":
+            from pipeline.classify.transformer import ENCODERS
+
+            names.append(settings.get("encoder") or ENCODERS[model.text.language])
+    return sorted({Path(name).name if Path(name).is_absolute() else name for name in names})
+
+
+def _licence(library: str) -> str:
+    """As the library states it. Some put its whole text where others put a name."""
+    stated: Any = metadata.metadata(library)
+    classifiers = [
+        c.rpartition(" :: ")[2] for c in stated.get_all("Classifier") or [] if c.startswith("License")
+    ]
+    named = (
+        stated.get("License-Expression") or ", ".join(classifiers) or stated.get("License") or "not stated"
+    )
+    return named.strip().splitlines()[0]
