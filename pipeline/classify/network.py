@@ -50,13 +50,13 @@ class NetworkClassifier(Classifier[S]):
         """Build the network, and the trainer that will fit it."""
         device = choose_device(self.settings.device)
         torch.manual_seed(self.settings.seed)
-        self.start(train, context)
         targets = self.targets(train)
         weights = torch.from_numpy(self.class_weights(targets)).to(device)
         if soft := context.soft_targets:
             hard = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(self.labels))
             targets = np.vstack([hard, soft.for_labels(self.labels)], dtype=np.float32)
             train = Documents.joined(train, soft.documents)
+        self.start(train, context)
         inputs = self.inputs(train)
         held_out, held_out_targets = self.inputs(validation), self.targets(validation)
 

@@ -1,12 +1,12 @@
 """Training `best`: try the candidates that fit the budget, combine those that help, and refit on all labels."""
 
 import math
-import time
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 
 import numpy as np
 
@@ -90,18 +90,19 @@ class Best(Classifier[BestSettings], BestScorer):
             len(validation),
             len(unlabelled),
             float(np.mean([len(text) for text in labelled.texts])),
+            sum(map(len, unlabelled.texts)),
             len(self.labels),
             cores(),
             _has_gpu(self.settings.device),
         )
         budget = 60 * self.settings.minutes
-        deadline, planned = time.monotonic() + budget, 0.0
+        deadline, planned = monotonic() + budget, 0.0
         trials, members = {}, []
         for candidate in plan(situation, self.settings):
             trial = trials[candidate.name] = Trial(candidate.name, candidate.unsuitable)
             if trial.note:
                 continue
-            left = min(budget - planned, deadline - time.monotonic())
+            left = min(budget - planned, deadline - monotonic())
             if members and candidate.seconds > left:
                 trial.note = f"it needs about {math.ceil((candidate.seconds - left) / 60)} more `minutes`"
                 continue
@@ -123,7 +124,7 @@ class Best(Classifier[BestSettings], BestScorer):
         deadline: float,
     ) -> TrainedMember:
         def stop_if_late(row: dict[str, float]) -> None:
-            if "train_loss" in row and time.monotonic() > deadline:
+            if "train_loss" in row and monotonic() > deadline:
                 raise _OutOfTime
 
         kind = model_class(candidate.kind)

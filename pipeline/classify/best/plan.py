@@ -18,6 +18,7 @@ from pipeline.training.folds import FOLDS
 _LARGE_ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 _SECONDS_PER_WORD_PIECE = {SENTENCE_ENCODERS["en"]: 0.0003, SENTENCE_ENCODERS["ko"]: 0.0006}
 _SECONDS_PER_WORD_PIECE_BASE = 0.002  # of a base-size encoder, which any other is taken to be
+_HEADROOM = 2  # for fine-tuning, whose cost is the least certain, and all lost if it overruns
 _GPU_CORES = 50  # what a GPU is taken to be worth
 _MOST_WORD_PIECES = 1024  # that are read of one document
 _SHORT_TEXT = 160  # letters. On a CPU, the large encoder would predict longer ones too slowly
@@ -36,7 +37,9 @@ class Situation:
     validation: int
     unlabelled: int
     letters: float
-    """The mean length of a document."""
+    """The mean length of a labelled document."""
+    unlabelled_letters: int
+    """In all."""
     classes: int
     cores: int
     gpu: bool
@@ -69,7 +72,7 @@ def plan(situation: Situation, settings: BestSettings) -> list[Candidate]:
 
 
 def _all_letters(situation: Situation) -> float:
-    return (situation.labelled + situation.unlabelled) * situation.letters
+    return situation.labelled * situation.letters + situation.unlabelled_letters
 
 
 def _skip_gram(situation: Situation) -> Candidate:
@@ -90,7 +93,7 @@ def _self_trained(situation: Situation) -> Candidate:
         unsuitable = "too few labels"
     elif situation.labelled > _MOST_SELF_TRAINED:
         unsuitable = "there are labels enough"
-    letters = (situation.labelled + min(situation.unlabelled, MOST_TAUGHT)) * situation.letters
+    letters = _all_letters(situation) * min(MOST_TAUGHT / max(situation.unlabelled, 1), 1)
     seconds = (FOLDS + 1) * (2 + situation.labelled * 2e-3 + letters * (4e-6 + 1e-7 * situation.classes))
     return Candidate("self-trained", "linear", {"self_training": True}, seconds, True, unsuitable)
 
@@ -141,7 +144,7 @@ def _fine_tuned(situation: Situation, settings: BestSettings, encoder: str) -> C
         "fine-tuned",
         "sentence",
         {**frozen.settings, "fine_tune_epochs": epochs},
-        once * (FOLDS + 1 if copies else 1),
+        _HEADROOM * once * (FOLDS + 1 if copies else 1),
         copies,
         frozen.unsuitable or ("too few labels" if situation.labelled < _LEAST_FOR_COPIES else ""),
     )

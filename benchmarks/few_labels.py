@@ -1,0 +1,107 @@
+"""`munseo init` and `dvc repro` with default settings on sets with few labels: `best` beside `linear`.
+
+Each set gets a workspace under benchmarks/work/few-labels. Remove it to time a run with no vectors cached.
+"""
+
+import json
+import lzma
+import random
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.corpora import WORK, arguments
+from benchmarks.measure import print_table
+from pipeline.base.files import read_json, write_text
+from pipeline.records import ModelResult
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class FewLabels:
+    files: tuple[str, ...]
+    labelled: int | None = None
+    """Keep a random sample of this many labelled training rows, and no other training rows."""
+    test: int | None = None
+    options: tuple[str, ...] = ("--models", "best")
+
+    def rows(self, data_dir: Path) -> list[Row]:
+        """Each with `split`, `text` and `label`."""
+        rows = [row for file in self.files for row in _read(data_dir / file)]
+        train = [row for row in rows if row["split"] == "train" and (row["label"] or not self.labelled)]
+        test = [row for row in rows if row["split"] == "test"]
+        rng = random.Random(0)
+        train = rng.sample(train, self.labelled) if self.labelled else train
+        return train + (rng.sample(test, self.test) if self.test else test)
+
+
+def _read(path: Path) -> Iterator[Row]:
+    with lzma.open(path, "rt", encoding="utf-8", newline="\n") as file:
+        if ".jsonl" in path.suffixes:
+            for row in map(json.loads, file):
+                yield {"split": row["split"], "text": row["text"], "label": row.get("label") or None}
+            return
+        for line in list(file)[1:]:  # NSMC
+            _, text, label = line.rstrip("\n").split("\t")
+            if text:
+                yield {"split": "test" if "test" in path.name else "train", "text": text, "label": label}
+
+
+NSMC = FewLabels(("ko/ratings_train.txt.xz", "ko/ratings_test.txt.xz"))
+SETS = {
+    "banking77_10shot": FewLabels(("en/banking77_10shot.jsonl.xz",)),
+    "ynat_500": FewLabels(("ko/ynat_500.jsonl.xz",), options=("--models", "student")),
+    "ynat_500_labelled": FewLabels(("ko/ynat_500.jsonl.xz",), labelled=500),
+    "banking77": FewLabels(("en/banking77.jsonl.xz",)),
+    "kote": FewLabels(("ko/kote.jsonl.xz",), options=("--models", "best", "--label-separator", ",")),
+    "nsmc_1000": FewLabels(NSMC.files, labelled=1000, test=3000),
+    "aclimdb_500": FewLabels(("en/aclimdb.jsonl.xz",), labelled=500, test=1500),
+}
+
+
+def workspace(name: str, data_dir: Path) -> Path:
+    """Make the set's workspace, unless it is there."""
+    folder = WORK / "few-labels" / name
+    if not (folder / "params.yaml").exists():
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in SETS[name].rows(data_dir))
+        write_text(folder / "rows.jsonl", "".join(lines))
+        command = [sys.executable, "-m", "pipeline", "init", ".", "--data", "rows.jsonl", "--name", name]
+        subprocess.run([*command, *SETS[name].options], cwd=folder, check=True)
+    return folder
+
+
+def _table_rows(folder: Path) -> Iterator[list[str]]:
+    for path in sorted(folder.glob("reports/models/*/details/result.json")):
+        result = ModelResult.read(path)
+        members = path.with_name("members.json")
+        shares = read_json(members) if members.exists() else {}
+        yield [
+            result.name,
+            f"{result.metrics.get('micro_f1', result.metrics['accuracy']):.4f}",
+            "{:.3f}–{:.3f}".format(*result.interval),
+            f"{result.costs.train_seconds:.0f}",
+            f"{result.costs.documents_per_second:,.0f}",
+            f"{result.costs.size_mb:.1f}",
+            ", ".join(f"{member} {share:.2f}" for member, share in shares.items()),
+        ]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("sets", nargs="*", default=list(SETS))
+    options = parser.parse_args()
+    folders = [workspace(name, options.data_dir) for name in options.sets]
+    for folder in folders:
+        subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=folder, check=True, stdout=sys.stderr)
+    print_table(
+        ["Entry", "Accuracy or micro-F1", "95% interval", "Training, s", "Texts a second", "MB", "Kept"],
+        (row for folder in folders for row in _table_rows(folder)),
+    )
+
+
+if __name__ == "__main__":
+    main()
