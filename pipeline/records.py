@@ -1,7 +1,7 @@
 """The records that stages hand on: run.json from training, and result.json from evaluation."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -85,8 +85,24 @@ class Costs(BaseModel):
     """Of the files that predicting needs."""
 
 
+class HeldOutScores(BaseModel):
+    """A classifier's scores on labelled rows outside test, each judged by a model that did not train on it."""
+
+    method: Literal["validation", "out-of-fold"]
+    rows: int
+    queued: int
+    """Further rows, which are left out since they were labelled from the review queue."""
+    metrics: dict[str, float]
+    interval: tuple[float, float]
+    classes: dict[str, dict[str, int | float]]
+    confused: list[dict[str, str | int]]
+    """The commonest errors: `label`, `predicted` and `rows`."""
+    learning_curve: list[tuple[int, float]]
+    """The score by the number of labelled rows trained on."""
+
+
 class ModelResult(Result):
-    """A model's scores on the test documents."""
+    """A model's scores. Apart from `held_out` and `precision_curve`, they are of the test documents."""
 
     run: str
     caveat: str | None
@@ -103,6 +119,13 @@ class ModelResult(Result):
     accuracy_by_length: list[dict[str, int | float]] = []
     errors: list[dict[str, Any]] = []
     heat_maps: list[str] = []
+    held_out: HeldOutScores | None = None
+    precision_curve: dict[str, Any] = {}
+    """The model's own, from held-out rows."""
+    test_precision_curve: dict[str, Any] = {}
+    """What its thresholds do on test."""
+    teacher: str | None = None
+    """The entry that a student learned from."""
 
     # Title models
     baselines: dict[str, dict[str, float]] = {}

@@ -1,6 +1,9 @@
-"""A classifier's scores on the test documents, and the papers' analyses of it."""
+"""A classifier's scores on the test documents and on held-out rows, and the papers' analyses of it."""
 
+import math
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,46 +13,63 @@ import pyarrow.parquet as pq
 
 from pipeline.base.console import log
 from pipeline.base.files import write_text
-from pipeline.classify.base import Classifier
 from pipeline.metrics import classification as metrics
 from pipeline.metrics import multi_label
 from pipeline.report import figures
 from pipeline.report.heat_map import heat_map_fragment, heat_map_page
-from pipeline.text.documents import Documents
+from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.occlusion import occlusion
+from pipeline.runtime.scorer import Scorer
+from pipeline.text.documents import Documents, offsets
+from pipeline.text.explanation import Explanation
 from pipeline.text.labels import indicators, is_multilabel, split_labels
 
-_ERRORS_SHOWN, _HEAT_MAPS, _LONGEST_MAPPED = 10, 4, 400
-_DOCUMENTS_PER_WORD = 200
+_ERRORS_SHOWN = 10
+_PAIRS_SHOWN = 10
+_HEAT_MAPS = 4
+_HEAT_MAP_TOKENS = 200
+_ATTENTION_DOCUMENTS = (30, 200)  # the fewest and the most that one word's attention is measured in
+_ATTENTION_TOKENS = 20_000
 
 
-def evaluate(model: Classifier, test: Documents, tokenize: object, folder: Path) -> dict[str, Any]:
+def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, Any]:
     """Write predictions, figures and heat maps into `folder`, and return the scores."""
+    model: Scorer = trained.model
     for label in sorted({label for cell in test.labels for label in split_labels(cell)} - set(model.labels)):
         log.warning(
             "The label '%s' occurs in test but not in train, so all its documents count as errors.", label
         )
-    scores = model.predict(test)
-    truth, predicted, confidence = np.array(test.labels), model.decide(scores), scores.max(1)
-    if model.decisions.multilabel:  # an answer is as sure as its least sure label
-        confidence = np.where(model.decisions.chosen(scores), scores, 1 - scores).min(1)
+    scores, confidence = trained.assess(test)
+    truth, predicted = np.array(test.labels), model.decide(scores)
     correct = truth == predicted
     columns = {"id": test.ids, "label": truth, "predicted": predicted, "confidence": confidence}
-    pq.write_table(pa.table(columns), folder / "predictions.parquet")
+    _write_table(folder / "predictions.parquet", columns)
 
-    if model.decisions.multilabel or is_multilabel(test.labels):
-        result = _several_labels(truth, predicted, scores, model.labels)
+    multilabel = model.decisions.multilabel or is_multilabel(test.labels)
+    result = _scores(truth, predicted, multilabel)
+    if multilabel:
+        error = metrics.calibration_error(scores.ravel(), indicators(truth, model.labels).ravel())
     else:
-        result = _one_label(truth, predicted, confidence, folder)
+        error = metrics.calibration_error(scores.max(1), correct)
+        labels, counts = metrics.confusion(truth, predicted)
+        figures.draw_confusion(folder / "confusion.png", labels, counts)
+        result["confusion"] = {"labels": labels, "counts": counts.tolist()}
+    result["metrics"]["calibration_error"] = error
+    if trained.curve:
+        result["precision_curve"] = asdict(trained.curve)
+        result["test_precision_curve"] = asdict(trained.curve.checked_on(confidence, correct))
+        if trained.curve.rows:
+            result["held_out"] = _held_out(trained, multilabel, folder)
+
     by_length = metrics.accuracy_by_length(test.tokens.lengths, correct)
     figures.draw_accuracy_by_length(folder / "accuracy_by_length.png", by_length)
     if model.attends and (found := word_attention(model, test)):
         figures.draw_word_attention(folder / "word_attention.png", *found)
-    examples = [model.explain(test.take([row])) for row in _examples(test)]
+    examples = [_explain(model, test.take([row])) for row in _examples(test)]
     write_text(folder / "heat_maps.html", heat_map_page(examples))
 
-    surest_errors = [row for row in np.argsort(-confidence, kind="stable") if not correct[row]][
-        :_ERRORS_SHOWN
-    ]
+    surest_first = np.argsort(-confidence, kind="stable")
+    surest_errors = surest_first[~correct[surest_first]][:_ERRORS_SHOWN]
     return {
         **result,
         "accuracy_by_length": by_length,
@@ -61,43 +81,73 @@ def evaluate(model: Classifier, test: Documents, tokenize: object, folder: Path)
     }
 
 
-def _one_label(
-    truth: np.ndarray, predicted: np.ndarray, confidence: np.ndarray, folder: Path
-) -> dict[str, Any]:
-    labels, counts = metrics.confusion(truth, predicted)
-    figures.draw_confusion(folder / "confusion.png", labels, counts)
+def _write_table(path: Path, columns: dict[str, Any]) -> None:
+    """Write text columns and `confidence`. They are built from buffers, since `pa.array` imports pandas."""
+
+    def strings(values: Sequence[str]) -> pa.Array:
+        encoded = [value.encode() for value in values]
+        starts = offsets([len(value) for value in encoded]).astype(np.int32)
+        return pa.StringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
+
+    def floats(values: np.ndarray) -> pa.Array:
+        return pa.Array.from_buffers(
+            pa.float64(), len(values), [None, pa.py_buffer(values.astype(np.float64))]
+        )
+
+    arrays = [floats(values) if name == "confidence" else strings(values) for name, values in columns.items()]
+    pq.write_table(pa.Table.from_arrays(arrays, list(columns)), path)
+
+
+def _scores(truth: np.ndarray, predicted: np.ndarray, multilabel: bool) -> dict[str, Any]:
+    """If multi-label, `accuracy` is the share of documents with all labels right, and the interval micro-F1's."""
+    accuracy = metrics.accuracy(truth, predicted)
+    if not multilabel:
+        return {
+            "metrics": {"accuracy": accuracy, "macro_f1": metrics.macro_f1(truth, predicted)},
+            "interval": metrics.accuracy_interval(truth == predicted),
+            "classes": metrics.per_class(truth, predicted),
+        }
+    labels, wanted, given = multi_label.tables(truth, predicted)
     return {
         "metrics": {
-            "accuracy": metrics.accuracy(truth, predicted),
-            "macro_f1": metrics.macro_f1(truth, predicted),
-            "calibration_error": metrics.calibration_error(confidence, truth == predicted),
+            "micro_f1": multi_label.micro_f1(wanted, given),
+            "macro_f1": multi_label.macro_f1(wanted, given),
+            "accuracy": accuracy,
         },
-        "interval": metrics.accuracy_interval(truth == predicted),
-        "classes": metrics.per_class(truth, predicted),
-        "confusion": {"labels": labels, "counts": counts.tolist()},
+        "interval": multi_label.micro_f1_interval(wanted, given),
+        "classes": metrics.class_scores(labels, (wanted & given).sum(0), given.sum(0), wanted.sum(0)),
     }
 
 
-def _several_labels(
-    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, known: list[str]
-) -> dict[str, Any]:
-    """`accuracy` is the share of documents with all their labels right. The interval is micro-F1's."""
-    labels, wanted, said = multi_label.tables(truth, predicted)
+def _held_out(trained: TrainedModel, multilabel: bool, folder: Path) -> dict[str, Any]:
+    """The scores of the held-out rows. Their answers go into `folder`, for the report to compare models by."""
+    held_out, answers = trained.held_out, trained.held_out_answers
+    assert held_out
+    assert answers
+    answers.save(folder)
+    truth, predicted = np.array(answers.truth), np.array(answers.predicted)
+    pairs = metrics.confused_pairs(truth, predicted)[:_PAIRS_SHOWN]
     return {
-        "metrics": {
-            "micro_f1": multi_label.micro_f1(wanted, said),
-            "macro_f1": multi_label.macro_f1(wanted, said),
-            "accuracy": metrics.accuracy(truth, predicted),
-            "calibration_error": metrics.calibration_error(scores.ravel(), indicators(truth, known).ravel()),
-        },
-        "interval": multi_label.micro_f1_interval(wanted, said),
-        "classes": metrics.class_scores(labels, (wanted & said).sum(0), said.sum(0), wanted.sum(0)),
+        "method": held_out.method,
+        "rows": len(truth),
+        "queued": len(held_out.keys) - len(truth),
+        **_scores(truth, predicted, multilabel),
+        "confused": [{"label": label, "predicted": given, "rows": rows} for (label, given), rows in pairs],
+        "learning_curve": held_out.learning_curve,
     }
+
+
+def _explain(model: Scorer, document: Documents) -> Explanation:
+    """All the heat maps together cost half of what one `munseo explain` may."""
+    if model.attends:
+        return model.explain(document)
+    work = model.occlusion_work // (2 * _HEAT_MAPS)
+    return occlusion(document, model.labels, model.predict, model.decisions.multilabel, work)
 
 
 def _examples(test: Documents) -> list[int]:
     """Of each of the first classes, the document nearest to a length that reads well."""
-    wanted = min(np.quantile(test.tokens.lengths, 0.75), _LONGEST_MAPPED / 2)
+    wanted = min(np.quantile(test.tokens.lengths, 0.75), _HEAT_MAP_TOKENS)
     chosen: dict[str | None, int] = {}
     for row in np.argsort(np.abs(test.tokens.lengths - wanted), kind="stable").tolist():
         chosen.setdefault(test.labels[row], row)
@@ -105,7 +155,7 @@ def _examples(test: Documents) -> list[int]:
 
 
 def word_attention(
-    model: Classifier, test: Documents, word: str | None = None
+    model: Scorer, test: Documents, word: str | None = None
 ) -> tuple[str, dict[str, list[float]]] | None:
     """A word's attention weights by the true class of its documents (Yang et al., figures 3 and 4).
 
@@ -125,7 +175,8 @@ def word_attention(
         return None
     rows = documents[words == tokens.words.index(word)]
     weights: dict[str, list[float]] = defaultdict(list)
-    for row in rows[:: -(-len(rows) // _DOCUMENTS_PER_WORD)]:
+    most = np.clip(_ATTENTION_TOKENS / tokens.lengths[rows].mean(), *_ATTENTION_DOCUMENTS)
+    for row in rows[:: math.ceil(len(rows) / most)]:
         explanation = model.explain(test.take([row]))
         for sentence, of_words in zip(explanation.sentences, explanation.word_weights, strict=True):
             for label in split_labels(test.labels[row]):

@@ -1,11 +1,13 @@
 """Scores of a classifier. Labels may be strings or indices."""
 
+from collections import Counter
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from pipeline.metrics import multi_label
-from pipeline.text.labels import is_multilabel
+from pipeline.text.labels import is_multilabel, split_labels
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[Any], np.ndarray]:
@@ -16,28 +18,33 @@ def confusion(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[Any], np.n
 
 
 def accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The share of answers that equal the truth."""
     return float(np.mean(truth == predicted))
 
 
 def per_class(truth: np.ndarray, predicted: np.ndarray) -> dict[Any, dict[str, float]]:
+    """Each label's precision, recall, F1 and support."""
     labels, counts = confusion(truth, predicted)
     return class_scores(labels, counts.diagonal(), counts.sum(0), counts.sum(1))
 
 
-def class_scores(labels: list[Any], *counts: np.ndarray) -> dict[Any, dict[str, float]]:
-    """From how often each label was said rightly, was said, and was true."""
+def class_scores(
+    labels: list[Any], hits: np.ndarray, given: np.ndarray, supports: np.ndarray
+) -> dict[Any, dict[str, float]]:
+    """`per_class` from how often each label was rightly given, was given, and was true."""
     return {
         label: {
-            "precision": float(hits / max(said, 1)),
-            "recall": float(hits / max(support, 1)),
-            "f1": float(2 * hits / (said + support)),
+            "precision": float(right / max(said, 1)),
+            "recall": float(right / max(support, 1)),
+            "f1": float(2 * right / (said + support)),
             "support": int(support),
         }
-        for label, hits, said, support in zip(labels, *counts, strict=True)
+        for label, right, said, support in zip(labels, hits, given, supports, strict=True)
     }
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean F1 of the labels that occur on either side."""
     return float(np.mean([scores["f1"] for scores in per_class(truth, predicted).values()]))
 
 
@@ -68,10 +75,19 @@ def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
     """The exact two-sided p-value that two models, right or wrong on the same documents, are equally good."""
-    from scipy.special import bdtr  # predicting imports this module, and needs no SciPy
-
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
-    return min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
+    tosses, heads = wins + losses, np.arange(min(wins, losses))
+    log_binomials = np.append(0, np.cumsum(np.log((tosses - heads) / (heads + 1))))
+    return min(2 * float(np.exp(log_binomials - tosses * np.log(2)).sum()), 1.0)
+
+
+def confused_pairs(truth: np.ndarray, predicted: np.ndarray) -> list[tuple[tuple[str, str], int]]:
+    """Each true label with a label that was given in its place, and how often, the commonest first."""
+    pairs: Counter[tuple[str, str]] = Counter()
+    for (cell, answer), count in Counter(zip(truth.tolist(), predicted.tolist(), strict=True)).items():
+        wanted, given = set(split_labels(cell)), set(split_labels(answer))
+        pairs.update(dict.fromkeys(product(wanted - given, given - wanted), count))
+    return sorted(pairs.items(), key=lambda item: (-item[1], item[0]))
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray, bins: int = 10) -> float:

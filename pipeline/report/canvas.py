@@ -41,4 +41,6 @@ def canvas(path: Path, title: str, size: tuple[float, float] = (6, 4)) -> Iterat
         axes.set_title(title)
         yield axes
         with atomic_file(path) as draft:
-            figure.savefig(draft, format="png", dpi=110, metadata={"Software": None})
+            figure.savefig(
+                draft, format="png", dpi=110, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
+            )

@@ -8,10 +8,13 @@ from matplotlib.ticker import MaxNLocator
 from pipeline.report.canvas import canvas
 
 _BLUE, _ORANGE = "#2563a8", "#d9822b"
-_LONGEST_LABEL, _MOST_CLASSES = 20, 60
+_LONGEST_LABEL = 20
+_MOST_CLASSES = 20  # more can't be read in the report, and take seconds to draw
 
 
 def draw_curve(path: Path, curve: list[dict[str, float]]) -> None:
+    """Save the validation score of each epoch, or of each candidate that was tried."""
+
     def series(key: str) -> tuple[list[float], list[float]]:
         return [row["epoch"] for row in curve if key in row], [row[key] for row in curve if key in row]
 
@@ -29,29 +32,35 @@ def draw_curve(path: Path, curve: list[dict[str, float]]) -> None:
 
 
 def draw_confusion(path: Path, labels: list[str], counts: np.ndarray) -> None:
-    shown = np.sort(np.argsort(-counts.sum(1), kind="stable")[:_MOST_CLASSES])
+    """Save the matrix `counts` [true, predicted]. Of many classes, it shows the most confused pairs."""
+    errors = counts + counts.T - 2 * np.diag(counts.diagonal())
+    worst_pairs = np.argsort(-errors.ravel(), kind="stable")[: 2 * _MOST_CLASSES**2]
+    ranked = dict.fromkeys(np.column_stack(np.divmod(worst_pairs, len(labels))).ravel().tolist())
+    shown = sorted(list(ranked)[:_MOST_CLASSES])
     shares = (counts / np.maximum(counts.sum(1, keepdims=True), 1))[np.ix_(shown, shown)]
-    names, side = [labels[i][:_LONGEST_LABEL] for i in shown], min(4 + len(shown) / 5, 13)
-    title = "Confusion matrix" + f" (the {len(shown)} largest classes)" * (len(shown) < len(labels))
+    names = [_shortened(labels[i]) for i in shown]
+    title = "Confusion matrix"
+    if len(shown) < len(labels):
+        title += f" (the {len(shown)} most confused classes)"
+    side = 4 + len(shown) / 6
     with canvas(path, title, (side + 0.5, side)) as axes:
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
         axes.set_yticks(range(len(names)), names)
         axes.set(xlabel="predicted", ylabel="true")
-        for row, column in zip(*np.nonzero(shares), strict=True):
-            colour, size = "white" if shares[row, column] > 0.5 else "black", 10 if len(names) < 12 else 7
-            axes.text(
-                column,
-                row,
-                counts[shown[row], shown[column]],
-                ha="center",
-                va="center",
-                color=colour,
-                size=size,
-            )
+        size = 10 if len(names) < 12 else 8
+        for row, column in np.argwhere(shares):
+            colour = "white" if shares[row, column] > 0.5 else "black"
+            count = counts[shown[row], shown[column]]
+            axes.text(column, row, count, ha="center", va="center", color=colour, size=size, in_layout=False)
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
 def draw_accuracy_by_length(path: Path, bins: list[dict[str, float]]) -> None:
+    """Save the accuracy in each of `accuracy_by_length`'s bins."""
     with canvas(path, "Accuracy by length") as axes:
         axes.plot([each["accuracy"] for each in bins], "o-", color=_BLUE)
         axes.set_xticks(
@@ -63,6 +72,7 @@ def draw_accuracy_by_length(path: Path, bins: list[dict[str, float]]) -> None:
 
 
 def draw_word_attention(path: Path, word: str, weights: dict[str, list[float]]) -> None:
+    """Save a box plot of a word's attention weights in the 12 classes that have it most."""
     labels = sorted(sorted(weights, key=lambda label: -len(weights[label]))[:12], reverse=True)
     with canvas(path, f"Attention on “{word[:_LONGEST_LABEL]}”, by true class") as axes:
         names = [f"{label[:_LONGEST_LABEL]} (n = {len(weights[label])})" for label in labels]

@@ -1,19 +1,60 @@
 """Vectors laid on a plane, for a picture."""
 
 import numpy as np
-from sklearn.manifold import TSNE
-from sklearn.preprocessing import normalize
 
 _FEWEST_FOR_TSNE = 30
+_STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 250, 75, 6.0
 
 
 def flatten(vectors: np.ndarray, neighbours: int) -> np.ndarray:
     """[rows, 2], by t-SNE, or along the two main axes if there are few rows. Only directions count."""
-    directions = normalize(np.pad(vectors, [(0, 0), (0, 2)]))
+    directions = np.pad(vectors.astype(np.float32), [(0, 0), (0, 2)])
+    directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
     directions -= directions.mean(axis=0)
     main_axes = np.linalg.eigh(directions.T @ directions)[1][:, -2:]
     points = directions @ main_axes
     if len(np.unique(directions, axis=0)) < _FEWEST_FOR_TSNE:
         return points
-    start, perplexity = 1e-4 * points / points.std(), min(neighbours, len(vectors) / 4)
-    return TSNE(perplexity=perplexity, init=start, max_iter=400, random_state=0).fit_transform(directions)
+    affinities = _affinities(directions, perplexity=min(neighbours, len(vectors) / 4))
+    return _tsne(affinities, 1e-4 * points / points.std())
+
+
+def _squared_distances(points: np.ndarray, plus: float = 0.0) -> np.ndarray:
+    """|a - b|² + `plus` for every pair, as one matrix product."""
+    squares = (points**2).sum(1)
+    ones = np.ones_like(squares)
+    return np.column_stack([-2 * points, squares + plus, ones]) @ np.column_stack([points, ones, squares]).T
+
+
+def _affinities(points: np.ndarray, perplexity: float) -> np.ndarray:
+    """The joint probabilities P, [rows, rows]. Each row's Gaussian gets its width by bisection."""
+    distances = _squared_distances(points)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1)[:, : int(3 * perplexity)]
+    gaps = np.take_along_axis(distances, nearest, 1).astype(np.float64)
+    gaps -= gaps[:, :1]
+    log_sharpness = np.zeros((len(points), 1))
+    for step in 16 * 0.5 ** np.arange(20):
+        shares = np.exp(-gaps * np.exp(log_sharpness))
+        shares /= shares.sum(1, keepdims=True)
+        entropy = -(shares * np.log(shares + 1e-300)).sum(1, keepdims=True)
+        log_sharpness += step * np.sign(entropy - np.log(perplexity))
+    conditional = np.zeros_like(distances)
+    np.put_along_axis(conditional, nearest, shares, 1)
+    return (conditional + conditional.T) / (2 * len(points))
+
+
+def _tsne(affinities: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Exact t-SNE from these starting points. For a picture's few rows it is faster than a tree's estimate."""
+    velocity = np.zeros_like(points)
+    for step in range(_STEPS):
+        exaggeration = _EXAGGERATION if step < _EXAGGERATED_STEPS else 1.0
+        kernel = np.reciprocal(_squared_distances(points, plus=1))
+        forces = kernel * np.float32(-1 / (exaggeration * (kernel.sum() - len(points))))
+        forces += affinities
+        forces *= kernel
+        sums = forces @ np.column_stack([points, np.ones_like(points[:, 0])])
+        gradient = sums[:, 2:] * points - sums[:, :2]
+        velocity = 0.8 * velocity - len(points) * gradient
+        points = points + velocity
+    return points

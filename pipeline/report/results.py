@@ -1,4 +1,4 @@
-"""The results of all entries, read from the reports folder and compared with their baseline."""
+"""The results of all entries, read from the reports folder, compared and put in order."""
 
 from pathlib import Path
 from typing import Any
@@ -8,33 +8,68 @@ import pyarrow.parquet as pq
 
 from pipeline.base.files import read_json
 from pipeline.metrics.classification import mcnemar
+from pipeline.report.findings import DEFAULT_PRECISION, automation
+from pipeline.report.ranking import Contender, rank
+from pipeline.runtime.record import HeldOutAnswers
 
 Result = dict[str, Any]
 
+_RESULT_FILES = {
+    "models": "details/result.json",
+    "embeddings": "details/result.json",
+    "graphs": "result.json",
+}
+_ALWAYS_SUMMARIZED = ("name", "dataset", "model", "metrics")
+_SUMMARIZED = (
+    *("interval", "caveat", "spreads", "baselines", "versus_linear", "versus_teacher"),
+    *("recommended", "counts", "held_out", "common_rows", "automation", "promotion", "link"),
+)
 
-def gather(reports: Path, entries: dict[str, list[str]]) -> dict[str, list[Result]]:
+
+def gather(reports: Path, entries: dict[str, Any]) -> dict[str, list[Result]]:
     """By section. Folders of entries that params.yaml no longer has are left out."""
     results: dict[str, list[Result]] = {}
-    for section, file in (
-        ("models", "details/result.json"),
-        ("embeddings", "details/result.json"),
-        ("graphs", "result.json"),
-    ):
+    for section, file in _RESULT_FILES.items():
         folders = [reports / section / name for name in entries[section]]
         results[section] = [{**read_json(folder / file), "folder": folder} for folder in folders]
-    for model in results["models"]:
+    models = results["models"]
+    for model in models:
         model["promotion"] = read_json(model["folder"] / "promotion.json")
-        model["versus_linear"] = _versus_linear(model, results["models"])
-    results["models"].sort(
-        key=lambda m: (entries["datasets"].index(m["dataset"]), "rougeL" in m["metrics"], -headline(m))
-    )
+        model["versus_linear"] = _versus_linear(model, models)
+        model["versus_teacher"] = _versus_teacher(model, models)
+        if "precision_curve" in model:
+            precision = entries.get("precisions", {}).get(model["name"], DEFAULT_PRECISION)
+            model["automation"] = automation(model, precision)
+    results["models"] = [
+        model
+        for dataset in entries["datasets"]
+        for model in _in_order([model for model in models if model["dataset"] == dataset])
+    ]
     return results
 
 
-def headline(model: Result) -> float:
-    return next(
-        model["metrics"][key] for key in ("micro_f1", "accuracy", "rougeL") if key in model["metrics"]
+def _in_order(models: list[Result]) -> list[Result]:
+    """One data set's classifiers by their held-out rows, and then its other models as they were listed."""
+    judged = {model["name"]: model for model in models if "held_out" in model}
+    others = sorted((m for m in models if m["name"] not in judged), key=lambda m: "rougeL" in m["metrics"])
+    if not judged:
+        return others
+    ranking = rank(
+        [
+            Contender.of(name, model["model"], HeldOutAnswers.load(model["folder"] / "details"))
+            for name, model in judged.items()
+        ]
     )
+    for name, model in judged.items():
+        model["common_rows"] = {"rows": ranking.rows, "score": ranking.scores[name]}
+    judged[ranking.order[0]]["recommended"] = ranking.reason
+    return [judged[name] for name in ranking.order] + others
+
+
+def headline(scored: Result) -> float:
+    """The main score among the `metrics` of a model, or of its `held_out`."""
+    metrics = scored["metrics"]
+    return next(metrics[key] for key in ("micro_f1", "accuracy", "rougeL") if key in metrics)
 
 
 def _versus_linear(model: Result, models: list[Result]) -> dict[str, Any] | None:
@@ -46,27 +81,35 @@ def _versus_linear(model: Result, models: list[Result]) -> dict[str, Any] | None
     return {"baseline": baseline["name"], "gain": gain, "p": mcnemar(_correct(model), _correct(baseline))}
 
 
+def _versus_teacher(student: Result, models: list[Result]) -> dict[str, Any] | None:
+    """On the test documents: the change in the main score, the share of equal answers, and ratios of costs."""
+    wanted = student.get("teacher"), student["dataset"]
+    teacher = next((m for m in models if (m["name"], m["dataset"]) == wanted), None)
+    if teacher is None:
+        return None
+    return {
+        "teacher": teacher["name"],
+        "gain": headline(student) - headline(teacher),
+        "agreement": float(np.mean(_column(student, "predicted") == _column(teacher, "predicted"))),
+        "speed_ratio": student["costs"]["documents_per_second"] / teacher["costs"]["documents_per_second"],
+        "size_ratio": student["costs"]["size_mb"] / teacher["costs"]["size_mb"],
+    }
+
+
+def _column(model: Result, name: str) -> np.ndarray:
+    # pyarrow's `read_table` and `to_numpy` would import pandas.
+    with pq.ParquetFile(model["folder"] / "details" / "predictions.parquet") as file:
+        return np.array(file.read([name])[name].to_pylist())
+
+
 def _correct(model: Result) -> np.ndarray:
-    table = pq.read_table(model["folder"] / "details" / "predictions.parquet")
-    return table["label"].to_numpy() == table["predicted"].to_numpy()
+    return _column(model, "label") == _column(model, "predicted")
 
 
 def summarize(results: dict[str, list[Result]]) -> list[Result]:
     """The objects of summary.json."""
-    keys = (
-        "name",
-        "dataset",
-        "model",
-        "metrics",
-        "interval",
-        "caveat",
-        "spreads",
-        "baselines",
-        "versus_linear",
-        "promotion",
-        "link",
-    )
     return [
-        {key: result[key] for key in keys if key in keys[:4] or result.get(key)}
+        {key: result[key] for key in _ALWAYS_SUMMARIZED}
+        | {key: result[key] for key in _SUMMARIZED if result.get(key)}
         for result in results["models"] + results["embeddings"]
     ]

@@ -4,12 +4,15 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from pipeline.report.findings import automation_text, more_labels_text
 from pipeline.report.heat_map import shade
 from pipeline.text.explanation import Explanation
 
+_LISTED = 3
 _SHOWN = {
     "micro_f1": "micro-F1",
     "accuracy": "accuracy",
@@ -21,55 +24,77 @@ _SHOWN = {
 }
 
 
+def _scores(metrics: dict[str, float]) -> str:
+    shown = [f"{name} {metrics[key]:.3f}" for key, name in _SHOWN.items() if key in metrics]
+    return ", ".join(shown) or "not scored"
+
+
 def result_rows(summary: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
-    """A name, its scores and its standing, for each entry of summary.json and each title baseline."""
-
-    def scores(metrics: dict[str, float]) -> str:
-        return (
-            ", ".join(f"{shown} {metrics[key]:.3f}" for key, shown in _SHOWN.items() if key in metrics)
-            or "not scored"
-        )
-
+    """A name, its test scores and its standing, for each entry of summary.json and each title baseline."""
     rows = []
     for entry in summary:
-        promotion = entry.get("promotion", {})
-        standing = (
-            f"v{promotion['version']} {'champion' if promotion['promoted'] else 'refused'}"
-            if promotion.get("version")
-            else ""
-        )
-        rows.append(
-            (
-                entry["name"] + (f" ({entry['caveat']})" if "caveat" in entry else ""),
-                scores(entry["metrics"]),
-                standing,
-            )
-        )
-        rows += [(f"  {name}", scores(metrics), "") for name, metrics in entry.get("baselines", {}).items()]
+        name = f"{entry['name']} ({entry['caveat']})" if "caveat" in entry else entry["name"]
+        promotion, standing = entry.get("promotion", {}), ""
+        if promotion.get("version"):
+            standing = f"v{promotion['version']} {'champion' if promotion['promoted'] else 'refused'}"
+        rows.append((name, _scores(entry["metrics"]), standing))
+        rows += [(f"  {name}", _scores(metrics), "") for name, metrics in entry.get("baselines", {}).items()]
     return rows
 
 
+def _held_out_cell(entry: dict[str, Any]) -> str:
+    if not (held_out := entry.get("held_out")):
+        return ""
+    metrics = held_out["metrics"]
+    return f"{metrics.get('micro_f1', metrics['accuracy']):.3f} of {held_out['rows']:,}"
+
+
+def _findings(entry: dict[str, Any]) -> list[str]:
+    """What to know of a recommended classifier, a line each."""
+    held_out, lines = entry["held_out"], []
+    if counts := entry.get("counts"):
+        lines.append(f"{counts['labelled']:,} rows are labelled, and {counts['unlabelled']:,} are not.")
+    lines.append(f"On {held_out['rows']:,} {held_out['method']} rows: {_scores(held_out['metrics'])}.")
+    weakest = sorted(held_out["classes"].items(), key=lambda item: item[1]["f1"])[:_LISTED]
+    lines.append("Lowest F1: " + ", ".join(f"{label} {scores['f1']:.2f}" for label, scores in weakest) + ".")
+    if pairs := held_out["confused"][:_LISTED]:
+        listed = ", ".join(f"{pair['label']} as {pair['predicted']} ({pair['rows']:,})" for pair in pairs)
+        lines.append(f"Most confused: {listed}.")
+    if len(held_out["learning_curve"]) > 1:
+        lines.append(more_labels_text(held_out["learning_curve"]))
+    return [*lines, automation_text(entry["automation"])]
+
+
 def print_results(summary: list[dict[str, Any]]) -> None:
-    table = Table("Entry", "Test scores", "Registry", box=box.SIMPLE_HEAD)
+    """Print the table of summary.json, the findings on each recommended model, and what to do next."""
+    table = Table("Entry", "Held out", "Test scores", "Registry", box=box.SIMPLE_HEAD)
     table.columns[0].overflow = "fold"
-    for row in result_rows(summary):
-        table.add_row(*map(Text, row))
-    console = Console(highlight=False)
-    console.width = max(console.width, 100) if not console.is_terminal else console.width
+    for entry in summary:
+        for name, scores, standing in result_rows([entry]):
+            table.add_row(*map(Text, (name, _held_out_cell(entry), scores, standing)))
+    console = Console(highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.width = max(console.width, 120)
     console.print(table)
+    recommended = [entry for entry in summary if "recommended" in entry]
+    for entry in recommended:
+        console.print(f"Recommended: {entry['name']}. {entry['recommended']}", style="bold")
+        console.print(Padding("\n".join(_findings(entry)), (0, 0, 1, 2), expand=False))
     console.print("The report:    reports/index.html\nCompare runs:  munseo ui")
-    if models := [entry["name"] for entry in summary if "promotion" in entry]:
-        console.print(f"Use a model:   munseo predict {models[0]} FILE", markup=False)
+    if models := recommended or [entry for entry in summary if "promotion" in entry]:
+        console.print(f"Use a model:   munseo predict {models[0]['name']} FILE")
 
 
 def print_explanation(explanation: Explanation) -> None:
+    """Print the text with its words shaded by their weights, and then the strongest words."""
     console = Console(highlight=False)
     console.print(
         Text.assemble(
             (explanation.label, "bold"), f"  score {explanation.score:.3f}, by {explanation.method}\n"
         )
     )
-    table, strongest = Table.grid(padding=(0, 2)), dict[str, float]()
+    table = Table.grid(padding=(0, 2))
+    strongest: dict[str, float] = {}
     for weight, line in zip(explanation.sentence_weights, shade(explanation), strict=True):
         sentence = Text()
         for piece, strength in line.pieces:

@@ -80,4 +80,5 @@ class EnsembleScorer(Scorer):
         self.members = members
         self.weights = weights
         self.thread_safe = all(member.model.thread_safe for member in members)
+        self.occlusion_work = min(member.model.occlusion_work for member in members)
         self.reads_tokens = any(member.model.reads_tokens for member in members)

@@ -96,6 +96,7 @@ class SparseWeights:
 
 class LinearScorer(Scorer):
     thread_safe = True
+    occlusion_work = 3_000_000
     features: Features
     weights: DenseWeights | SparseWeights
     scale: np.ndarray

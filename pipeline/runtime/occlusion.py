@@ -1,45 +1,94 @@
 """Word importance for any classifier, by leaving words out."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
-from pipeline.text.align import align
-from pipeline.text.documents import Documents
+from pipeline.text.align import Span, align
+from pipeline.text.documents import Documents, Sentences
 from pipeline.text.explanation import Explanation
 
-_MOST_WORDS = 600  # each costs one prediction; a longer document's earliest words are the ones tried
+_PASSAGE_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class _Passage:
+    """A text and its tokens, which the model reads once whole and once without each distinct word."""
+
+    text: str
+    sentences: Sentences
+    spans: list[Span]
+
+    @property
+    def tokens(self) -> list[str]:
+        return list(chain.from_iterable(self.sentences))
+
+    @property
+    def work(self) -> int:
+        """The bytes of text that this takes."""
+        return len(set(self.tokens)) * len(self.text.encode(errors="replace"))
+
+    def without(self, word: str) -> tuple[str, Sentences]:
+        pieces, position = [], 0
+        for token, (start, end) in zip(self.tokens, self.spans, strict=True):
+            if token == word:
+                pieces.append(self.text[position:start])
+                position = end
+        sentences = [[token for token in sentence if token != word] for sentence in self.sentences]
+        return "".join(pieces) + self.text[position:], sentences
+
+    def parts(self, work: int) -> Iterator["_Passage"]:
+        """Short passages from its start, as many as `work` pays for."""
+        tokens = self.tokens
+        for first in range(0, len(tokens), _PASSAGE_TOKENS):
+            own = slice(first, first + _PASSAGE_TOKENS)
+            begin, end = self.spans[own][0][0], self.spans[own][-1][1]
+            spans = [(left - begin, right - begin) for left, right in self.spans[own]]
+            part = _Passage(self.text[begin:end], [tokens[own]], spans)
+            work -= part.work
+            if work < 0:
+                return
+            yield part
 
 
 def occlusion(
     document: Documents,
     labels: list[str],
     predict: Callable[[Documents], np.ndarray],
-    multilabel: bool = False,
+    multilabel: bool,
+    work: int,
 ) -> Explanation:
-    """Take each distinct word out of the text and the tokens, and see how far the label's log-odds fall."""
-    text, sentences, tokens = document.texts[0], document.tokens.sentences(0), document.tokens.flat(0)
-    counts, spans = Counter(tokens), align(text, tokens)
-    words = list(counts)[:_MOST_WORDS]
+    """Take each distinct word out of the text and the tokens, and see how far the label's log-odds fall.
 
-    def text_without(word: str) -> str:
-        cuts = [
-            0,
-            *(edge for token, span in zip(tokens, spans, strict=True) if token == word for edge in span),
-        ]
-        return "".join(text[a:b] for a, b in zip(cuts[::2], [*cuts[1::2], len(text)], strict=True))
-
-    variants = Documents.of(
-        [text, *map(text_without, words)],
-        [sentences, *([[t for t in sentence if t != word] for sentence in sentences] for word in words)],
-    )
-    scores = predict(variants)
+    The model reads about `work` bytes at most. Where the whole document would cost more, a word is weighed
+    within its own short passage, and the words past the budget get no weight.
+    """
+    text, sentences = document.texts[0], document.tokens.sentences(0)
+    whole = _Passage(text, sentences, align(text, document.tokens.flat(0)))
+    passages = [whole] if whole.work <= work else list(whole.parts(work))
+    counts = [Counter(passage.tokens) for passage in passages]
+    variants = [(text, sentences)]
+    for passage, words in zip(passages, counts, strict=True):
+        variants += [(passage.text, passage.sentences), *map(passage.without, words)]
+    scores = predict(Documents.of(*zip(*variants, strict=True)))
     best = int(scores[0].argmax())
-    against = 1 - scores[:, best] if multilabel else np.delete(scores, best, axis=1).sum(1)
-    odds = np.log(scores[:, best] + 1e-300) - np.log(against + (1e-16 if multilabel else 1e-300))
-    fall = dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True))
-    weights = [[fall.get(token, 0.0) / counts[token] for token in sentence] for sentence in sentences]
+
+    odds = iter(_log_odds(scores[1:], best, multilabel).tolist())
+    falls: list[float] = []
+    for passage, words in zip(passages, counts, strict=True):
+        intact = next(odds)
+        fall = {word: (intact - next(odds)) / count for word, count in words.items()}
+        falls += [fall[token] for token in passage.tokens]
+    of_tokens = iter(falls + [0.0] * (len(whole.spans) - len(falls)))
+    weights = [list(islice(of_tokens, len(sentence))) for sentence in sentences]
     support = np.array([max(sum(row), 0.0) for row in weights])
     shares = (support / (support.sum() or 1)).tolist()
     return Explanation(text, labels[best], float(scores[0, best]), "occlusion", sentences, weights, shares)
+
+
+def _log_odds(scores: np.ndarray, label: int, multilabel: bool) -> np.ndarray:
+    against = 1 - scores[:, label] + 1e-16 if multilabel else np.delete(scores, label, axis=1).sum(1)
+    return np.log(scores[:, label] + 1e-300) - np.log(against + 1e-300)

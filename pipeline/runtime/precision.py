@@ -64,12 +64,22 @@ class PrecisionCurve:
         point = self.point(precision)
         return np.inf if point is None else self.thresholds[point]
 
+    def highest(self) -> float:
+        """The highest precision that it can promise, rounded down."""
+        return float(np.floor(self.promised().max(initial=0) * 1000) / 1000)
+
+    def checked_on(self, confidence: np.ndarray, correct: np.ndarray) -> "PrecisionCurve":
+        """What the same thresholds do with other answers."""
+        reached = [confidence >= threshold for threshold in self.thresholds]
+        accepted = [int(rows.sum()) for rows in reached]
+        right = [int(correct[rows].sum()) for rows in reached]
+        return PrecisionCurve(len(confidence), self.thresholds, accepted, right)
+
     def shortfall(self, precision: float) -> str:
         """Says that a target can't be met, and what can."""
-        most = np.floor(self.promised().max(initial=0) * 1000) / 1000
         return (
             f"{precision * 100:g}% precision can't be promised: the {self.rows:,} held-out rows support "
-            f"at most {most:.1%}. Every answer needs review. Ask for less, or label more rows."
+            f"at most {self.highest():.1%}. Every answer needs review. Ask for less, or label more rows."
         )
 
     def save(self, path: Path) -> None:

@@ -23,6 +23,8 @@ class Scorer(Predictor):
     target: ClassVar[Target] = "label"
     attends: ClassVar[bool] = False
     """Whether `explain` gives attention weights."""
+    occlusion_work: int = 160_000
+    """The bytes of text that it may read for one explanation: a few seconds' worth."""
     labels: list[str]
     decisions: Decisions
     """Whether it is single-label or multi-label, and how logits become labels."""
@@ -96,4 +98,4 @@ class Scorer(Predictor):
 
     def explain(self, document: Documents) -> Explanation:
         """Why one document got its label. Models with attention show that instead."""
-        return occlusion(document, self.labels, self.predict, self.decisions.multilabel)
+        return occlusion(document, self.labels, self.predict, self.decisions.multilabel, self.occlusion_work)

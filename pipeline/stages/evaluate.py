@@ -1,36 +1,39 @@
 """Score a model on the test documents. `promote` adds the result to the model's MLflow run."""
 
-import time
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
 from pipeline.base.files import atomic_folder, write_json
 from pipeline.base.lazy import pick
-from pipeline.models import EVALUATORS
+from pipeline.models import EVALUATORS, KINDS
 from pipeline.records import Costs, ModelResult, RunRecord, Spread
 from pipeline.report.figures import draw_curve
 from pipeline.runtime.folder import predicting_size
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.predictor import open_predictor
 from pipeline.stages.inputs import Inputs
+from pipeline.stages.speed import texts_per_second
 from pipeline.text.documents import Documents
 from pipeline.workspace.layout import Workspace
-
-_TIMED_DOCUMENTS = 256
 
 
 def run(workspace: Workspace, name: str) -> None:
     record = RunRecord.read(workspace.run_record(name) / "run.json")
-    folder, dataset = workspace.report("models", name), record.params["dataset"]
+    folder = workspace.report("models", name)
+    dataset = record.params["dataset"]
     trained = TrainedModel.load(workspace.model(name), device_for(record.params))
     model = trained.model
     test = Inputs(workspace, dataset, model.target, model.reads_tokens).part("test")
     with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
-        speed = _speed(trained, test)  # first, before a tokenizer has remembered any word
-        scores = pick(EVALUATORS, model.target, "target")(
-            model, test, trained.text.tokenizer.tokenize, details
-        )
+        speed = texts_per_second(trained, test.texts)  # first, before a tokenizer has remembered any word
+        evaluate = pick(EVALUATORS, model.target, "target")
+        if model.target == "label":
+            scores = evaluate(trained, test, details)
+        else:
+            scores = evaluate(model, test, trained.text.tokenizer.tokenize, details)
+        if KINDS[trained.kind].features == "teacher":
+            scores["teacher"] = record.params["features"].removesuffix(".model")
         model.export(details, test)
         if len(record.curve) > 1:
             draw_curve(details / "curve.png", record.curve)
@@ -60,7 +63,7 @@ def run(workspace: Workspace, name: str) -> None:
 
 
 def device_for(params: dict[str, Any]) -> str:
-    """The one that training named, unless the model has come to a machine without it."""
+    """The device that training named, unless the model has come to a machine without it."""
     if params.get("device", "cpu") in ("auto", "cpu"):
         return params.get("device", "cpu")
     from pipeline.base.device import devices
@@ -78,12 +81,3 @@ def _spreads(trained: TrainedModel, seeds: Path, folds: list[float], test: Docum
     return {
         key: Spread(scores=each, mean=mean(each), std=stdev(each)) for key, each in scores.items() if each
     }
-
-
-def _speed(trained: TrainedModel, test: Documents) -> float:
-    """Documents a second from text, with cleaning and tokenizing but without start-up."""
-    sample = test.texts[:: -(-len(test) // _TIMED_DOCUMENTS)]
-    trained.predict(["시작 start"])
-    began = time.perf_counter()
-    trained.predict(sample)
-    return len(sample) / (time.perf_counter() - began)

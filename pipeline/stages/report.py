@@ -12,6 +12,11 @@ def run(workspace: Workspace) -> None:
     entries = read_json(workspace.root / "data" / "checked" / "report.json")
     cards = {name: read_json(workspace.prepared(name) / "card.json") for name in entries["datasets"]}
     results = gather(reports, entries)
+    for model in results["models"]:
+        counts = cards[model["dataset"]]["counts"]
+        if "classes" in model:
+            model["counts"] = {kind: counts[kind] for kind in ("labelled", "unlabelled") if kind in counts}
     write_text(reports / "index.html", render_report(cards, results))
-    write_json(reports / "summary.json", summary := summarize(results))
+    summary = summarize(results)
+    write_json(reports / "summary.json", summary)
     print_results(summary)

@@ -1,0 +1,79 @@
+"""Which classifier to use, and the order of the others, from held-out rows alone."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.metrics.classification import mcnemar
+from pipeline.runtime.record import HeldOutAnswers
+from pipeline.text.labels import split_labels
+
+_PREFERRED, _NEVER_RECOMMENDED = "best", "student"
+_CLEARLY = 0.05  # the p-value below which a lead is not put down to chance
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    kind: str
+    rows: dict[str, tuple[int, int]]
+    """By each held-out row's key, the two terms of F1: twice the right labels, and the given and true ones."""
+
+    @classmethod
+    def of(cls, name: str, kind: str, answers: HeldOutAnswers) -> "Contender":
+        rows = {}
+        for key, truth, predicted in zip(answers.keys, answers.truth, answers.predicted, strict=True):
+            wanted, given = set(split_labels(truth)), set(split_labels(predicted))
+            rows[key] = 2 * len(wanted & given), len(wanted) + len(given)
+        return cls(name, kind, rows)
+
+    def _terms(self, keys: Collection[str]) -> np.ndarray:
+        return np.array([self.rows[key] for key in keys]).reshape(-1, 2).T
+
+    def score(self, keys: Collection[str]) -> float:
+        """Micro-F1 on these rows. With one label for each, that is the accuracy."""
+        hits, sizes = self._terms(keys).sum(1)
+        return float(hits / max(sizes, 1))
+
+    def clearly_beats(self, other: "Contender") -> bool:
+        """By the sign test, on all the rows that both have. With one label for each, that is McNemar's test."""
+        keys = self.rows.keys() & other.rows.keys()
+        mine, theirs = np.divide(*self._terms(keys)), np.divide(*other._terms(keys))
+        return self.score(keys) > other.score(keys) and mcnemar(mine > theirs, theirs > mine) < _CLEARLY
+
+
+@dataclass(frozen=True)
+class Ranking:
+    order: list[str]
+    """The recommended entry, and then the others by `scores`."""
+    scores: dict[str, float]
+    """On the rows that all have in common."""
+    rows: int
+    reason: str | None
+    """Why the first is recommended. None if none is."""
+
+
+def rank(contenders: list[Contender]) -> Ranking:
+    """Of equals, the one that more rows vouch for comes first, and then the one that was listed first."""
+    common = set.intersection(*(set(each.rows) for each in contenders))
+    scores = {each.name: each.score(common) for each in contenders}
+    ordered = sorted(contenders, key=lambda each: (-scores[each.name], -len(each.rows)))
+    eligible = [each for each in ordered if each.kind != _NEVER_RECOMMENDED]
+    if not eligible:
+        return Ranking([each.name for each in ordered], scores, len(common), None)
+    chosen, reason = _choose(eligible, len(common))
+    others = [each.name for each in ordered if each is not chosen]
+    return Ranking([chosen.name, *others], scores, len(common), reason)
+
+
+def _choose(ordered: list[Contender], rows: int) -> tuple[Contender, str]:
+    if len(ordered) == 1:
+        return ordered[0], "It is the only candidate."
+    preferred = next((each for each in ordered if each.kind == _PREFERRED), None)
+    if preferred is None:
+        return ordered[0], f"No entry scores higher on the {rows:,} held-out rows that all have in common."
+    for each in ordered:
+        if each.clearly_beats(preferred):
+            return each, f"It is clearly better than {preferred.name} on the held-out rows that both have."
+    return preferred, "No other entry is clearly better on held-out rows."
