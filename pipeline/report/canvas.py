@@ -10,9 +10,12 @@ from pathlib import Path
 import matplotlib
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from pipeline.base.files import atomic_file
+
+PADDING = 0.4
 
 
 @cache
@@ -36,11 +39,12 @@ def canvas(path: Path, title: str, size: tuple[float, float] = (6, 4)) -> Iterat
     }
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # an emoji in a label shows as a box
-        figure = Figure(figsize=size, layout="constrained")
+        figure = Figure(figsize=size, dpi=110)
+        image = FigureCanvasAgg(figure)
         axes = figure.subplots()
         axes.set_title(title)
         yield axes
+        # With a layout engine, `savefig` would measure all the text three times.
+        figure.tight_layout(pad=PADDING)
         with atomic_file(path) as draft:
-            figure.savefig(
-                draft, format="png", dpi=110, metadata={"Software": None}, pil_kwargs={"compress_level": 3}
-            )
+            image.print_png(draft, metadata={"Software": None}, pil_kwargs={"compress_level": 3})

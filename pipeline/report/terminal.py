@@ -4,7 +4,6 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -53,7 +52,9 @@ def _findings(entry: dict[str, Any]) -> list[str]:
     """What to know of a recommended classifier, a line each."""
     held_out, lines = entry["held_out"], []
     if counts := entry.get("counts"):
-        lines.append(f"{counts['labelled']:,} rows are labelled, and {counts['unlabelled']:,} are not.")
+        lines.append(
+            f"Rows: {counts['labelled']:,} labelled, with test, and {counts['unlabelled']:,} unlabelled."
+        )
     lines.append(f"On {held_out['rows']:,} {held_out['method']} rows: {_scores(held_out['metrics'])}.")
     weakest = sorted(held_out["classes"].items(), key=lambda item: item[1]["f1"])[:_LISTED]
     lines.append("Lowest F1: " + ", ".join(f"{label} {scores['f1']:.2f}" for label, scores in weakest) + ".")
@@ -79,7 +80,7 @@ def print_results(summary: list[dict[str, Any]]) -> None:
     recommended = [entry for entry in summary if "recommended" in entry]
     for entry in recommended:
         console.print(f"Recommended: {entry['name']}. {entry['recommended']}", style="bold")
-        console.print(Padding("\n".join(_findings(entry)), (0, 0, 1, 2), expand=False))
+        console.print("".join(f"  {line}\n" for line in _findings(entry)), soft_wrap=True)
     console.print("The report:    reports/index.html\nCompare runs:  munseo ui")
     if models := recommended or [entry for entry in summary if "promotion" in entry]:
         console.print(f"Use a model:   munseo predict {models[0]['name']} FILE")

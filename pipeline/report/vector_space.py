@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
-from pipeline.report.canvas import canvas
+from pipeline.report.canvas import PADDING, canvas
 from pipeline.report.projection import flatten
 
 WORDS = 300
@@ -30,8 +29,8 @@ def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.
     with canvas(path, title, (11, 8)) as axes:
         axes.set_axis_off()
         axes.scatter(points[:, 0], points[:, 1], s=9, color="#3b76af", alpha=0.6, linewidths=0)
-        # Drawing settles the layout, and leaves one renderer with which to measure every label.
-        FigureCanvasAgg(cast(Figure, axes.figure)).draw()
+        axes.autoscale_view()  # labels are measured where they will be drawn
+        cast(Figure, axes.figure).tight_layout(pad=PADDING)
         taken: list[Bbox] = []
         for word, point in zip(words, points, strict=True):
             label = axes.annotate(

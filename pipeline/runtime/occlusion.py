@@ -11,6 +11,7 @@ from pipeline.text.align import Span, align
 from pipeline.text.documents import Documents, Sentences
 from pipeline.text.explanation import Explanation
 
+WORK = 160_000  # bytes of text, which a network reads in a few seconds
 _PASSAGE_TOKENS = 16
 
 
@@ -58,8 +59,8 @@ def occlusion(
     document: Documents,
     labels: list[str],
     predict: Callable[[Documents], np.ndarray],
-    multilabel: bool,
-    work: int,
+    multilabel: bool = False,
+    work: int = WORK,
 ) -> Explanation:
     """Take each distinct word out of the text and the tokens, and see how far the label's log-odds fall.
 

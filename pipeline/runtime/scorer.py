@@ -9,7 +9,7 @@ import numpy as np
 from pipeline.base.files import read_json
 from pipeline.metrics.classification import monitored
 from pipeline.runtime.decisions import Decisions, MultiLabel, SingleLabel
-from pipeline.runtime.occlusion import occlusion
+from pipeline.runtime.occlusion import WORK, occlusion
 from pipeline.runtime.prediction import Prediction, Target
 from pipeline.runtime.predictor import Predictor
 from pipeline.text.documents import Documents
@@ -23,8 +23,8 @@ class Scorer(Predictor):
     target: ClassVar[Target] = "label"
     attends: ClassVar[bool] = False
     """Whether `explain` gives attention weights."""
-    occlusion_work: int = 160_000
-    """The bytes of text that it may read for one explanation: a few seconds' worth."""
+    occlusion_work: int = WORK
+    """The bytes of text that it may read for one explanation."""
     labels: list[str]
     decisions: Decisions
     """Whether it is single-label or multi-label, and how logits become labels."""

@@ -7,6 +7,7 @@ from typing import Any
 from pipeline.base.files import atomic_folder, write_json
 from pipeline.base.lazy import pick
 from pipeline.models import EVALUATORS, KINDS
+from pipeline.pretrained.cache import cached_in
 from pipeline.records import Costs, ModelResult, RunRecord, Spread
 from pipeline.report.figures import draw_curve
 from pipeline.runtime.folder import predicting_size
@@ -24,12 +25,14 @@ def run(workspace: Workspace, name: str) -> None:
     dataset = record.params["dataset"]
     trained = TrainedModel.load(workspace.model(name), device_for(record.params))
     model = trained.model
-    test = Inputs(workspace, dataset, model.target, model.reads_tokens).part("test")
+    inputs = Inputs(workspace, dataset, model.target, model.reads_tokens)
+    test = inputs.part("test")
     with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
         speed = texts_per_second(trained, test.texts)  # first, before a tokenizer has remembered any word
         evaluate = pick(EVALUATORS, model.target, "target")
         if model.target == "label":
-            scores = evaluate(trained, test, details)
+            with cached_in(inputs.cache):
+                scores = evaluate(trained, test, details)
         else:
             scores = evaluate(model, test, trained.text.tokenizer.tokenize, details)
         if KINDS[trained.kind].features == "teacher":
@@ -39,6 +42,8 @@ def run(workspace: Workspace, name: str) -> None:
             draw_curve(details / "curve.png", record.curve)
         for picture in list(details.glob("*.png")):
             picture.replace(figures / picture.name)
+        with cached_in(inputs.cache):
+            spreads = _spreads(trained, workspace.run_record(name) / "seeds", record.folds, test)
         size = predicting_size(trained.folder) / 1e6
         result = ModelResult(
             name=name,
@@ -46,7 +51,7 @@ def run(workspace: Workspace, name: str) -> None:
             model=trained.kind,
             caveat=model.caveat(),
             **scores,
-            spreads=_spreads(trained, workspace.run_record(name) / "seeds", record.folds, test),
+            spreads=spreads,
             costs=Costs(train_seconds=record.train_seconds, documents_per_second=speed, size_mb=size),
             test_documents=len(test),
             run=record.run,

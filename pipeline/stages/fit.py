@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.base.files import atomic_folder, write_text
+from pipeline.pretrained.cache import cached_in
 from pipeline.records import RunRecord
 from pipeline.stages.inputs import Inputs
 from pipeline.tracking.runs import tracked
@@ -68,7 +69,7 @@ def fit_entry(entry: Entry, inputs: Inputs, fit: Fit = fit_here) -> None:
             if held_out:
                 model.held_out = replace(held_out, learning_curve=model.held_out.learning_curve)  # type: ignore[attr-defined]
 
-        with atomic_folder(workspace.model(name)) as draft:
+        with atomic_folder(workspace.model(name)) as draft, cached_in(inputs.cache):
             others = inputs.other_rows(train, validation)
             columns, reviewed = inputs.text_columns(), inputs.reviewed()
             save_model(draft, entry.kind, model, inputs.text, train, validation, others, columns, reviewed)

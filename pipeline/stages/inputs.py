@@ -29,6 +29,11 @@ class Inputs:
     def text(self) -> TextProcessor:
         return TextProcessor.load(self.workspace.tokenized(self.dataset), self.tokenized)
 
+    @property
+    def cache(self) -> Path:
+        """The folder for what is costly to compute again, such as sentence vectors."""
+        return self.workspace.state / "cache"
+
     def part(self, *parts: str) -> Documents:
         """The documents of these parts that have the target."""
         documents = read_documents(self.workspace.documents(self.dataset), parts, self.target, self.tokenized)
@@ -74,5 +79,5 @@ class Inputs:
             multilabel=is_multilabel([*train.labels, *validation.labels]),
             named_tokenizer=self.workspace.names_tokenizer(self.dataset),
             unlabelled=self.unlabelled,
-            cache=self.workspace.state / "cache",
+            cache=self.cache,
         )
