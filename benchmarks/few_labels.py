@@ -63,14 +63,14 @@ SETS = {
 }
 
 
-def workspace(name: str, data_dir: Path) -> Path:
+def workspace(name: str, data_dir: Path, sets: dict[str, FewLabels] = SETS) -> Path:
     """Make the set's workspace, unless it is there."""
     folder = WORK / "few-labels" / name
     if not (folder / "params.yaml").exists():
-        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in SETS[name].rows(data_dir))
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in sets[name].rows(data_dir))
         write_text(folder / "rows.jsonl", "".join(lines))
         command = [sys.executable, "-m", "pipeline", "init", ".", "--data", "rows.jsonl", "--name", name]
-        subprocess.run([*command, *SETS[name].options], cwd=folder, check=True)
+        subprocess.run([*command, *sets[name].options], cwd=folder, check=True)
     return folder
 
 
