@@ -11,13 +11,14 @@ from pipeline.base.files import check_format, read_json, write_json
 FORMAT = 1  # a record without the key is of this format too
 
 
-class Record(BaseModel):
+class StageRecord(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     format: int = FORMAT
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Load and check a record. One of a newer format is refused."""
         stored = read_json(path)
         check_format(stored.get("format", FORMAT), FORMAT, str(path))
         try:
@@ -26,11 +27,11 @@ class Record(BaseModel):
             raise MunseoError(f"{path} is damaged ({error}).", "Delete it, and run `dvc repro`.") from None
 
     def write(self, path: Path) -> None:
-        """Fields that this kind of entry doesn't have are left out."""
+        """Save the record. Fields that this kind of entry doesn't have are left out."""
         write_json(path, {"format": self.format, **self.model_dump(mode="json", exclude_unset=True)})
 
 
-class RunRecord(Record):
+class RunRecord(StageRecord):
     """How a model or an ensemble was trained."""
 
     run: str
@@ -48,7 +49,7 @@ class RunRecord(Record):
     """Of the data, features, settings and code."""
 
 
-class Result(Record):
+class Result(StageRecord):
     name: str
     dataset: str
     model: str
@@ -64,7 +65,7 @@ class EmbeddingResult(Result):
     width: int
 
 
-class GraphResult(Record):
+class GraphResult(StageRecord):
     name: str
     dataset: str
     transductive: bool

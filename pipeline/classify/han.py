@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from pipeline.base.device import predicting
-from pipeline.classify.inputs import Batch, Inputs
+from pipeline.classify.inputs import Batch, EncodedDocuments
 from pipeline.classify.neural import NeuralClassifier, NeuralSettings
 from pipeline.nn.dropout import Dropout
 from pipeline.nn.gru import BiGRU
@@ -64,10 +64,8 @@ class HANNetwork(nn.Module):
         self.words = words
         self.word_encoder, self.word_pooling = BiGRU(words.width, settings.hidden), pooling(width)
         self.sentence_encoder, self.sentence_pooling = BiGRU(width, settings.hidden), pooling(width)
-        self.embedding_dropout, self.dropout = (
-            Dropout(settings.embedding_dropout),
-            Dropout(settings.dropout),
-        )
+        self.embedding_dropout = Dropout(settings.embedding_dropout)
+        self.dropout = Dropout(settings.dropout)
         self.output = nn.Linear(width, classes)
 
     def states(self, batch: Batch) -> tuple[tuple[Tensor, Segments], tuple[Tensor, Segments]]:
@@ -95,8 +93,8 @@ class HierarchicalNetwork(NeuralClassifier[HANSettings]):
     def choose_max_length(self, train: Documents) -> int:
         return self.settings.max_sentence_length
 
-    def inputs(self, documents: Documents) -> Inputs:
-        return Inputs(documents.tokens, self.words, self.max_length, self.settings.max_sentences)
+    def inputs(self, documents: Documents) -> EncodedDocuments:
+        return EncodedDocuments(documents.tokens, self.words, self.max_length, self.settings.max_sentences)
 
 
 class HANAverage(HierarchicalNetwork):
@@ -113,11 +111,9 @@ class HAN(HierarchicalNetwork):
 
     def explain(self, document: Documents) -> Explanation:
         """The attention weights α_it and α_i. Text past the model's limits comes last, with no weight."""
-        batch, tokens, scores = (
-            self.inputs(document).batch(np.array([0])),
-            document.tokens.flat(0),
-            self.predict(document)[0],
-        )
+        batch = self.inputs(document).batch(np.array([0]))
+        tokens = document.tokens.flat(0)
+        scores = self.predict(document)[0]
         with predicting(self.network):
             word_level, sentence_level = self.network.states(batch)
             of_words = self.network.word_pooling.weights(*word_level).tolist()  # type: ignore[operator]
@@ -126,11 +122,9 @@ class HAN(HierarchicalNetwork):
         sentences = [tokens[a:b] for a, b in pairwise(cuts)]
         weights = [of_words[a:b] for a, b in pairwise(cuts)]
         if unread := tokens[cuts[-1] :]:
-            sentences, weights, of_sentences = (
-                [*sentences, unread],
-                [*weights, [0.0] * len(unread)],
-                [*of_sentences, 0.0],
-            )
+            sentences.append(unread)
+            weights.append([0.0] * len(unread))
+            of_sentences.append(0.0)
         label, score = self.labels[scores.argmax()], float(scores.max())
         return Explanation(
             document.texts[0], label, score, "attention", sentences, weights, of_sentences[: len(sentences)]

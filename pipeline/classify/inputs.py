@@ -20,8 +20,8 @@ class Batch:
     """[documents], each at least 1."""
 
 
-class Inputs:
-    """A document with no tokens is read as one unknown word."""
+class EncodedDocuments:
+    """Documents as sentences of word-table rows. One with no tokens is read as one unknown word."""
 
     def __init__(
         self, tokens: Tokens, words: WordTable, max_words: int, max_sentences: int | None = None
@@ -55,6 +55,7 @@ class Inputs:
         self.lengths = np.diff(offsets(self.sentence_lengths)[self.first_sentences])
 
     def batch(self, documents: np.ndarray) -> Batch:
+        """The documents at these positions."""
         counts = self.sentence_counts[documents]
         sentences = ranges(self.first_sentences[documents], counts)
         lengths = self.sentence_lengths[sentences]

@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import nn
 
 from pipeline.base.files import read_json, write_json
-from pipeline.classify.inputs import Inputs
+from pipeline.classify.inputs import EncodedDocuments
 from pipeline.classify.network import NetworkClassifier, NetworkSettings
 from pipeline.nn.words import WordSettings, WordTable
 from pipeline.text.documents import Documents
@@ -40,8 +40,8 @@ class NeuralClassifier(NetworkClassifier[S]):
     @abstractmethod
     def choose_max_length(self, train: Documents) -> int: ...
 
-    def inputs(self, documents: Documents) -> Inputs:
-        return Inputs(documents.tokens, self.words, self.max_length)
+    def inputs(self, documents: Documents) -> EncodedDocuments:
+        return EncodedDocuments(documents.tokens, self.words, self.max_length)
 
     def start(self, train: Documents, context: FitContext) -> None:
         self.words = WordTable.build(train.tokens, self.settings, context.features)

@@ -16,12 +16,12 @@ def tables(truth: np.ndarray, predicted: np.ndarray) -> tuple[list[str], np.ndar
 
 
 def micro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """With one label for each document, this is the accuracy."""
+    """F1 over all labels of all documents. With one label for each document, this is the accuracy."""
     return float(2 * (truth & predicted).sum() / max(truth.sum() + predicted.sum(), 1))
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """Over the labels that occur on either side."""
+    """The mean F1 of the labels that occur on either side."""
     both = truth.sum(0) + predicted.sum(0)
     return float(np.mean(2 * (truth & predicted).sum(0)[both > 0] / both[both > 0]))
 
@@ -30,7 +30,7 @@ MONITORS = {"accuracy": micro_f1, "micro_f1": micro_f1, "macro_f1": macro_f1}
 
 
 def micro_f1_interval(truth: np.ndarray, predicted: np.ndarray) -> tuple[float, float]:
-    """95%, by the bootstrap over documents."""
+    """The 95% interval of micro-F1, by the bootstrap over documents."""
     counts = np.column_stack([2 * (truth & predicted).sum(1), truth.sum(1) + predicted.sum(1)])
     kinds, sizes = np.unique(counts, axis=0, return_counts=True)
     sums = np.random.default_rng(0).multinomial(len(counts), sizes / len(counts), _RESAMPLES) @ kinds

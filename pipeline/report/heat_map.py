@@ -9,15 +9,15 @@ from pipeline.text.explanation import Explanation
 
 
 @dataclass(frozen=True)
-class Line:
+class ShadedSentence:
     strength: float
     """The sentence's weight, as a share of the greatest."""
     pieces: list[tuple[str, float]]
     """The sentence's own text in pieces, each with a strength from -1 to 1."""
 
 
-def shade(explanation: Explanation) -> list[Line]:
-    """A word's attention is scaled by the root of its sentence's, so a weak sentence's best word still shows."""
+def shade(explanation: Explanation) -> list[ShadedSentence]:
+    """Each sentence in shaded pieces. Attention is scaled by the root of its sentence's, so weak ones still show."""
     text = explanation.text
     scales = [w**0.5 if explanation.method == "attention" else 1.0 for w in explanation.sentence_weights]
     strengths = [
@@ -25,23 +25,27 @@ def shade(explanation: Explanation) -> list[Line]:
     ]
     top_word = max(map(abs, chain(*strengths)), default=0.0) or 1.0
     top_sentence = max(explanation.sentence_weights, default=0.0) or 1.0
-    spans, position, lines = iter(align(text, list(chain(*explanation.sentences)))), 0, []
+    spans = iter(align(text, list(chain(*explanation.sentences))))
+    position = 0
+    lines = []
     for weight, row in zip(explanation.sentence_weights, strengths, strict=True):
         pieces = []
         for (start, end), strength in zip(islice(spans, len(row)), row, strict=True):
             pieces += [(text[position:start], 0.0), (text[start:end], strength / top_word)]
             position = end
-        lines.append(Line(weight / top_sentence, [piece for piece in pieces if piece[0]]))
+        lines.append(ShadedSentence(weight / top_sentence, [piece for piece in pieces if piece[0]]))
     if lines and text[position:]:
         lines[-1].pieces.append((text[position:], 0.0))
     return lines
 
 
 def heat_map_fragment(explanation: Explanation) -> str:
+    """One heat map, as HTML for a page of the report."""
     return render("heat_map.html.j2", explanation=explanation, lines=shade(explanation))
 
 
 def heat_map_page(explanations: list[Explanation]) -> str:
+    """A whole HTML page of heat maps."""
     return render_page(
         "heat_maps.html.j2", "Heat maps", fragments=[heat_map_fragment(each) for each in explanations]
     )

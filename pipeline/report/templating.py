@@ -16,6 +16,7 @@ _templates.filters.update(score="{:.3f}".format, count_of="{:,.0f}".format)
 
 
 def render(template: str, **values: Any) -> str:
+    """Fill in a template of the folder `templates`."""
     return _templates.get_template(template).render(**values)
 
 

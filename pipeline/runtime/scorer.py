@@ -18,7 +18,7 @@ from pipeline.text.labels import label_cells
 
 
 class Scorer(Predictor):
-    """A new one writes `logits` and `read`."""
+    """A trained classifier. A new one writes `logits` and `read`."""
 
     target: ClassVar[Target] = "label"
     attends: ClassVar[bool] = False

@@ -9,7 +9,7 @@ from pipeline.records import RunRecord
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.record import HeldOut
 from pipeline.stages import evaluate
-from pipeline.stages.fit import Entry, fit_entry
+from pipeline.stages.fit import FitJob, fit_entry
 from pipeline.stages.inputs import Inputs
 from pipeline.workspace.entries import EnsembleWiring
 from pipeline.workspace.layout import Workspace
@@ -26,7 +26,7 @@ def run(workspace: Workspace, name: str) -> None:
     hashes = read_json(workspace.gathered(name))
     params = {**wiring.model_dump(), **model.settings.model_dump(mode="json"), **device}
     params |= {"model": ENSEMBLE, "dataset": dataset, "data_hash": hashes["documents"]}
-    entry = Entry(
+    entry = FitJob(
         name,
         ENSEMBLE,
         model,

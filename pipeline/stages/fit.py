@@ -18,7 +18,9 @@ from pipeline.workspace.fingerprint import content_hash
 
 
 @dataclass(frozen=True)
-class Entry:
+class FitJob:
+    """An entry's model, with what its record says of it."""
+
     name: str
     kind: str
     model: Model
@@ -35,10 +37,12 @@ class Entry:
 
 
 def fit_here(model: Model, *arguments: Any) -> None:
+    """Fit a model in this process."""
     model.fit(*arguments)
 
 
-def fit_entry(entry: Entry, inputs: Inputs, fit: Fit = fit_here) -> None:
+def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
+    """Fit the model, with its seeds and folds, in an MLflow run. Write its folder and run.json."""
     workspace, name, model = inputs.workspace, entry.name, entry.model
     checkpoints = workspace.checkpoints(name)
     with (

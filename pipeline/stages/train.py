@@ -5,7 +5,7 @@ from functools import partial
 from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import cluster_of
 from pipeline.models import model_class
-from pipeline.stages.fit import Entry, fit_entry
+from pipeline.stages.fit import FitJob, fit_entry
 from pipeline.stages.inputs import Inputs
 from pipeline.workspace.entries import ModelWiring
 from pipeline.workspace.fingerprint import content_hash, training_fingerprint
@@ -25,7 +25,7 @@ def run(workspace: Workspace, name: str) -> None:
         "data_hash": content_hash(workspace.documents(wiring.dataset)),
     }
     fingerprint = training_fingerprint(workspace, name)
-    entry = Entry(name, wiring.model, kind(settings), params, fingerprint, wiring.seeds, wiring.folds)
+    entry = FitJob(name, wiring.model, kind(settings), params, fingerprint, wiring.seeds, wiring.folds)
     with connected(cluster_of(workspace.params) if kind.data_parallel else None) as pool:
         if pool:
             from pipeline.cluster.ranks import fit_together

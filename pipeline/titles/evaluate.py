@@ -26,9 +26,11 @@ _LONGEST_SENTENCE = 500  # tokens; text without full stops is one sentence
 
 
 def sentence_text(text: str, sentences: Sentences, number: int) -> str:
+    """One sentence of a document, as the text spells it."""
     if not sentences:
         return ""
-    before, sentence = list(chain.from_iterable(sentences[:number])), sentences[number][:_LONGEST_SENTENCE]
+    before = list(chain.from_iterable(sentences[:number]))
+    sentence = sentences[number][:_LONGEST_SENTENCE]
     spans = locate(text, before + sentence)
     return text[spans[len(before), 0] : spans[-1, 1]]
 
@@ -37,8 +39,8 @@ def baselines(documents: Documents) -> dict[str, list[tuple[str, list[str]]]]:
     """Each baseline's title for each document, as text and as tokens."""
     found: dict[str, list[tuple[str, list[str]]]] = {name: [] for name in BASELINES}
     for text, sentences in zip(documents.texts, documents.tokens, strict=True):
-        numbers = 0, int(best_first(sentences, "textrank")[0]) if sentences else 0
-        for titles, number in zip(found.values(), numbers, strict=True):
+        central = int(best_first(sentences, "textrank")[0]) if sentences else 0
+        for titles, number in zip(found.values(), (0, central), strict=True):
             tokens = sentences[number][:_LONGEST_SENTENCE] if sentences else []
             titles.append((sentence_text(text, sentences, number), tokens))
     return found
@@ -64,6 +66,7 @@ def measure(
 
 
 def means(scores: dict[str, np.ndarray]) -> dict[str, float]:
+    """Each metric's mean over the documents."""
     return {name: float(values.mean()) for name, values in scores.items()}
 
 
@@ -74,6 +77,7 @@ def interval(values: np.ndarray) -> list[float]:
 
 
 def score_baselines(found: dict[str, list[tuple[str, list[str]]]], documents: Documents) -> dict[str, Any]:
+    """The mean metrics of each baseline, given what `baselines` returned."""
     scores = {}
     for name, pairs in found.items():
         titles = [title for title, _ in pairs]
@@ -85,7 +89,7 @@ def score_baselines(found: dict[str, list[tuple[str, list[str]]]], documents: Do
 
 
 def retokenized(titles: Sequence[str], tokenize: Tokenize) -> list[list[str]]:
-    """Users get text, and its spacing changes its morphemes, so the text is what is scored."""
+    """The titles' tokens. Users get text, and its spacing changes its morphemes, so the text is what is scored."""
     return [list(chain.from_iterable(sentences)) for sentences in tokenize(titles)]
 
 

@@ -10,8 +10,8 @@ from torch import Tensor
 from pipeline.nn.segments import Segments
 from pipeline.nn.words import WordTable
 from pipeline.text.documents import Tokens
-from pipeline.titles.lexicon import Lexicon, Title
-from pipeline.titles.source import Source
+from pipeline.titles.lexicon import Title, TitleVocabulary
+from pipeline.titles.source import SelectedBody
 
 PADDING = -1
 
@@ -25,7 +25,9 @@ def padded(arrays: Sequence[np.ndarray], device: torch.device) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Batch:
+class BodyBatch:
+    """Some bodies, as the encoder takes them."""
+
     segments: Segments
     rows: np.ndarray
     """[tokens], of the word table."""
@@ -36,14 +38,14 @@ class Batch:
     """[documents, S], of the lexicon."""
 
 
-class Examples:
-    """No source may be empty. Titles are needed only to train."""
+class TitleExamples:
+    """Bodies and titles as ids. No body may be empty, and titles are needed only to train."""
 
     def __init__(
         self,
-        sources: list[Source],
+        sources: list[SelectedBody],
         table: WordTable,
-        lexicon: Lexicon,
+        lexicon: TitleVocabulary,
         titles: Sequence[Title] = (),
         copying: bool = True,
     ) -> None:
@@ -60,9 +62,10 @@ class Examples:
             for title, source, ids in zip(titles, sources, self.ids, strict=False)
         ]
 
-    def batch(self, chosen: np.ndarray, device: torch.device) -> Batch:
+    def batch(self, chosen: np.ndarray, device: torch.device) -> BodyBatch:
+        """The bodies at these positions."""
         features = np.concatenate([self.sources[i].features for i in chosen])
-        return Batch(
+        return BodyBatch(
             Segments(self.lengths[chosen], device),
             np.concatenate([self.rows[i] for i in chosen]),
             self.extra,

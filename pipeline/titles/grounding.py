@@ -30,6 +30,8 @@ def _numbers(text: str) -> list[str]:
 
 
 class Body:
+    """A document's text, indexed for checking a title's words against it."""
+
     def __init__(self, text: str) -> None:
         self.text = text.lower()
         self.letters = set(self.text)
@@ -39,6 +41,7 @@ class Body:
         self.numbers = {*_numbers(text), *(p for d in parts for p in d), *(".".join(d[-2:]) for d in parts)}
 
     def supports(self, word: str) -> bool:
+        """Whether the body states this word or number, or the long form of a Korean abbreviation."""
         word = word.lower()
         if not self.letters.issuperset(word):
             return False

@@ -10,7 +10,7 @@ import numpy as np
 from pipeline.metrics.rouge import is_word
 from pipeline.titles.grounding import Body, find_names
 from pipeline.titles.settings import TitleSettings
-from pipeline.titles.source import Source, locate
+from pipeline.titles.source import SelectedBody, locate
 
 END, UNKNOWN, RESERVED = 0, 1, 2  # END also stands before the first token
 _LONGEST_TITLE = 100
@@ -18,6 +18,8 @@ _LONGEST_TITLE = 100
 
 @dataclass(frozen=True, slots=True)
 class Title:
+    """A training title: its tokens, and how its text spells and spaces them."""
+
     tokens: list[str]
     spellings: list[str]
     spaced: list[bool]
@@ -25,6 +27,7 @@ class Title:
 
     @classmethod
     def read(cls, text: str, tokens: list[str], punctuation: bool) -> "Title":
+        """Align a title's tokens with its text. Without `punctuation`, only its words are kept."""
         tokens = tokens[:_LONGEST_TITLE]
         pairs = zip(tokens, locate(text, tokens).tolist(), strict=True)
         kept = [(token, span) for token, span in pairs if punctuation or is_word(token)]
@@ -47,7 +50,7 @@ def is_content(token: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class TitleVocabulary:
     """Ids below `len(self)` are words. A body word outside them is `len(self)` + its first position."""
 
     words: list[str]
@@ -58,14 +61,17 @@ class Lexicon:
     """Tokens enough for nearly every training title."""
 
     @classmethod
-    def build(cls, titles: Sequence[Title], texts: Sequence[str], settings: TitleSettings) -> "Lexicon":
+    def build(
+        cls, titles: Sequence[Title], texts: Sequence[str], settings: TitleSettings
+    ) -> "TitleVocabulary":
+        """From the training titles, and the texts of their bodies."""
         counts = Counter(token for title in titles for token in set(title.tokens))
         common = [word for word, count in counts.items() if count >= settings.min_title_count]
         words = sorted(common, key=lambda word: (-counts[word], word))[: settings.title_words]
         forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for title in titles:
             for place, (token, spelling) in enumerate(zip(title.tokens, title.spellings, strict=True)):
-                forms[token][spelling] += place > 0  # the first word's capital is not its own
+                forms[token][spelling] += 1 if place else 0  # the first word's capital is not its own
         return cls(
             words,
             [forms[word].most_common(1)[0][0] for word in words],
@@ -86,29 +92,34 @@ class Lexicon:
 
     @cached_property
     def content(self) -> np.ndarray:
-        """[ids] bool."""
+        """Whether each id is a content word, which may not be repeated, [ids] bool."""
         return np.array([False] * RESERVED + [is_content(word) for word in self.words])
 
-    def source_ids(self, source: Source) -> np.ndarray:
+    def source_ids(self, source: SelectedBody) -> np.ndarray:
+        """The id by which each of a body's tokens is copied, [tokens]."""
         first: dict[str, int] = {}
-        index, size = self.index, len(self)
+        index = self.index
+        size = len(self)
         ids = [index.get(word) or first.setdefault(word, size + i) for i, word in enumerate(source.words)]
         return np.array(ids, np.int32)
 
     def title_ids(self, tokens: list[str], copyable: dict[str, int]) -> np.ndarray:
+        """A title's target ids, with END. `copyable` has the ids of its body's words."""
         return np.array([*(self.index.get(t) or copyable.get(t, UNKNOWN) for t in tokens), END], np.int32)
 
-    def tokens(self, ids: Sequence[int], source: Source) -> list[str]:
-        """Up to the first END. UNK, which only sampling can give, becomes a word that matches nothing."""
-        size, found = len(self), []
+    def tokens(self, ids: Sequence[int], source: SelectedBody) -> list[str]:
+        """The tokens up to the first END. UNK, which only sampling can give, becomes a word that matches nothing."""
+        size = len(self)
+        found = []
         for i in ids:
             if i == END:
                 break
-            found.append(
-                source.words[i - size] if i >= size else self.words[i - RESERVED] if i > 1 else "<unk>"
-            )
+            if i >= size:
+                found.append(source.words[i - size])
+            else:
+                found.append(self.words[i - RESERVED] if i >= RESERVED else "<unk>")
         return found
 
-    def lacking(self, body: Body) -> list[int]:
+    def unsupported_names(self, body: Body) -> list[int]:
         """The ids of the names that a body does not support."""
         return [self.index[name] for name in self.names if not body.supports(name)]

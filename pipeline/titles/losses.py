@@ -9,9 +9,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from pipeline.metrics.rouge import words
-from pipeline.titles.examples import PADDING, Examples, padded
-from pipeline.titles.lexicon import Lexicon
-from pipeline.titles.network import NEVER, Memory, TitleNetwork, Trail
+from pipeline.titles.examples import PADDING, TitleExamples, padded
+from pipeline.titles.lexicon import TitleVocabulary
+from pipeline.titles.network import MASKED, DecodedPrefix, Memory, TitleNetwork
 from pipeline.titles.reinforce import REWARDS, policy_loss
 from pipeline.titles.search import roll_out
 
@@ -24,10 +24,11 @@ def _binary(logits: Tensor, truth: Tensor, where: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Losses:
     network: TitleNetwork
-    lexicon: Lexicon
-    examples: Examples
+    lexicon: TitleVocabulary
+    examples: TitleExamples
 
     def forced(self, chosen: np.ndarray) -> tuple[Tensor, dict[str, float]]:
+        """The teacher-forcing loss of these examples, and no further figures."""
         return self._forced(chosen, self._encode(chosen)), {}
 
     def mixed(self, chosen: np.ndarray, gamma: float, longest: int) -> tuple[Tensor, dict[str, float]]:
@@ -35,7 +36,7 @@ class Losses:
         network, memory = self.network, self._encode(chosen)
         sample, greedy = roll_out(network, memory, longest)
         rewards = self._rewards(chosen, sample, greedy)
-        scores = network.decode(memory, Trail.forced(sample, memory), noisy=False).scores
+        scores = network.decode(memory, DecodedPrefix.forced(sample, memory), noisy=False).scores
         log_probability = network.log_likelihood(scores, sample, memory).sum(1)
         sampled, baseline = torch.from_numpy(rewards).to(log_probability)
         policy = policy_loss(log_probability, sampled, baseline, network.settings.rescale_reward)
@@ -53,10 +54,11 @@ class Losses:
         targets = padded([self.examples.targets[i] for i in chosen], network.device)
         # Step t is fed token t - 1, and tells the space before that.
         spaced = padded([np.array([False, *self.examples.titles[i].spaced]) for i in chosen], network.device)
-        decoded, real = network.decode(memory, Trail.forced(targets, memory)), targets != PADDING
+        decoded = network.decode(memory, DecodedPrefix.forced(targets, memory))
+        real = targets != PADDING
         likelihood = network.log_likelihood(decoded.scores, targets, memory)
         if settings.label_smoothing:
-            possible = decoded.scores > NEVER / 2
+            possible = decoded.scores > MASKED / 2
             spread = (decoded.scores.log_softmax(2) * possible).sum(2) / possible.sum(2)
             likelihood = likelihood.lerp(spread * real, settings.label_smoothing)
         loss = -likelihood.sum() / real.sum() + _binary(decoded.space, spaced > 0, real)
@@ -66,8 +68,9 @@ class Losses:
         return loss
 
     def _rewards(self, chosen: np.ndarray, sample: Tensor, greedy: Tensor) -> np.ndarray:
-        """[2, B]"""
-        reward, rewards = REWARDS[self.network.settings.reward], []
+        """The rewards of the sampled and of the greedy titles, [2, B]."""
+        reward = REWARDS[self.network.settings.reward]
+        rewards = []
         for i, *titles in zip(chosen, sample.tolist(), greedy.tolist(), strict=True):
             source, reference = self.examples.sources[i], words(self.examples.titles[i].tokens)
             body = Counter(words(source.words))

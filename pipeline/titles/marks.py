@@ -36,7 +36,9 @@ def enclosures(words: list[str], opens_sentence: list[bool]) -> list[int]:
                     del awaited[awaited.index(letter) :]
                 elif letter in _CLOSERS:
                     awaited.append(_CLOSERS[letter])
-            state = (")" in awaited) + 2 * any(letter != ")" for letter in awaited)
+            state = 1 if ")" in awaited else 0
+            if any(letter != ")" for letter in awaited):
+                state += 2
         found.append(state)
     return found
 
@@ -81,13 +83,13 @@ def trimmed(tokens: list[str]) -> slice:
 
 
 def tidy(title: str) -> str:
-    """Without unmatched marks, doubled commas, or loose punctuation at either end."""
+    """Remove unmatched marks, doubled commas, and loose punctuation at either end."""
     while alone := unmatched(title):
-        title = "".join(_stand_in(title, i) if i in alone else letter for i, letter in enumerate(title))
+        title = "".join(_replacement(title, i) if i in alone else letter for i, letter in enumerate(title))
     title = re.sub(r"\s*,(?:\s*,)*", ",", " ".join(title.split()))
     return re.sub(r"^[,;:·\s]+|[,;:·\s]+$", "", title)
 
 
-def _stand_in(title: str, place: int) -> str:
+def _replacement(title: str, place: int) -> str:
     # An opening bracket parts two words; a closing one is followed by a particle.
     return " " if title[place] in "([{<" else ""

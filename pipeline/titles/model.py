@@ -15,16 +15,16 @@ from pipeline.metrics.rouge import rouge_l, words
 from pipeline.nn.words import WordTable
 from pipeline.runtime.prediction import Prediction
 from pipeline.text.documents import Documents, Tokens
-from pipeline.titles.examples import Examples
+from pipeline.titles.examples import TitleExamples
 from pipeline.titles.grounding import Body
-from pipeline.titles.lexicon import Lexicon, Title, is_content
+from pipeline.titles.lexicon import Title, TitleVocabulary, is_content
 from pipeline.titles.losses import Losses
 from pipeline.titles.network import TitleNetwork
-from pipeline.titles.ranking import BONUSES, Candidate, Pool, mean_rouge_l, write_out
+from pipeline.titles.ranking import BONUSES, CandidateRanker, TitleCandidate, make_candidates, mean_rouge_l
 from pipeline.titles.reinforce import gamma
-from pipeline.titles.search import Rules, beam_search
+from pipeline.titles.search import SearchRules, beam_search
 from pipeline.titles.settings import TitleSettings
-from pipeline.titles.source import Source, read_sources
+from pipeline.titles.source import SelectedBody, read_sources
 from pipeline.training.batches import make_batches
 from pipeline.training.model import FitContext, Model
 from pipeline.training.trainer import Objective, Trainer
@@ -32,7 +32,7 @@ from pipeline.training.weights import load_weights, save_weights
 
 FORMAT = 1
 _CHUNK = 1000  # documents whose candidates are held at once; also the most that validation reads
-_RIVALS = {"cpu": 256, "cuda": 2048}  # titles decoded in one step
+_HYPOTHESES = {"cpu": 256, "cuda": 2048}  # titles decoded in one step
 _SAMPLES = 5
 
 
@@ -46,13 +46,14 @@ class TitleModel(Model[TitleSettings]):
     data_parallel = True
 
     network: TitleNetwork
-    lexicon: Lexicon
+    lexicon: TitleVocabulary
     language: str
     length_bonus: float = 0.0
     """The one chosen on validation, which the setting of that name overrides."""
 
     @property
     def longest(self) -> int:
+        """The most tokens in a generated title."""
         return self.settings.max_tokens or max(self.lexicon.longest, self.settings.min_tokens)
 
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
@@ -85,7 +86,7 @@ class TitleModel(Model[TitleSettings]):
                 len(train) - len(pairs),
             )
         sources, titles = [source for source, _ in pairs], [title for _, title in pairs]
-        self.lexicon = Lexicon.build(titles, [source.text for source in sources], settings)
+        self.lexicon = TitleVocabulary.build(titles, [source.text for source in sources], settings)
         if not (settings.copying or self.lexicon.words):
             raise MunseoError(
                 "No word is in enough titles to be learned, and copying is off.",
@@ -96,24 +97,24 @@ class TitleModel(Model[TitleSettings]):
         table = WordTable.build(tokens, settings if context.features else sized, context.features)
         self.network = TitleNetwork(table, len(self.lexicon), settings)
         return Losses(
-            self.network, self.lexicon, Examples(sources, table, self.lexicon, titles, settings.copying)
+            self.network, self.lexicon, TitleExamples(sources, table, self.lexicon, titles, settings.copying)
         )
 
     def _train(
-        self, losses: Losses, validation: Documents, sources: list[Source], context: FitContext
+        self, losses: Losses, validation: Documents, sources: list[SelectedBody], context: FitContext
     ) -> None:
         settings, lengths = self.settings, losses.examples.lengths
         # Most bodies fill the budget, so it is the titles' lengths that decide how much a batch is padded.
         sort_by = np.array([len(target) for target in losses.examples.targets]) + lengths // 32 * 1000
 
         def validate(name: str) -> dict[str, float]:
-            pools = self._pools(sources, beam=1)
+            rankers = self._rankers(sources, beam=1)
             lines = [
-                f"true:      {true}\ngenerated: {''.join(c.text for c in pool.candidates)}\n"
-                for true, pool in zip(validation.titles[:_SAMPLES], pools, strict=False)
+                f"true:      {true}\ngenerated: {''.join(c.text for c in ranker.candidates)}\n"
+                for true, ranker in zip(validation.titles[:_SAMPLES], rankers, strict=False)
             ]
             context.note(f"titles-{name}-{trainer.at.epoch + 1:02}.txt", "\n".join(lines))
-            return {"validation_score": mean_rouge_l(pools, _references(validation), 0.0)}
+            return {"validation_score": mean_rouge_l(rankers, _references(validation), 0.0)}
 
         forced = Objective(
             lengths, lambda rows, _: losses.forced(rows), lambda: validate("pretrain"), sort_by, "pretrain"
@@ -140,18 +141,19 @@ class TitleModel(Model[TitleSettings]):
         trainer.fit()
 
     def choose_length_bonus(self, validation: Documents) -> None:
-        pools = self._pools(read_sources(validation, self.settings), self.settings.beam)
+        """Set `length_bonus` to the one with the highest ROUGE-L on these documents."""
+        rankers = self._rankers(read_sources(validation, self.settings), self.settings.beam)
         self.length_bonus = max(
-            BONUSES, key=lambda bonus: mean_rouge_l(pools, _references(validation), bonus)
+            BONUSES, key=lambda bonus: mean_rouge_l(rankers, _references(validation), bonus)
         )
         log.info("The length bonus that does best on validation is %g.", self.length_bonus)
 
-    def _pools(self, sources: list[Source], beam: int) -> list[Pool]:
+    def _rankers(self, sources: list[SelectedBody], beam: int) -> list[CandidateRanker]:
         settings, network = self.settings, self.network
-        candidates: list[list[Candidate]] = [[] for _ in sources]
+        candidates: list[list[TitleCandidate]] = [[] for _ in sources]
         filled = [i for i, source in enumerate(sources) if source.words]
-        examples = Examples([sources[i] for i in filled], network.table, self.lexicon)
-        size = max(_RIVALS.get(network.device.type, _RIVALS["cpu"]) // beam, 1)
+        examples = TitleExamples([sources[i] for i in filled], network.table, self.lexicon)
+        size = max(_HYPOTHESES.get(network.device.type, _HYPOTHESES["cpu"]) // beam, 1)
         with predicting(network):
             for rows in make_batches(examples.lengths, size, settings.batch_tokens):
                 chosen = [examples.sources[row] for row in rows]
@@ -159,14 +161,15 @@ class TitleModel(Model[TitleSettings]):
                 memory = network.encode(examples.batch(rows, network.device))
                 found = beam_search(network, memory, self._rules(chosen, bodies, beam))
                 for row, titles, source, body in zip(rows, found, chosen, bodies, strict=True):
-                    candidates[filled[row]] = write_out(
+                    candidates[filled[row]] = make_candidates(
                         titles, source, body, self.lexicon, self.language == "en"
                     )
         return [
-            Pool(titles, settings.consensus and beam > 1, settings.avoid_unsupported) for titles in candidates
+            CandidateRanker(titles, settings.consensus and beam > 1, settings.avoid_unsupported)
+            for titles in candidates
         ]
 
-    def _rules(self, sources: list[Source], bodies: list[Body], beam: int) -> Rules:
+    def _rules(self, sources: list[SelectedBody], bodies: list[Body], beam: int) -> SearchRules:
         settings, size = self.settings, len(self.lexicon)
         positions = max(len(source.words) for source in sources)
         banned, once = np.zeros((2, len(sources), size + positions), bool)
@@ -174,11 +177,11 @@ class TitleModel(Model[TitleSettings]):
         for row, (source, body) in enumerate(zip(sources, bodies, strict=True)):
             once[row, size : size + len(source.words)] = [is_content(word) for word in source.words]
             if settings.avoid_unsupported:
-                banned[row, self.lexicon.lacking(body)] = True
+                banned[row, self.lexicon.unsupported_names(body)] = True
                 banned[row, self.lexicon.source_ids(source)] = False
-        width = size + positions * settings.copying
+        width = size + positions if settings.copying else size
         masks = [torch.from_numpy(mask[:, :width]).to(self.network.device) for mask in (banned, once)]
-        return Rules(
+        return SearchRules(
             beam,
             settings.min_tokens,
             self.longest,
@@ -187,15 +190,15 @@ class TitleModel(Model[TitleSettings]):
             settings.length_bonus or 0.0,
         )
 
-    def generate(self, documents: Documents) -> list[list[Candidate]]:
+    def generate(self, documents: Documents) -> list[list[TitleCandidate]]:
         """Up to `top` titles for each document, best first. A body with no tokens has none."""
         settings = self.settings
-        titles: list[list[Candidate]] = []
+        titles: list[list[TitleCandidate]] = []
         bonus = self.length_bonus if settings.length_bonus is None else settings.length_bonus
         for start in range(0, len(documents), _CHUNK):
             chunk = documents.take(range(start, min(start + _CHUNK, len(documents))))
-            pools = self._pools(read_sources(chunk, settings), settings.beam)
-            titles.extend(pool.best(bonus, settings.top) for pool in pools)
+            rankers = self._rankers(read_sources(chunk, settings), settings.beam)
+            titles.extend(ranker.best(bonus, settings.top) for ranker in rankers)
         return titles
 
     def answer(self, documents: Documents) -> list[Prediction]:
@@ -234,7 +237,7 @@ class TitleModel(Model[TitleSettings]):
     def load(cls, folder: Path, settings: TitleSettings) -> Self:
         model, stored = cls(settings), read_versioned(folder / "titles.json", FORMAT)
         model.language, model.length_bonus = stored["language"], stored["length_bonus"]
-        model.lexicon = Lexicon(**stored["lexicon"])
+        model.lexicon = TitleVocabulary(**stored["lexicon"])
         model.network = TitleNetwork(WordTable.read(folder), len(model.lexicon), settings).eval()
         load_weights(model.network, folder / "weights.safetensors")
         return model

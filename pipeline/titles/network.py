@@ -1,7 +1,7 @@
 """An LSTM encoder and decoder with attention (the paper's equation 2), which can also copy.
 
 B is documents, S body tokens, V lexicon ids and H `hidden`. T is a title's steps in teacher forcing, and the
-rival titles of one step in a search. The decoder's input depends on earlier tokens only, never on earlier
+hypotheses of one step in a search. The decoder's input depends on earlier tokens only, never on earlier
 attention, so teacher forcing takes all steps at once.
 """
 
@@ -13,12 +13,12 @@ from torch.nn import functional
 
 from pipeline.nn.lstm import BiLSTM
 from pipeline.nn.words import WordTable
-from pipeline.titles.examples import PADDING, Batch
+from pipeline.titles.examples import PADDING, BodyBatch
 from pipeline.titles.lexicon import END, UNKNOWN
 from pipeline.titles.settings import TitleSettings
 from pipeline.titles.source import FEATURE_ROWS
 
-NEVER = -1e9
+MASKED = -1e9
 State = tuple[Tensor, Tensor]
 _RECENT = 4
 _CUES = 13
@@ -26,6 +26,8 @@ _CUES = 13
 
 @dataclass(frozen=True)
 class Memory:
+    """What the encoder made of a batch of bodies."""
+
     ids: Tensor
     """[B, S]"""
     states: Tensor
@@ -35,16 +37,17 @@ class Memory:
     salience: Tensor
     """[B, S], the logit that a token is in the title."""
     mask: Tensor
-    """[B, 1, S], NEVER on padding and else 0."""
+    """[B, 1, S], MASKED on padding and else 0."""
     start: Tensor
     """[B, 2H]"""
 
     def take(self, rows: Tensor) -> "Memory":
+        """The memory of the documents at these positions."""
         return Memory(**{name: tensor[rows] for name, tensor in vars(self).items()})
 
 
 @dataclass(frozen=True)
-class Trail:
+class DecodedPrefix:
     """What the decoder has said so far."""
 
     recent: Tensor
@@ -53,21 +56,23 @@ class Trail:
     """[B, T, S] bool, the body tokens that have been said."""
 
     @classmethod
-    def forced(cls, targets: Tensor, memory: Memory) -> "Trail":
-        """Before each step of `targets` [B, T]."""
+    def forced(cls, targets: Tensor, memory: Memory) -> "DecodedPrefix":
+        """The prefix before each step of `targets` [B, T], for teacher forcing."""
         earlier = functional.pad(targets.clamp(min=END), (_RECENT, -1), value=END)
         recent = earlier.unfold(1, _RECENT, 1).flip(2)
         return cls(recent, (recent[..., :1] == memory.ids[:, None]).cumsum(1) > 0)
 
     @classmethod
-    def blank(cls, memory: Memory, rivals: int) -> "Trail":
+    def blank(cls, memory: Memory, hypotheses: int) -> "DecodedPrefix":
+        """The empty prefix, for so many hypotheses of each document."""
         count, length = memory.ids.shape
-        used = memory.ids.new_zeros(count, rivals, length, dtype=torch.bool)
-        return cls(memory.ids.new_full((count, rivals, _RECENT), END), used)
+        used = memory.ids.new_zeros(count, hypotheses, length, dtype=torch.bool)
+        return cls(memory.ids.new_full((count, hypotheses, _RECENT), END), used)
 
-    def after(self, tokens: Tensor, memory: Memory) -> "Trail":
+    def after(self, tokens: Tensor, memory: Memory) -> "DecodedPrefix":
+        """The prefix once each hypothesis has said one of `tokens` [B, T]."""
         recent = torch.cat([tokens[..., None], self.recent[..., :-1]], 2)
-        return Trail(recent, self.used | (tokens[..., None] == memory.ids[:, None]))
+        return DecodedPrefix(recent, self.used | (tokens[..., None] == memory.ids[:, None]))
 
 
 @dataclass(frozen=True)
@@ -79,32 +84,32 @@ class Decoded:
     state: State
 
 
-def _later(values: Tensor, steps: int) -> Tensor:
+def _shifted(values: Tensor, steps: int) -> Tensor:
     """Position j takes the value of position j - steps."""
     length = values.shape[-1]
     return functional.pad(values, (steps, 0))[..., :length]
 
 
-def _locate(trail: Trail, memory: Memory) -> tuple[Tensor, Tensor]:
+def _locate(prefix: DecodedPrefix, memory: Memory) -> tuple[Tensor, Tensor]:
     """Where in the body the title stands, [B, T, S], and cues to where it may go on, [B, T, cues, S].
 
     The last token may be in the body many times; the places where the tokens before it match too count most.
     """
-    same = (trail.recent[..., None] == memory.ids[:, None, None]).float()
-    runs = same[:, :, :2] * (1 + _later(same[:, :, 1:3], 1) * (1 + _later(same[:, :, 2:], 2)))
+    same = (prefix.recent[..., None] == memory.ids[:, None, None]).float()
+    runs = same[:, :, :2] * (1 + _shifted(same[:, :, 1:3], 1) * (1 + _shifted(same[:, :, 2:], 2)))
     weights = runs**4
     focus, former = (weights / weights.sum(3, keepdim=True).clamp(min=1)).unbind(2)
-    used = trail.used.float()
+    used = prefix.used.float()
     cues = [
-        _later(same[:, :, 0], 1),
+        _shifted(same[:, :, 0], 1),
         used,
-        _later(runs[:, :, 0] - same[:, :, 0], 1),
-        *(_later(focus, steps) for steps in (1, 2, 3, 4)),
-        _later(former, 1),
-        _later(former, 2),
+        _shifted(runs[:, :, 0] - same[:, :, 0], 1),
+        *(_shifted(focus, steps) for steps in (1, 2, 3, 4)),
+        _shifted(former, 1),
+        _shifted(former, 2),
         focus.cumsum(2),
         former.cumsum(2),
-        _later(used, 1),
+        _shifted(used, 1),
         functional.pad(used, (0, 1))[..., 1:],
     ]
     return focus, torch.stack(cues, 2)
@@ -146,7 +151,8 @@ class TitleNetwork(nn.Module):
             return values
         return values * functional.dropout(torch.ones_like(values[:, :1]), self.settings.dropout)
 
-    def encode(self, batch: Batch) -> Memory:
+    def encode(self, batch: BodyBatch) -> Memory:
+        """Read the bodies with the BiLSTM encoder."""
         segments, rows = batch.segments, batch.rows
         if self.training:
             rows = rows * (torch.rand(len(rows)) >= self.settings.word_dropout).numpy()  # row 0 is UNK
@@ -163,22 +169,25 @@ class TitleNetwork(nn.Module):
             outputs = torch.cat(layer(inputs, segments), 1)
             states = states + outputs if depth else outputs
         states = self._drop(segments.pad(self.state_norm(states), batch.ids.shape[1]))
-        mask = (batch.ids == PADDING)[:, None] * NEVER
+        mask = torch.where(batch.ids == PADDING, MASKED, 0.0)[:, None]
         salience = self.salience(states)[..., 0].float()
         start = self.bridge(((salience[:, None] + mask).softmax(2) @ states)[:, 0]).tanh()
         keys = self.key(states).tanh() if self.settings.copying else states
         return Memory(batch.ids, states, keys, salience, mask, start.float())
 
-    def start(self, memory: Memory, rivals: int = 1) -> State:
-        hidden = memory.start.repeat_interleave(rivals, 0)[None]
+    def start(self, memory: Memory, hypotheses: int = 1) -> State:
+        """The decoder's first state, for so many hypotheses of each document."""
+        hidden = memory.start.repeat_interleave(hypotheses, 0)[None]
         return hidden, hidden
 
-    def decode(self, memory: Memory, trail: Trail, state: State | None = None, noisy: bool = True) -> Decoded:
-        """Without `state`, T is time. With it, T is rival titles that each take one step."""
-        last = trail.recent[..., 0]
+    def decode(
+        self, memory: Memory, prefix: DecodedPrefix, state: State | None = None, noisy: bool = True
+    ) -> Decoded:
+        """Score the next token. Without `state`, T is time. With it, T is hypotheses that each take one step."""
+        last = prefix.recent[..., 0]
         inputs = 8 * self.said(last.masked_fill(last >= self.size, UNKNOWN))
         if self.settings.copying:
-            focus, cues = _locate(trail, memory)
+            focus, cues = _locate(prefix, memory)
             inputs = inputs + self.read(focus @ memory.states)
         inputs = self._drop(inputs.float(), noisy)
         with torch.autocast("cuda" if inputs.is_cuda else "cpu", enabled=False):
@@ -186,9 +195,8 @@ class TitleNetwork(nn.Module):
             hidden, state = self.decoder(steps, state or self.start(memory))
         hidden = hidden.reshape(*last.shape, -1)
 
-        attention = (self.query(hidden) * hidden.shape[2] ** -0.5) @ memory.states.transpose(
-            1, 2
-        ) + memory.mask
+        queries = self.query(hidden) * hidden.shape[2] ** -0.5
+        attention = queries @ memory.states.transpose(1, 2) + memory.mask
         if self.settings.copying:
             attention = attention + (self.attention_gates(hidden)[..., None] * cues).sum(2)
         context = attention.softmax(2) @ memory.states
@@ -216,8 +224,8 @@ class TitleNetwork(nn.Module):
     def log_likelihood(self, scores: Tensor, targets: Tensor, memory: Memory) -> Tensor:
         """[B, T]: log p(y_t | y_<t, x) of equation 3, and 0 on padding."""
         own = scores.gather(2, targets.clamp(END, self.size - 1)[..., None])
-        ways = own.masked_fill(targets[..., None] >= self.size, NEVER)
+        ways = own.masked_fill(targets[..., None] >= self.size, MASKED)
         if self.settings.copying:
-            copies = scores[..., self.size :].masked_fill(targets[..., None] != memory.ids[:, None], NEVER)
+            copies = scores[..., self.size :].masked_fill(targets[..., None] != memory.ids[:, None], MASKED)
             ways = torch.cat([ways, copies], 2)
         return (ways.logsumexp(2) - scores.logsumexp(2)) * (targets != PADDING)

@@ -15,16 +15,19 @@ BASELINES = {"first sentence": "first_sentence", "TextRank": "textrank"}
 
 
 def cut(text: str, length: int) -> str:
+    """At most `length` letters of a text, with an ellipsis if it has more."""
     return text if len(text) <= length else text[:length].rstrip() + "…"
 
 
 def write_predictions(path: Path, columns: Mapping[str, Sequence[str | None]]) -> None:
+    """Write these text columns, with the format's version."""
     schema = pa.schema([(name, pa.string()) for name in columns], {"munseo.format": str(FORMAT)})
     with atomic_file(path) as draft:
         pq.write_table(pa.table(columns, schema), draft, compression="zstd")
 
 
 def read_predictions(path: Path, name: str) -> list[dict[str, str]]:
+    """The rows of the entry `name`'s file. A classifier's, or a missing one, is refused."""
     remedy = "Name an entry whose `model` is `titles`"
     if not path.exists():
         raise MunseoError(

@@ -29,12 +29,13 @@ _FAULTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Rated:
+class SystemRatings:
     system: str
     scores: dict[str, list[int]]
     """Every rating, by criterion."""
 
     def row(self) -> dict[str, Any]:
+        """Its row of the table: each criterion's mean, and how often each score was given."""
         row: dict[str, Any] = {"system": self.system, "ratings": len(self.scores["readability"])}
         row |= {criterion: round(fmean(scores), 3) for criterion, scores in self.scores.items()}
         return row | {f"{c} {s}": scores.count(s) for c, scores in self.scores.items() for s in SCORES}
@@ -65,9 +66,8 @@ def export_sheet(models: Mapping[str, Path], sheet: Path, documents: int, seed: 
         for system, title in titles.items():
             authors[title].append(system)
         for title in rng.sample(sorted(authors), len(authors)):
-            item = (
-                "t" + digest([document, titles, title, seed])[:10]
-            )  # the letter keeps Excel from making a number
+            # The letter keeps Excel from making a number of it.
+            item = "t" + digest([document, titles, title, seed])[:10]
             items[item] = {"id": document[0], "systems": authors[title]}
             row = {"item": item, "document": number, "body": cut(document[1], _BODY_LETTERS), "title": title}
             rows.append(row | dict.fromkeys(CRITERIA.values()))
@@ -110,14 +110,19 @@ def _cells(sheet: Path) -> Iterator[tuple[str, str, dict[str, str]]]:
         )
 
 
-def read_sheets(sheets: Sequence[Path], key: Path | None = None, skip_blank: bool = False) -> list[Rated]:
+def read_sheets(
+    sheets: Sequence[Path], key: Path | None = None, skip_blank: bool = False
+) -> list[SystemRatings]:
     """The ratings of each system, from one sheet for each rater."""
     keys = _keys(sheets, key)
     items = {item: entry["systems"] for stored in keys for item, entry in stored["items"].items()}
     found = {
-        system: Rated(system, {c: [] for c in CRITERIA}) for stored in keys for system in stored["systems"]
+        system: SystemRatings(system, {c: [] for c in CRITERIA})
+        for stored in keys
+        for system in stored["systems"]
     }
-    allowed, faults = {str(score) for score in SCORES}, []
+    allowed = {str(score) for score in SCORES}
+    faults = []
     for sheet in dict.fromkeys(sheets):
         seen: set[str] = set()
         for where, item, scores in _cells(sheet):

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from pipeline.titles.lexicon import RESERVED, Lexicon, spelled
-from pipeline.titles.source import Source
+from pipeline.titles.lexicon import RESERVED, TitleVocabulary, spelled
+from pipeline.titles.source import SelectedBody
 
 _SYLLABLE = re.compile("[가-힣]")
 # Particles and endings of one syllable, which a title may drop from a word.
@@ -19,10 +19,10 @@ _TIGHT_AFTER = tuple("([{「『〈《【‘“")
 _TIGHT_BEFORE = tuple(")]}」』〉》】”,!?%")
 
 
-class Speller:
+class Detokenizer:
     """Writes out the titles of one body."""
 
-    def __init__(self, source: Source, lexicon: Lexicon) -> None:
+    def __init__(self, source: SelectedBody, lexicon: TitleVocabulary) -> None:
         self.source, self.lexicon = source, lexicon
         self.spans = source.spans.tolist()
         self.places: defaultdict[str, list[int]] = defaultdict(list)
@@ -42,7 +42,7 @@ class Speller:
         for place, token in enumerate(tokens):
             if token not in self.forms:
                 self.forms[token] = self._form(token)
-            if place and self._parted(tokens[place - 1], token, spaced[place]):
+            if place and self._has_space(tokens[place - 1], token, spaced[place]):
                 parts.append(" ")
             parts.append(self.forms[token])
         return _FOOTNOTE.sub("", "".join(parts))
@@ -50,7 +50,7 @@ class Speller:
     def breaks_a_word(self, tokens: list[str], spaced: list[bool]) -> bool:
         """Whether a name is cut (주박물관 from 영주박물관), or a number parted from its unit."""
         joints = zip(tokens, tokens[1:], spaced[1:], strict=False)
-        apart = [True, *(self._parted(*joint) for joint in joints), True]
+        apart = [True, *(self._has_space(*joint) for joint in joints), True]
         return any(
             (apart[i] and token in self.never_first) or (apart[i + 1] and token in self.never_last)
             for i, token in enumerate(tokens)
@@ -81,13 +81,13 @@ class Speller:
             {word for word, places in self.places.items() if all(heads[p] for p in places)},
         )
 
-    def _parted(self, left: str, right: str, guess: bool) -> bool:
+    def _has_space(self, left: str, right: str, guess: bool) -> bool:
         joint = left, right, guess
         if joint not in self.joints:  # the titles of one search share most of theirs
-            self.joints[joint] = self._decide(*joint)
+            self.joints[joint] = self._choose_space(*joint)
         return self.joints[joint]
 
-    def _decide(self, left: str, right: str, guess: bool) -> bool:
+    def _choose_space(self, left: str, right: str, guess: bool) -> bool:
         if left.endswith(_TIGHT_AFTER) or right.startswith(_TIGHT_BEFORE):
             return False
         # A straight quote opens or closes, so its spacing elsewhere says nothing of its spacing here.

@@ -37,7 +37,7 @@ FEATURE_ROWS = int(_STARTS[-1])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Source:
+class SelectedBody:
     text: str
     """The whole body."""
     words: list[str]
@@ -55,11 +55,13 @@ def locate(text: str, tokens: list[str]) -> np.ndarray:
     return np.array(align(text[:reach], tokens), np.int32).reshape(-1, 2)
 
 
-def read_sources(documents: Documents, settings: TitleSettings) -> list[Source]:
+def read_sources(documents: Documents, settings: TitleSettings) -> list[SelectedBody]:
+    """`read_source` of each document."""
     return [read_source(*pair, settings) for pair in zip(documents.texts, documents.tokens, strict=True)]
 
 
-def read_source(text: str, sentences: Sentences, settings: TitleSettings) -> Source:
+def read_source(text: str, sentences: Sentences, settings: TitleSettings) -> SelectedBody:
+    """Select a body's tokens within the budget, and compute their features."""
     tokens = list(chain.from_iterable(sentences))
     if settings.punctuation:
         chosen = select(sentences, settings.budget, settings.selection)
@@ -68,14 +70,16 @@ def read_source(text: str, sentences: Sentences, settings: TitleSettings) -> Sou
         places = np.flatnonzero([is_word(token) for token in tokens])
         chosen = places[select(bare, settings.budget, settings.selection)]
     if not len(chosen):
-        return Source(text, [], np.empty((0, 2), np.int32), np.empty(0, bool), np.empty((0, len(_SIZES))))
+        return SelectedBody(
+            text, [], np.empty((0, 2), np.int32), np.empty(0, bool), np.empty((0, len(_SIZES)))
+        )
     spans = locate(text, tokens[: chosen[-1] + 2])[chosen]
     words = [tokens[i] for i in chosen.tolist()]
     starts = offsets([len(sentence) for sentence in sentences])
     sentence = np.searchsorted(starts, chosen, side="right") - 1
     opens = chosen == starts[sentence]
     if not settings.token_features:
-        return Source(text, words, spans, opens, np.empty((len(words), 0), np.int16))
+        return SelectedBody(text, words, spans, opens, np.empty((len(words), 0), np.int16))
 
     counts, pairs = Counter(tokens), Counter(pairwise(tokens))
     seen: dict[str, int] = {}
@@ -99,7 +103,7 @@ def read_source(text: str, sentences: Sentences, settings: TitleSettings) -> Sou
         *zip(*map(_spelling, words), strict=True),
     ]
     features = np.minimum(np.array(columns).T, _LARGEST).astype(np.int16) + _STARTS[:-1].astype(np.int16)
-    return Source(text, words, spans, opens, features)
+    return SelectedBody(text, words, spans, opens, features)
 
 
 _GAPS = {" ": 1, "\n": 2, "": 2}
@@ -108,5 +112,10 @@ _GAPS = {" ": 1, "\n": 2, "": 2}
 @lru_cache(maxsize=2**17)
 def _spelling(word: str) -> tuple[int, int, int]:
     """A token's kind and length, and its first and last letter: all that is known of an unseen word."""
-    kind = [word[0].isdigit(), word[0].isascii() and word[0].isalpha(), is_word(word), True].index(True)
+    if word[0].isdigit():
+        kind = 0
+    elif word[0].isascii() and word[0].isalpha():
+        kind = 1
+    else:
+        kind = 2 if is_word(word) else 3
     return 8 * kind + min(len(word), 8) - 1, ord(word[0]) % _LETTERS, ord(word[-1]) % _LETTERS

@@ -1,12 +1,12 @@
-from pipeline.titles.ranking import Candidate, Pool
+from pipeline.titles.ranking import CandidateRanker, TitleCandidate
 
 
 def title(text, log_probability, unsupported=(), flawed=False):
-    return Candidate(text, text.split(), list(unsupported), log_probability, flawed)
+    return TitleCandidate(text, text.split(), list(unsupported), log_probability, flawed)
 
 
 def ranked(titles, bonus=0.0, consensus=False, avoid=True):
-    return [candidate.text for candidate in Pool(titles, consensus, avoid).best(bonus, 9)]
+    return [candidate.text for candidate in CandidateRanker(titles, consensus, avoid).best(bonus, 9)]
 
 
 def test_the_length_bonus_counts_words_and_not_marks():

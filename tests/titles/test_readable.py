@@ -3,23 +3,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.titles.grounding import Body, find_names, unsupported
-from pipeline.titles.lexicon import Lexicon, Title
+from pipeline.titles.lexicon import Title, TitleVocabulary
 from pipeline.titles.marks import tidy, trimmed, unmatched
-from pipeline.titles.readable import Speller, capitalized
+from pipeline.titles.readable import Detokenizer, capitalized
 from pipeline.titles.settings import TitleSettings
 from pipeline.titles.source import read_source
 from tests.titles.news import tokenize
 
 
 def speller(text, sentences, words=()):
-    return Speller(read_source(text, sentences, TitleSettings()), Lexicon(list(words), list(words), [], 10))
+    return Detokenizer(
+        read_source(text, sentences, TitleSettings()), TitleVocabulary(list(words), list(words), [], 10)
+    )
 
 
 def test_the_bodys_spacing_overrules_the_guess():
     sentences = [["산림청", "은", "사유", "림", "742", "ha", "를", "매수", "한다", "."]]
-    spell = speller("산림청은 사유림 742ha를 매수한다.", sentences, [","])
+    detokenize = speller("산림청은 사유림 742ha를 매수한다.", sentences, [","])
     assert (
-        spell(["산림청", ",", "사유", "림", "742", "ha", "매수"], [True] * 7) == "산림청, 사유림 742ha 매수"
+        detokenize(["산림청", ",", "사유", "림", "742", "ha", "매수"], [True] * 7)
+        == "산림청, 사유림 742ha 매수"
     )
 
 
@@ -29,19 +32,19 @@ def test_a_footnote_mark_is_left_behind():
 
 
 def test_a_name_cut_in_two_is_noticed():
-    spell = speller("영주박물관이 행선지를", [["영", "주", "박물관", "이", "행선", "지", "를"]])
+    detokenize = speller("영주박물관이 행선지를", [["영", "주", "박물관", "이", "행선", "지", "를"]])
     titles = (["주", "박물관"], ["박물관", "행선"], ["영", "주", "박물관", "행선", "지"], ["박물관"])
-    assert [spell.breaks_a_word(t, [True] * len(t)) for t in titles] == [True, True, False, False]
-    spell = speller("12m 버디", [["12", "m", "버디"]])
-    assert spell.breaks_a_word(["버디", "12"], [True, True])
-    assert not spell.breaks_a_word(["버디", "12", "m"], [True, True, True])
+    assert [detokenize.breaks_a_word(t, [True] * len(t)) for t in titles] == [True, True, False, False]
+    detokenize = speller("12m 버디", [["12", "m", "버디"]])
+    assert detokenize.breaks_a_word(["버디", "12"], [True, True])
+    assert not detokenize.breaks_a_word(["버디", "12", "m"], [True, True, True])
 
 
 def test_a_modifier_or_particle_without_what_it_leans_on_is_noticed():
     body = (
         "공관 에 알리고 가용 가능한 헬기 를 모두 보내 어 조기 에 끄기 위 한 논의 를 하고 또 뒤 이어 진화 회의"
     )
-    spell = speller(body, [body.split()])
+    detokenize = speller(body, [body.split()])
     titles = (
         "가용 가능한 진화",
         "공관 에 회의",
@@ -49,13 +52,13 @@ def test_a_modifier_or_particle_without_what_it_leans_on_is_noticed():
         "조기 에 끄기 위 한 회의",
         "헬기 에 회의",
     )
-    assert [spell.strands_a_word(title.split()) for title in titles] == [True, True, False, False, False]
+    assert [detokenize.strands_a_word(title.split()) for title in titles] == [True, True, False, False, False]
 
 
 def test_english_gets_its_case_back_and_numbers_never_merge():
     text = "Sales of the iPod rose 12 points in 2004, the BBC said. It's true."
-    spell = speller(text, tokenize([text])[0], ["sales"])
-    title = spell(["bbc", "ipod", "sales", "2004", "12"], [False] * 5)
+    detokenize = speller(text, tokenize([text])[0], ["sales"])
+    title = detokenize(["bbc", "ipod", "sales", "2004", "12"], [False] * 5)
     assert title == "BBC iPod sales 2004 12"
     assert [capitalized(t) for t in ("iPod sales", "'big' day", "10m fine")] == [
         "iPod sales",

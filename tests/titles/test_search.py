@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from pipeline.base.device import predicting
-from pipeline.titles.examples import Examples, padded
+from pipeline.titles.examples import TitleExamples, padded
 from pipeline.titles.lexicon import END, RESERVED
-from pipeline.titles.network import Trail
-from pipeline.titles.search import Rules, beam_search, roll_out
+from pipeline.titles.network import DecodedPrefix
+from pipeline.titles.search import SearchRules, beam_search, roll_out
 from pipeline.titles.source import read_sources
 from tests.titles.news import documents, fit, trained
 
@@ -26,20 +26,20 @@ def model(unsure):
 
 def encode(model, texts):
     sources = read_sources(documents(texts), model.settings)
-    examples = Examples(sources, model.network.table, model.lexicon)
+    examples = TitleExamples(sources, model.network.table, model.lexicon)
     return model.network.encode(examples.batch(np.arange(len(texts)), model.network.device))
 
 
 def forced(model, text, titles):
     memory = encode(model, [text] * len(titles))
     targets = padded([np.array([*title, END]) for title in titles], model.network.device)
-    scores = model.network.decode(memory, Trail.forced(targets, memory)).scores
+    scores = model.network.decode(memory, DecodedPrefix.forced(targets, memory)).scores
     return model.network.log_likelihood(scores, targets, memory).sum(1)
 
 
 def rules(model, memory, beam, shortest, longest):
     banned = torch.zeros(len(memory.ids), len(model.lexicon) + memory.ids.shape[1], dtype=torch.bool)
-    return Rules(beam, shortest, longest, banned, None)
+    return SearchRules(beam, shortest, longest, banned, None)
 
 
 def test_a_wide_beam_gives_every_title_the_probability_of_teacher_forcing(model):
@@ -65,7 +65,9 @@ def test_samples_follow_the_policy(model):
     torch.manual_seed(0)
     memory = encode(model, ["Acme buys Acme farms"] * 2000)
     network = model.network
-    chances = network.probabilities(network.decode(memory, Trail.blank(memory, 1)).scores, memory)[0, 0]
-    drawn = torch.bincount(roll_out(network, memory, 0)[0][:, 0], minlength=len(chances)) / 2000
-    assert chances.sum() == pytest.approx(1)
-    assert drawn.tolist() == pytest.approx(chances.tolist(), abs=0.035)
+    probabilities = network.probabilities(
+        network.decode(memory, DecodedPrefix.blank(memory, 1)).scores, memory
+    )[0, 0]
+    drawn = torch.bincount(roll_out(network, memory, 0)[0][:, 0], minlength=len(probabilities)) / 2000
+    assert probabilities.sum() == pytest.approx(1)
+    assert drawn.tolist() == pytest.approx(probabilities.tolist(), abs=0.035)

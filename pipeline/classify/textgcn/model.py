@@ -49,8 +49,11 @@ class TextGCN(Classifier[TextGCNSettings]):
         self, graph: Graph, train: Documents, validation: Documents, context: FitContext
     ) -> FullBatchTrainer:
         """A new network on a graph that has these documents, ready for its first epoch."""
-        settings, device, words = self.settings, _sparse_device(self.settings.device), len(graph.words)
-        self.lexicon, adjacency = graph.lexicon(), graph.adjacency()
+        settings = self.settings
+        device = _sparse_device(settings.device)
+        words = len(graph.words)
+        self.lexicon = graph.lexicon()
+        adjacency = graph.adjacency()
 
         def nodes(documents: Documents) -> np.ndarray:
             return words + find_keys(graph.keys, document_keys(documents.tokens))
@@ -73,7 +76,8 @@ class TextGCN(Classifier[TextGCNSettings]):
     @torch.no_grad()
     def _freeze(self, graph: Graph, network: Network) -> None:
         """Keep what prediction and export need, so that neither needs the graph."""
-        words, first, second = network.words, network.first.detach(), network.second.detach()
+        words = network.words
+        first, second = network.first.detach(), network.second.detach()
         states = network.states()
         self.weights = {"first": first[:words].clone(), "second": second, "votes": network.votes(states)}
         self.word_states = states[:words].half().cpu().numpy()
@@ -108,7 +112,8 @@ class TextGCN(Classifier[TextGCNSettings]):
     def export(self, folder: Path, test: Documents) -> None:
         from pipeline.report.document_map import draw_document_map  # matplotlib is slow to import
 
-        words, states = list(self.lexicon.index), self.embed(test)
+        words = list(self.lexicon.index)
+        states = self.embed(test)
         write_embeddings(folder / "word_embeddings.parquet", {"word": words}, self.word_states)
         write_embeddings(
             folder / "document_embeddings.parquet", {"id": test.ids, "label": test.labels}, states
@@ -155,7 +160,8 @@ def _graph_for(train: Documents, validation: Documents, context: FitContext) -> 
             "TextGCN learns on a graph, and its `features` is not one.",
             "Add an entry under `graphs:` and put its name in the model's `features`.",
         )
-    graph, keys = Graph.load(context.features), document_keys(train.tokens)
+    graph = Graph.load(context.features)
+    keys = document_keys(train.tokens)
     if graph.settings.transductive:
         if np.isin(np.concatenate([keys, document_keys(validation.tokens)]), graph.keys).all():
             return graph

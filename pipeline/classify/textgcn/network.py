@@ -96,16 +96,17 @@ class Readout:
 
     @classmethod
     def of(cls, rows: sparse.csr_array, loops: np.ndarray, words: int, device: torch.device) -> "Readout":
+        """From the documents' rows of Â and the weights of their self-loops."""
         inputs = Sparse(rows, device)
         to_words = inputs if rows.shape[1] == words else Sparse(rows[:, :words], device)
         return cls(inputs, to_words, torch.from_numpy(loops[:, None]).to(device))
 
     def states(self, first: Tensor) -> Tensor:
-        """[documents, hidden]"""
+        """The first layer's states, [documents, hidden]."""
         return (self.inputs @ first[: self.inputs.shape[1]]).relu_()
 
     def logits(self, first: Tensor, second: Tensor, votes: Tensor) -> Tensor:
-        """[documents, classes]. `votes` [words, classes] is the words' states times W1."""
+        """The logits, [documents, classes]. `votes` [words, classes] is the words' states times W1."""
         return self.words @ votes + self.loops * (self.states(first) @ second)
 
 
@@ -122,7 +123,8 @@ class Network(torch.nn.Module):
         device: torch.device,
     ) -> None:
         super().__init__()
-        (hidden, classes), total = sizes, adjacency.shape[0]
+        hidden, classes = sizes
+        total = adjacency.shape[0]
         needed = np.union1d(np.arange(words), nodes)
         whole = len(needed) == total
         self.words = words
@@ -139,7 +141,7 @@ class Network(torch.nn.Module):
         return (self.gather @ (self.first if kept_features is None else self.first * kept_features)).relu_()
 
     def forward(self, states: Tensor) -> Tensor:
-        """[examples, classes]"""
+        """The logits of the nodes in the loss, [examples, classes]."""
         return self.spread @ (states @ self.second)
 
     def votes(self, states: Tensor) -> Tensor:

@@ -27,6 +27,8 @@ _LEAST_FALL = 1e-3  # on easy data the validation loss creeps towards 0 for ever
 
 @dataclass(frozen=True)
 class Task:
+    """What the network is to learn, and how it is validated."""
+
     targets: np.ndarray
     """[examples], or [examples, classes] with several labels"""
     class_weights: np.ndarray
@@ -37,7 +39,7 @@ class Task:
 
 
 @dataclass
-class _Progress:
+class _History:
     history: list[dict[str, float]] = field(default_factory=list)
     best: int = 0  # an index into the history
     stale: int = 0
@@ -58,7 +60,7 @@ class FullBatchTrainer:
             network.parameters(), settings.learning_rate, eps=settings.epsilon, fused=True
         )
         self.random = torch.Generator(self.device)
-        self.at = _Progress()
+        self.at = _History()
         self.best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
         self.states: Tensor | None = None  # for the present weights, if known
         self.path = context.checkpoints / "train.safetensors" if context.checkpoints else None
@@ -67,7 +69,8 @@ class FullBatchTrainer:
     def fit(self) -> None:
         """Train until the epochs or the patience run out, and leave the best weights in the network."""
         self._resume()
-        at, settings, saved = self.at, self.settings, time.monotonic()
+        at, settings = self.at, self.settings
+        saved = time.monotonic()
         with progress(f"Epochs (at most {settings.epochs})", settings.epochs, len(at.history)) as advance:
             while len(at.history) < settings.epochs and at.stale < settings.patience:
                 self.context.report(self.epoch())
@@ -82,7 +85,8 @@ class FullBatchTrainer:
 
     def epoch(self) -> dict[str, float]:
         """One training step and one validation pass."""
-        began, network = time.monotonic(), self.network
+        began = time.monotonic()
+        network = self.network
         loss = self._step()
         self.states = network.states()
         with torch.no_grad():
@@ -125,9 +129,8 @@ class FullBatchTrainer:
         fell = not at.history or row["validation_loss"] < at.loss_to_beat
         if fell:
             at.loss_to_beat = row["validation_loss"] - _LEAST_FALL
-        at.stale = (
-            0 if fell or row["validation_score"] > at.history[at.best]["validation_score"] else at.stale + 1
-        )
+        improved = fell or row["validation_score"] > at.history[at.best]["validation_score"]
+        at.stale = 0 if improved else at.stale + 1
         if not at.history or _standing(row) > _standing(at.history[at.best]):
             at.best = len(at.history)
             for name, tensor in self.network.state_dict().items():
@@ -142,7 +145,8 @@ class FullBatchTrainer:
         found = load_checkpoint(self.path, self.fingerprint) if self.path else None
         if found is None:
             return
-        self.at, groups = _Progress(**found[0]), found[1]
+        history, groups = found
+        self.at = _History(**history)
         self.network.load_state_dict(groups["network"])
         self.best = {name: tensor.to(self.device) for name, tensor in groups["best"].items()}
         moments = {i: groups[f"adam{i}"] for i in range(len(self.best))}
