@@ -79,8 +79,8 @@ def _doubted(dataset: Dataset, opinions: Opinions) -> Iterator[Item]:
         return
     scores = without_typos(opinions.held_out.scores_of([row.key for row in rows]), labels, dataset.typos)
     given = indicators([row.label for row in rows], labels)
-    probability, suggested = doubt_labels(scores, given, opinions.multilabel)
+    plausibility, suggested = doubt_labels(scores, given, opinions.multilabel)
     cells = label_cells(suggested, labels).tolist()
-    for i in np.argsort(probability, kind="stable").tolist():
+    for i in np.argsort(plausibility, kind="stable").tolist():
         if cells[i] != rows[i].label:
             yield Item(rows[i], "doubted", cells[i], likeliest(scores[i], labels))

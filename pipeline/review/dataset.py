@@ -1,7 +1,7 @@
 """A prepared data set, as review sees it."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,9 @@ from pipeline.base.errors import MunseoError
 from pipeline.corpus.reviewed import Reviewed
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.typos import label_typos
+from pipeline.text.documents import Documents
 from pipeline.text.labels import split_labels
+from pipeline.text.words import split_words
 
 
 class PreparedRow(NamedTuple):
@@ -67,6 +69,12 @@ class Dataset:
             if row.label:
                 copies[unspaced(row.text)].append(row)
         return dict(copies)
+
+    def labelled(self, part: str) -> Documents:
+        """The labelled rows of one part, for a model that reads raw text."""
+        rows = [row for row in self.rows.values() if row.label and row.split == part]
+        documents = Documents.of([row.text for row in rows], split_words, [row.label for row in rows])
+        return replace(documents, keys=[row.key for row in rows])
 
     def copies_of(self, row: PreparedRow) -> list[PreparedRow]:
         """The rows that one decision settles: this one, then the labelled rows with its text, test rows last."""

@@ -9,6 +9,7 @@ from pipeline.review.advisor import Advisor
 from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.review.item import Item, likeliest, without_typos
 from pipeline.review.ranking import herding_order, nearest_cosine, uncertainty
+from pipeline.runtime.kernel_head import unit
 from pipeline.runtime.ngrams import BUCKETS, Ngrams
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
@@ -83,5 +84,4 @@ def _ngram_vectors(texts: list[str]) -> np.ndarray:
         cells = np.repeat(np.arange(count) * _WIDTH, np.diff(found.starts)) + found.buckets % _WIDTH
         sums = np.bincount(cells, (1 + np.log(found.counts)) * idf * signs, count * _WIDTH)
         blocks.append(sums.reshape(count, _WIDTH).astype(np.float32))
-    vectors = np.concatenate(blocks)
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    return unit(np.concatenate(blocks))

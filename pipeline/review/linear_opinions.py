@@ -1,14 +1,11 @@
 """Out-of-fold predictions for a model that has none of its own."""
 
-from dataclasses import replace
-
 from pipeline.classify.linear.model import Linear
 from pipeline.classify.linear.settings import LinearSettings
 from pipeline.review.check_queue import Opinions
 from pipeline.review.dataset import Dataset
 from pipeline.text.documents import Documents
 from pipeline.text.normalize import Language
-from pipeline.text.words import split_words
 from pipeline.training.folds import FOLDS
 from pipeline.training.model import FitContext, Model
 from pipeline.training.repeats import cross_validate
@@ -16,7 +13,8 @@ from pipeline.training.repeats import cross_validate
 
 def linear_opinions(dataset: Dataset, language: Language, multilabel: bool) -> Opinions:
     """Cross-validate the linear model over the labelled rows outside test."""
-    train, validation = (_labelled(dataset, part) for part in ("train", "validation"))
+    train = dataset.labelled("train")
+    validation = dataset.labelled("validation")
     context = FitContext(language, multilabel=multilabel)
     model = Linear(LinearSettings(c=0.5, naive_bayes=False))
     model.fit(train, validation, context)
@@ -30,9 +28,3 @@ def linear_opinions(dataset: Dataset, language: Language, multilabel: bool) -> O
 
 def _fit(model: Model, train: Documents, validation: Documents, context: FitContext) -> None:
     model.fit(train, validation, context)
-
-
-def _labelled(dataset: Dataset, part: str) -> Documents:
-    rows = [row for row in dataset.rows.values() if row.label and row.split == part]
-    documents = Documents.of([row.text for row in rows], split_words, [row.label for row in rows])
-    return replace(documents, keys=[row.key for row in rows])

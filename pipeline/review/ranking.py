@@ -5,6 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipeline.runtime.decisions import most_probable
+from pipeline.runtime.kernel_head import unit
+
 _ODDS = 3
 """A label is doubted if the model finds another answer this many times as probable."""
 _ODDS_MULTI_LABEL = 19
@@ -13,19 +16,42 @@ _AT_ONCE = 2000
 
 
 def doubt_labels(scores: np.ndarray, given: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The probability of each row's labels, [rows], and the labels suggested instead, [rows, labels] bool.
+    """How plausible each row's labels are, [rows], and the labels suggested instead, [rows, labels] bool.
 
     `scores` are out-of-fold probabilities, and `given` marks each row's labels, both [rows, labels]. Where the
-    labels are not in doubt, the suggestion is `given`. Ranking by this probability is the self-confidence of
-    confident learning (Northcutt et al. 2021). If multi-label, it is that of the row's least probable yes or no.
+    labels are not in doubt, the suggestion is `given`. With K classes,
+
+        plausibility = ln p(given label) + (K − 2) / 6 · `class_likeness`
+
+    The first term is the self-confidence of confident learning (Northcutt et al. 2021). The second tells a hard
+    row from a wrong label, and says little with few classes. If multi-label, plausibility is the log-probability
+    of the row's least probable yes or no.
     """
-    likeliest = np.arange(scores.shape[1]) == scores.argmax(1)[:, None]
-    if not multilabel:
-        own = (scores * given).sum(1)
-        return own, np.where((_ODDS * own < scores.max(1))[:, None], likeliest, given)
-    own = np.where(given, scores, 1 - scores)
-    suggested = given ^ (_ODDS_MULTI_LABEL * own < 1 - own)
-    return own.min(1), np.where(suggested.any(1, keepdims=True), suggested, likeliest)
+    likeliest = most_probable(scores)
+    if multilabel:
+        own = np.where(given, scores, 1 - scores)
+        suggested = given ^ (_ODDS_MULTI_LABEL * own < 1 - own)
+        return _log(own.min(1)), np.where(suggested.any(1, keepdims=True), suggested, likeliest)
+    own = (scores * given).sum(1)
+    plausibility = _log(own) + (scores.shape[1] - 2) / 6 * class_likeness(scores, given)
+    return plausibility, np.where((_ODDS * own < scores.max(1))[:, None], likeliest, given)
+
+
+def class_likeness(scores: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """The correlation of each row's log-probabilities with the mean of its class's other rows', [rows].
+
+    A hard row is mistaken for the same classes as the others are. A row with a wrong label is not.
+    """
+    profiles = _log(
+        scores[:, scores.any(0)]
+    )  # a class that is ruled out everywhere would make all rows alike
+    profiles = unit(profiles - profiles.mean(1, keepdims=True))
+    others = (given.T @ profiles)[given.argmax(1)] - profiles
+    return (profiles * unit(others)).sum(1)
+
+
+def _log(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities.clip(1e-30))
 
 
 def uncertainty(scores: np.ndarray, multilabel: bool) -> np.ndarray:

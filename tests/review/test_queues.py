@@ -7,20 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from pipeline.base.errors import MunseoError
 from pipeline.review import label_queue
 from pipeline.review.ranking import doubt_labels, herding_order, uncertainty
 from pipeline.review.start import model_named, start_session
+from pipeline.runtime.kernel_head import unit
 from pipeline.training import folds
 from tests import toy
 from tests.corpus.support import sentences
 from tests.review.support import PAYMENT, RETURNS, SHIPPING, Desk, inquiries
-
-
-def unit(vectors):
-    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 
 @given(st.integers(0, 1000))
@@ -44,14 +42,24 @@ def test_each_pick_raises_the_coverage_most(seed):
 def test_doubt_and_uncertainty_by_hand():
     scores = np.array([[0.9, 0.08, 0.02], [0.5, 0.4, 0.1], [0.02, 0.97, 0.01]])
     given_labels = np.array([[0, 1, 0], [0, 1, 0], [1, 0, 0]], bool)
-    own, suggested = doubt_labels(scores, given_labels, multilabel=False)
-    assert own.tolist() == [0.08, 0.4, 0.02]
+    plausibility, suggested = doubt_labels(scores, given_labels, multilabel=False)
+    likeness = np.corrcoef(np.log(scores[:2]))[0, 1]
+    assert plausibility == pytest.approx(np.log([0.08, 0.4, 0.02]) + np.array([likeness, likeness, 0]) / 6)
     assert suggested.argmax(1).tolist() == [0, 1, 1]
-    own, suggested = doubt_labels(scores, given_labels, multilabel=True)
-    assert own == pytest.approx([0.08, 0.4, 0.02])
+    plausibility, suggested = doubt_labels(scores, given_labels, multilabel=True)
+    assert np.exp(plausibility) == pytest.approx([0.08, 0.4, 0.02])
     assert suggested.tolist() == [*given_labels[:2].tolist(), [False, True, False]]
     assert uncertainty(scores, multilabel=False) == pytest.approx([0.18, 0.9, 0.05])
     assert uncertainty(np.array([[0.5, 0.5], [1, 0.25]]), multilabel=True) == pytest.approx([1, 0.25])
+
+
+def test_among_many_classes_a_wrong_label_comes_before_a_hard_row():
+    near = -np.abs(np.arange(20)[:, None] - np.arange(20)).astype(float)  # neighbours are confused
+    logits = np.vstack([near, near, near[5] * 3, near[12] / 2])
+    given_labels = np.eye(20, dtype=bool)[[*range(20), *range(20), 3, 3]]
+    scores = softmax(logits, 1)
+    assert scores[-2, 3] < scores[-1, 3]
+    assert np.argsort(doubt_labels(scores, given_labels, multilabel=False)[0])[:2].tolist() == [41, 40]
 
 
 def test_folded_vectors_keep_the_cosines_of_tfidf():
@@ -74,8 +82,6 @@ def test_swapped_labels_head_the_check_queue_and_test_rows_stay_out(desk, swappe
     queue = desk.session().queues["check"]
     assert {item.row.text: item.suggested for item in queue[: len(wrong)]} == wrong
     assert all(item.row.split != "test" for item in queue)
-    doubts = [item.likely[item.row.label] for item in queue]
-    assert doubts == sorted(doubts)
 
 
 @pytest.mark.parametrize("large", [False, True])
