@@ -50,7 +50,7 @@ def predict(
     )
     is_piped = path in (None, "-")
     with ExitStack() as stack:
-        # Reading settings need pydantic, whose import would double the time for a piped line.
+        # A piped line doesn't wait for the readers to be imported.
         settings = _read_settings(given) if given or not is_piped else None
         file = None if is_piped else _local_file(str(path), stack)
         if out and file and out.resolve() == file.resolve():

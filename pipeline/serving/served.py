@@ -1,19 +1,25 @@
 """The model that a server answers with, and the move to a new version."""
 
+import asyncio
 import json
 import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.runtime.prediction import Prediction
 from pipeline.serving.metrics import Metrics
 from pipeline.serving.samples import sample_texts
 from pipeline.serving.scheduler import Scheduler
 from pipeline.serving.source import Source
+from pipeline.text.documents import Tokens
 
+_LONG_TEXT = 2000  # characters
+_WARMING_TEXTS = 8
 _POLL_SECONDS = 2
 _RETRY_SECONDS = 60  # after a version that would not load
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
@@ -34,20 +40,37 @@ class Served:
 
     def __init__(self, source: Source, version: str, metrics: Metrics) -> None:
         self.version = version
-        self.model = model = source.load(version)
-        self.columns = source.columns_of(model)
+        self.model = source.load(version)
+        self.columns = source.columns_of(self.model)
+        self._metrics = metrics
+        # A pass holds at least one text, and Okt may take seconds over a long one, so those have a lane apart.
+        self._short = self._warm_lane()
+        self._long = self._warm_lane()
 
-        def answer(texts: list[str]) -> list[bytes]:
-            """Encoded here, a pass at a time: a large response encoded at once would hold up all others."""
-            predictions = model.predict(texts)
-            metrics.count(version, predictions)
-            return list(map(encoded, predictions))
+    def submit(self, texts: list[str]) -> asyncio.Future[list[bytes]]:
+        """The JSON of each text's prediction."""
+        lane = self._long if max(map(len, texts)) > _LONG_TEXT else self._short
+        return lane.submit(texts)
 
-        # The first calls on a thread start Java, read dictionaries and compile kernels.
+    def _warm_lane(self) -> Scheduler[bytes]:
+        """The first calls on a thread start Java, read dictionaries and compile kernels."""
         thread = ThreadPoolExecutor(1)
-        for texts in (sample_texts(model, 1), sample_texts(model, 8)):
-            thread.submit(model.predict, texts).result()
-        self.scheduler = Scheduler(answer, thread)
+        for count in (1, _WARMING_TEXTS):
+            thread.submit(self._predict, sample_texts(self.model, count)).result()
+        return Scheduler(self._answer, thread)
+
+    def _predict(self, texts: list[str]) -> list[Prediction]:
+        documents = self.model.text(texts)
+        if self.model.model.reads_tokens:  # tokenized before the model is locked against the other lane
+            sentences = self.model.text.tokenizer.tokenize(documents.texts)
+            documents = replace(documents, token_source=Tokens.from_lists(sentences))
+        return self.model.answer(documents)
+
+    def _answer(self, texts: list[str]) -> list[bytes]:
+        """Encoded here, a pass at a time: a large response encoded at once would hold up all others."""
+        predictions = self._predict(texts)
+        self._metrics.count(self.version, predictions)
+        return list(map(encoded, predictions))
 
 
 class Follower:

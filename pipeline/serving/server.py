@@ -126,7 +126,7 @@ class Server:
         """Wait for the answers, and give up the work if the client leaves."""
         with self._texts.taken(len(texts)):
             self._metrics.queued.inc(len(texts))
-            future = served.scheduler.submit(texts)
+            future = served.submit(texts)
             try:
                 while not future.done():
                     await asyncio.wait([future], timeout=1)

@@ -133,9 +133,9 @@ def _column(reference: str) -> int:
     return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _child(parent: Element, name: str, **attributes: str) -> Element:
+def _child(parent: Element, tag: str, **attributes: str) -> Element:
     """A new last child, in its parent's namespace."""
-    child = parent.makeelement(parent.tag[: parent.tag.find("}") + 1] + name, attributes)
+    child = parent.makeelement(parent.tag[: parent.tag.find("}") + 1] + tag, attributes)
     parent.append(child)
     return child
 

@@ -35,3 +35,6 @@ def start_jvm() -> None:
             convertStrings=True,
             interrupt=False,
         )
+        if threading.current_thread() is not threading.main_thread():
+            # At exit Java would wait for ever for the thread that started it. It is attached again as a daemon.
+            jpype.java.lang.Thread.detach()
