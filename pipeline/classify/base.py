@@ -140,7 +140,9 @@ class Classifier(Model[S], Scorer):
 
 
 def _classes(cells: list[str | None]) -> list[str]:
-    counts = Counter(label for cell in cells for label in split_labels(cell))
+    counts = Counter[str]()
+    for cell, count in Counter(cells).items():
+        counts.update(dict.fromkeys(split_labels(cell), count))
     labels = sorted(counts)
     if len(labels) < 2:
         raise MunseoError(

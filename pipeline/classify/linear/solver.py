@@ -8,16 +8,53 @@ The problems share their feature matrix, and are the lanes of a vector: one pass
 A hard target t is ±1. `scale` is the square of a factor on each feature, which is folded into w.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import extending, njit, types
 from scipy.sparse import csr_matrix
 
 LANES = 16
-_TOLERANCE = 0.05
+_TOLERANCE = 0.08  # of the projected gradient's root mean square, over the support vectors
 _MOST_PASSES = 60
+_CACHE_LINE = 64
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@extending.intrinsic
+def _add_product(
+    typing: Any, target: Any, row: Any, factor: Any, source: Any, at: Any, scale: Any, shape: Any
+) -> Any:
+    """target[row] += factor × source[at], and × scale[row] unless `scale` is None, as one vector instruction.
+
+    The arrays are [rows, lanes] float32, and `shape` is a tuple with an item for each lane.
+    """
+    vector = ir.VectorType(ir.FloatType(), len(shape))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def address(array: int, index: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, values[array]).data
+            wide = context.cast(builder, values[index], signature.args[index], types.intp)
+            return builder.gep(data, [builder.mul(wide, wide.type(len(shape)))])
+
+        def load(pointer: Any) -> Any:
+            return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
+
+        factors = vector(ir.Undefined)
+        for lane in range(len(shape)):
+            factors = builder.insert_element(factors, values[2], ir.IntType(32)(lane))
+        product = builder.fmul(factors, load(address(3, 4)))
+        if scale != types.none:
+            product = builder.fmul(product, load(address(5, 1)))
+        destination = address(0, 1)
+        total = builder.fadd(load(destination), product)
+        builder.store(total, builder.bitcast(destination, vector.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.void(target, row, types.float32, source, at, scale, shape), generate
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
 def _descend(
     starts: np.ndarray,
     features: np.ndarray,
@@ -32,66 +69,73 @@ def _descend(
     seed: int,
     shape: tuple[int, ...],
 ) -> None:
-    lanes = len(shape)  # a tuple's length is known to the compiler, which then vectorizes over lanes
+    """Fill `weights` and `bias`, from `rows` of a CSR matrix. An empty `scale` stands for ones."""
+    lanes, scaled = len(shape), len(scale) > 0
     np.random.seed(seed)
-    scaled = len(scale) > 0
-    duals = np.zeros(len(cost), np.float32)
-    curvature = np.ones(len(cost), np.float32)
-    sums = np.empty(lanes, np.float32)
+    duals = np.zeros(cost.shape, np.float32)
+    curvature = np.ones(cost.shape, np.float32)
+    sums = np.ones((1, lanes), np.float32)
     for row in rows:
-        sums[:] = 1
         for at in range(starts[row], starts[row + 1]):
-            square, base = values[at] * values[at], np.uint64(features[at]) * np.uint64(lanes)
-            for lane in range(lanes):
-                sums[lane] += square * scale[base + np.uint64(lane)] if scaled else square
-        curvature[row * lanes : (row + 1) * lanes] = sums
+            if scaled:
+                _add_product(curvature, row, values[at] ** 2, scale, features[at], None, shape)
+            else:
+                _add_product(curvature, row, values[at] ** 2, sums, 0, None, shape)
 
     active, slack = len(rows), np.inf
     for _ in range(_MOST_PASSES):
-        whole, worst, place = active == len(rows), 0.0, 0
-        np.random.shuffle(rows[:active])
+        whole, place = active == len(rows), 0
+        squares, supports = 0.0, 1
+        for last in range(active - 1, 0, -1):
+            other = np.random.randint(last + 1)
+            rows[last], rows[other] = rows[other], rows[last]
         while place < active:
             row = rows[place]
-            sums[:] = bias
-            for at in range(starts[row], starts[row + 1]):
-                value, base = values[at], np.uint64(features[at]) * np.uint64(lanes)
-                for lane in range(lanes):
-                    sums[lane] += value * weights[base + np.uint64(lane)]
-            moved, idle = False, True
             for lane in range(lanes):
-                cell, step = row * lanes + lane, np.float32(0)
-                if cost[cell] > 0:
-                    sign, ridge = (1 if targets[cell] > 0 else -1), 0.5 / cost[cell]
-                    gradient = sign * (sums[lane] - targets[cell]) + ridge * duals[cell]
-                    idle = idle and duals[cell] == 0 and gradient > slack
-                    if duals[cell] > 0 or gradient < 0:
-                        worst = max(worst, abs(gradient))
-                        change = max(-gradient / (curvature[cell] + ridge), -duals[cell])
-                        duals[cell] += change
-                        step, moved = np.float32(sign * change), True
-                sums[lane] = step
-            if moved:
-                bias += sums
+                sums[0, lane] = bias[lane]
+            for at in range(starts[row], starts[row + 1]):
+                _add_product(sums, 0, values[at], weights, features[at], None, shape)
+            moved, idle = False, True
+            for lane in range(lanes):  # turns each lane's margin into its step
+                dual, step = duals[row, lane], 0.0
+                if cost[row, lane] > 0:
+                    sign, ridge = (1 if targets[row, lane] > 0 else -1), 0.5 / cost[row, lane]
+                    gradient = sign * (sums[0, lane] - targets[row, lane]) + ridge * dual
+                    idle = idle and dual == 0 and gradient > slack
+                    if dual > 0 or gradient < 0:
+                        squares += gradient * gradient
+                        supports += 1
+                        change = max(-gradient / (curvature[row, lane] + ridge), -dual)
+                        duals[row, lane] += change
+                        step, moved = sign * change, True
+                sums[0, lane] = step
+                bias[lane] += step
+            if moved and scaled:
                 for at in range(starts[row], starts[row + 1]):
-                    value, base = values[at], np.uint64(features[at]) * np.uint64(lanes)
-                    if scaled:
-                        for lane in range(lanes):
-                            weights[base + np.uint64(lane)] += (
-                                value * sums[lane] * scale[base + np.uint64(lane)]
-                            )
-                    else:
-                        for lane in range(lanes):
-                            weights[base + np.uint64(lane)] += value * sums[lane]
+                    _add_product(weights, features[at], values[at], sums, 0, scale, shape)
+            elif moved:
+                for at in range(starts[row], starts[row + 1]):
+                    _add_product(weights, features[at], values[at], sums, 0, None, shape)
             if idle:  # shrinking: this row is far outside every lane's margin
                 active -= 1
                 rows[place], rows[active] = rows[active], row
             else:
                 place += 1
-        slack = worst
-        if worst < tolerance:
+        violation = np.sqrt(squares / supports)
+        slack = 2 * violation
+        if violation < tolerance:
             if whole:
                 return
             active = len(rows)
+
+
+def _in_lanes(array: np.ndarray, lanes: int) -> np.ndarray:
+    """A float32 copy with `lanes` columns, whose rows don't straddle the processor's cache lines."""
+    buffer = np.zeros(len(array) * lanes + _CACHE_LINE, np.float32)
+    skipped = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
+    copy = buffer[skipped : skipped + len(array) * lanes].reshape(len(array), lanes)
+    copy[:, : array.shape[1]] = array
+    return copy
 
 
 def solve(
@@ -108,24 +152,19 @@ def solve(
     """
     used = targets.shape[1]
     lanes = 1 if used == 1 else LANES
-
-    def padded(array: np.ndarray) -> np.ndarray:
-        whole = np.zeros((len(array), lanes), np.float32)
-        whole[:, :used] = array
-        return whole.ravel()
-
-    weights, bias = np.zeros((matrix.shape[1], lanes), np.float32), np.zeros(lanes, np.float32)
+    weights = _in_lanes(np.empty((matrix.shape[1], 0)), lanes)
+    bias = np.zeros(lanes, np.float32)
     _descend(
         matrix.indptr.astype(np.uint64),
         matrix.indices.astype(np.int32, copy=False).view(np.uint32),
         matrix.data,
-        padded(targets),
-        padded(cost),
-        np.empty(0, np.float32) if scale is None else padded(scale),
-        weights.ravel(),
+        _in_lanes(targets, lanes),
+        _in_lanes(cost, lanes),
+        _in_lanes(np.empty((0, 0)) if scale is None else scale, lanes),
+        weights,
         bias,
         np.flatnonzero(cost.any(1)),
-        tolerance,
+        float(tolerance),
         seed,
         (0,) * lanes,
     )
