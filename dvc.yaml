@@ -116,7 +116,8 @@ stages:
         - reports/models/${key}/curve.json: {x: epoch, y: validation_score}
         - reports/models/${key}/figures
 
-  # Its output is not cached: DVC must never restore a decision instead of making it.
+  # The decision is not cached: DVC must never restore one instead of making it.
+  # The copy of the champion is, so that `dvc pull` brings a clone the same one.
   promote:
     foreach: ${models}
     do:
@@ -128,6 +129,7 @@ stages:
         - reports/models/${key}/details
       outs:
         - reports/models/${key}/promotion.json: {cache: false}
+        - models/${key}@champion: {persist: true}
 
   # Tells each ensemble whether one of its members has changed. DVC can't depend on a list,
   # so the first two and the last two are named, and the stage itself checks any between.
@@ -171,6 +173,7 @@ stages:
         - reports/models/${key}/details
       outs:
         - reports/models/${key}/promotion.json: {cache: false}
+        - models/${key}@champion: {persist: true}
 
   report:
     cmd: munseo stage report

@@ -1,12 +1,14 @@
-"""What the flow asks of DVC: the graph, whether a stage is up to date, and running one."""
+"""What Munseo asks of DVC: the graph, whether a stage is up to date, and running or recording one."""
 
 import os
 import re
 import subprocess
 import sys
 import sysconfig
+import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -15,39 +17,70 @@ from dvc.repo import Repo
 
 from pipeline.base.children import child_process
 from pipeline.base.errors import USER_ERROR_EXIT, MunseoError, TransientError
+from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import IN_FLOW
 
 _ADVICE = re.compile(
     r"To track the changes|git add|To enable auto|dvc config core|Use `dvc push`|Updating lock"
 )
+_one_repo = threading.Lock()  # DVC is not thread-safe
 
 
-def stage_graph(root: Path) -> dict[str, list[str]]:
+@contextmanager
+def opened_repo(root: Path) -> Iterator[Repo]:
+    with _one_repo, Repo(str(root), _wait_for_lock=True) as repo:
+        yield repo
+
+
+def stage_graph(workspace: Workspace) -> dict[str, list[str]]:
     """Each stage, with the stages that it needs, in an order in which they can run."""
     try:
-        with Repo(str(root)) as repo:
+        with opened_repo(workspace.root) as repo:
             graph = repo.index.graph  # its edges point upstream
-            needs = {stage.name: sorted(up.name for up in graph.successors(stage)) for stage in graph}
+            stages = [stage for stage in graph if not stage.is_data_source]  # those of `dvc add` have no name
+            needs = {
+                stage.name: {up.name for up in graph.successors(stage) if up in stages} for stage in stages
+            }
     except DvcException as error:
         raise MunseoError(f"DVC can't read the pipeline: {error}", "Correct params.yaml.") from None
-    return {stage: needs[stage] for stage in TopologicalSorter(needs).static_order()}
+    for name, ensemble in (workspace.params.get("ensembles") or {}).items():
+        if f"gather@{name}" in needs:  # dvc.yaml can name only four of its members
+            needs[f"gather@{name}"] |= {f"train@{member}" for member in ensemble["members"]} & needs.keys()
+    return {stage: sorted(needs[stage]) for stage in TopologicalSorter(needs).static_order()}
 
 
 def is_up_to_date(root: Path, stage: str) -> bool:
     """Asked in this process, which saves starting DVC for each of many stages that have nothing to do."""
     try:
-        with Repo(str(root), _wait_for_lock=True) as repo:
-            return not repo.status([f"{os.path.relpath(root / 'dvc.yaml')}:{stage}"])
+        with opened_repo(root) as repo:
+            return not repo.status([_target(root, stage)])
     except DvcException:
         return False  # running it will say what is wrong
 
 
-def run_dvc(root: Path, arguments: list[str], say: Callable[[str], None], in_flow: bool = True) -> None:
+def commit_stage(root: Path, stage: str) -> None:
+    """Record a stage's outputs in dvc.lock and the cache, as they are."""
+    with opened_repo(root) as repo:
+        repo.commit(_target(root, stage), force=True)
+
+
+def _target(root: Path, stage: str) -> str:
+    return f"{os.path.relpath(root / 'dvc.yaml')}:{stage}"
+
+
+def run_dvc(
+    root: Path,
+    arguments: list[str],
+    say: Callable[[str], None],
+    in_flow: bool = True,
+    threads: int | None = None,
+) -> None:
     """Raises MunseoError for a user's mistake, and TransientError for anything that may go better next time."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = {
         **os.environ,
-        IN_FLOW: "1" * in_flow,
+        **({"OMP_NUM_THREADS": str(threads)} if threads else {}),
+        IN_FLOW: "1" if in_flow else "",
         "PATH": path,
         "DVC_NO_ANALYTICS": "1",
         "PYTHONIOENCODING": "utf-8",

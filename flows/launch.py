@@ -11,13 +11,14 @@ import psutil
 from cronsim import CronSim, CronSimError
 from tzlocal import get_localzone_name
 
-from flows.outcome import WEBHOOK, Outcome, notify
+from flows.outcome import Outcome, notify
 from flows.server import prefect_server
 from pipeline.base.children import stop_family
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import digest
 from pipeline.base.locate import is_url
+from pipeline.base.webhook import WEBHOOK
 from pipeline.config import parse_config
 from pipeline.workspace.layout import Workspace
 

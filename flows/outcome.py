@@ -1,18 +1,16 @@
 """What a flow run did, told to Prefect and to a webhook."""
 
 import html
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import httpx
-
+from pipeline.base import webhook
+from pipeline.base.files import read_json
+from pipeline.promotion.alerts import Alerts
 from pipeline.report.results import gather, summarize
 from pipeline.report.terminal import result_rows
 from pipeline.workspace.layout import Workspace
-
-WEBHOOK = "MUNSEO_WEBHOOK"
 
 
 def _plain(text: str) -> str:
@@ -27,11 +25,20 @@ class Outcome:
     unchanged: list[str] = field(default_factory=list)
     blocked: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
+    alerts: Alerts = field(default_factory=Alerts)
+
+    def add(self, stage: str, ran: bool) -> None:
+        """Note a stage that has ended well."""
+        (self.ran if ran else self.unchanged).append(stage)
+        kind, _, name = stage.partition("@")
+        if kind in ("promote", "promote-ensemble"):
+            self.alerts.add(name, read_json(self.workspace.report("models", name) / "promotion.json"), ran)
 
     def sentence(self) -> str:
-        failures = "".join(f"{stage} failed: {reason} " for stage, reason in self.failed.items())
+        failures = [f"{stage} failed: {reason}" for stage, reason in self.failed.items()]
         blocked = f", {len(self.blocked)} could not run" if self.blocked else ""
-        return f"{failures}{len(self.ran)} stages ran, {len(self.unchanged)} were up to date{blocked}."
+        counts = f"{len(self.ran)} stages ran, {len(self.unchanged)} were up to date{blocked}."
+        return " ".join(filter(None, [*failures, self.alerts.text(), counts]))
 
     def markdown(self) -> str:
         def done(kind: str) -> list[str]:
@@ -49,22 +56,14 @@ class Outcome:
         for entry in summarize(gather(self.workspace.root / "reports", entries)):
             name, scores, standing = result_rows([entry])[0]
             promotion = entry.get("promotion", {})
-            why = " ".join([standing, promotion.get("reason", ""), *promotion.get("drift", [])])
+            found = [*promotion.get("changes", []), *promotion.get("drift", [])]
+            why = " ".join([standing, promotion.get("reason", ""), *found])
             lines.append(f"| {_plain(name)} | {scores} | {_plain(why)} | [run]({entry['link']}) |")
         return "\n".join([_plain(self.sentence()), "", *lines, "", f"Ran: {_plain(', '.join(self.ran))}"])
 
 
 def notify(outcome: Outcome, warn: Callable[[str], None]) -> None:
-    """Post a failure to the webhook, if there is one. `text` is the key that Slack and Mattermost show."""
-    if not (outcome.failed and (webhook := os.environ.get(WEBHOOK))):
-        return
-    root = outcome.workspace.root
-    body = {
-        "text": f"Munseo in {root}: {outcome.sentence()}",
-        "workspace": str(root),
-        "failed": outcome.failed,
-    }
-    try:
-        httpx.post(webhook, json=body, timeout=30).raise_for_status()
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        warn(f"The webhook could not be told ({type(error).__name__}).")  # its address is a secret
+    """Post a failure or a held champion to the webhook, if there is one."""
+    if outcome.failed or outcome.alerts.text():
+        fields = {"failed": outcome.failed, **outcome.alerts.fields()}
+        webhook.post(outcome.workspace.root, outcome.sentence(), warn, **fields)

@@ -10,9 +10,12 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
 from flows.dvc import is_up_to_date, run_dvc, stage_graph
+from flows.gc import collect_garbage
 from flows.outcome import Outcome, notify
+from flows.side_by_side import default_jobs, refuse_if_stopped, run_graph
 from pipeline.base.errors import MunseoError, TransientError
-from pipeline.workspace.layout import Workspace
+from pipeline.tracking.journal import send_waiting
+from pipeline.workspace.layout import KEEP, Workspace
 from pipeline.workspace.locks import flow_turn
 
 _UP_TO_DATE = "UpToDate"
@@ -23,10 +26,11 @@ def _may_pass(task: Any, run: Any, state: State) -> bool:
 
 
 @task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=_may_pass)
-def _stage(root: str, stage: str) -> State | None:
+def _stage(root: str, stage: str, threads: int | None) -> State | None:
+    refuse_if_stopped()
     if is_up_to_date(Path(root), stage):
         return Completed(name=_UP_TO_DATE)
-    run_dvc(Path(root), ["repro", "--single-item", stage], get_run_logger().info)
+    run_dvc(Path(root), ["repro", "--single-item", stage], get_run_logger().info, threads=threads)
     return None
 
 
@@ -35,48 +39,70 @@ def _push(root: str) -> None:
     run_dvc(Path(root), ["push"], get_run_logger().info)
 
 
-def _run_stages(workspace: Workspace, outcome: Outcome, push: bool, retrying: dict[str, Any]) -> None:
-    states: dict[str, State] = {}
+@task(cache_policy=NO_CACHE, persist_result=False, retry_condition_fn=_may_pass)
+def _gc(root: str, keep: int) -> None:
+    for line in collect_garbage(Workspace.find(Path(root)), keep, dry_run=False):
+        get_run_logger().info(line)
 
-    def attempt(name: str, work: Any, *arguments: str, after: list[str]) -> None:
-        named = work.with_options(name=name.partition("@")[0], task_run_name=name, **retrying)
-        state = named(
-            str(workspace.root), *arguments, wait_for=[states[up] for up in after], return_state=True
-        )
+
+class _Tasks:
+    """Runs the tasks of one flow run, and notes how each ended."""
+
+    def __init__(self, outcome: Outcome, retries: int, retry_delay: float) -> None:
+        self.outcome = outcome
+        self._states: dict[str, State] = {}
+        delays = [retry_delay * 2**n for n in range(max(retries, 1))]
+        self._retrying = {"retries": retries, "retry_delay_seconds": delays}
+
+    def attempt(self, name: str, work: Any, *arguments: object, after: list[str]) -> bool:
+        named = work.with_options(name=name.partition("@")[0], task_run_name=name, **self._retrying)
+        upstream = [self._states[stage] for stage in after]
+        state = named(str(self.outcome.workspace.root), *arguments, wait_for=upstream, return_state=True)
         if state.is_completed():
-            states[name] = state
-            (outcome.unchanged if state.name == _UP_TO_DATE else outcome.ran).append(name)
+            self._states[name] = state
+            self.outcome.add(name, ran=state.name != _UP_TO_DATE)
         else:
-            outcome.failed[name] = str(state.result(raise_on_failure=False))
+            self.outcome.failed[name] = str(state.result(raise_on_failure=False))
+        return state.is_completed()
 
-    for stage, needs in stage_graph(workspace.root).items():
-        if all(need in states for need in needs):
-            attempt(stage, _stage, stage, after=needs)
-        else:
-            outcome.blocked.append(stage)
-    if push and not outcome.failed:
-        attempt("push", _push, after=["report"])
+    def run_stages(self, jobs: int) -> None:
+        graph = stage_graph(self.outcome.workspace)
+
+        def run(stage: str, threads: int | None) -> bool:
+            return self.attempt(stage, _stage, stage, threads, after=graph[stage])
+
+        self.outcome.blocked = run_graph(graph, run, jobs)
+        send_waiting(self.outcome.workspace)  # the runs that no promote stage came to send
 
 
 @flow(name="munseo", persist_result=False)
 def munseo_flow(
-    workspace: str = ".", push: bool = False, retries: int = 2, retry_delay: float = 10, wait: float = 3600
+    workspace: str = ".",
+    push: bool = False,
+    retries: int = 2,
+    retry_delay: float = 10,
+    wait: float = 3600,
+    jobs: int | None = None,
+    gc: bool = False,
+    keep: int = KEEP,
 ) -> State:
     """Bring a workspace up to date. A stage that fails stops only the stages that need it.
 
-    `push` runs `dvc push` after a run that ends well. A fault that may pass is tried `retries` more times,
-    after `retry_delay` seconds and then twice as long each time. `wait` is how long to wait for another run.
-    A failure is posted to the address in the environment variable MUNSEO_WEBHOOK, if there is one.
+    `push` runs `dvc push` after a run that ends well, and `gc` then runs `munseo gc` with `keep`.
+    A fault that may pass is tried `retries` more times, after `retry_delay` seconds and then twice as long
+    each time. `wait` is how long to wait for another run. Up to `jobs` stages run side by side.
+    A failure or a held champion is posted to the address in the environment variable MUNSEO_WEBHOOK.
     """
     place = Workspace.find(Path(workspace))
     outcome = Outcome(place)
-    retrying = {
-        "retries": retries,
-        "retry_delay_seconds": [retry_delay * 2**n for n in range(max(retries, 1))],
-    }
+    tasks = _Tasks(outcome, retries, retry_delay)
     try:
         with flow_turn(place, wait):
-            _run_stages(place, outcome, push, retrying)
+            tasks.run_stages(jobs or default_jobs())
+            if push and not outcome.failed:
+                tasks.attempt("push", _push, after=["report"])
+            if gc and not outcome.failed:
+                tasks.attempt("gc", _gc, keep, after=["report"])
             create_markdown_artifact(
                 outcome.markdown(), key="munseo-results", description="Results of the run"
             )
@@ -86,4 +112,6 @@ def munseo_flow(
             raise
     finally:
         notify(outcome, get_run_logger().warning)
-    return (Failed if outcome.failed else Completed)(message=outcome.sentence())
+    if outcome.failed:
+        return Failed(message=outcome.sentence())
+    return Completed(name="Held" if outcome.alerts.held else "Completed", message=outcome.sentence())

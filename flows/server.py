@@ -100,12 +100,14 @@ def _local_server(workspace: Workspace, port: int, scheduling: bool) -> Iterator
     listen(LOOPBACK, port).close()
     os.environ["PREFECT_API_URL"] = api
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", LOOPBACK, "--port", str(port)]
+    if not scheduling:
+        command.append("--no-ui")
     log.info("Starting a Prefect server at http://%s:%d", LOOPBACK, port)
     with (
         (home / "server.log").open("wb") as output,
         # In a session of its own, so that Ctrl-C stops the flow first and the flow can still report that.
         child_process(
-            command + ["--no-ui"] * (not scheduling),
+            command,
             stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,

@@ -1,24 +1,30 @@
-"""`munseo results`, `ui`, `versions` and `rollback`."""
+"""`munseo results`, `ui`, `versions`, `promote`, `rollback` and `gc`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.workspace.layout import KEEP, Workspace
 
 if TYPE_CHECKING:
     from pipeline.tracking.registry import Registry
 
 Name = Annotated[str, typer.Argument(help="An entry of `models` or `ensembles`.")]
+Keep = Annotated[
+    int,
+    typer.Option(min=1, help="How many of the last versions, earlier champions and git commits gc keeps."),
+]
 
 
 def results() -> None:
     """Print the last run's table of results."""
     from pipeline.base.files import read_json
     from pipeline.report.terminal import print_results
-    from pipeline.workspace.layout import Workspace
 
     summary = Workspace.find().root / "reports" / "summary.json"
     if not summary.exists():
@@ -35,9 +41,10 @@ def ui(
     """Open MLflow on this workspace's runs and models."""
     from pipeline.base.children import child_process
     from pipeline.base.ports import listen
+    from pipeline.tracking.journal import send_waiting
     from pipeline.tracking.store import team_address, ui_command
-    from pipeline.workspace.layout import Workspace
 
+    send_waiting(Workspace.find())
     if address := team_address():
         log.info("This workspace logs to the server that MLFLOW_TRACKING_URI names. Open %s", address)
         return
@@ -51,7 +58,6 @@ def ui(
 
 def _registry(name: str) -> "Registry":
     from pipeline.tracking.registry import Registry
-    from pipeline.workspace.layout import Workspace
 
     workspace = Workspace.find()
     workspace.section_of(name)
@@ -64,24 +70,77 @@ def versions(name: Name) -> None:
     champion = registry.resolve("champion")
     for version in registry.versions():
         outcome = "rolled back" if "rolled_back" in version.tags else version.tags.get("promotion", "")
+        why = f"{version.tags.get('reason', '')} {version.tags.get('changes', '')}"
         print(
             version.version,
-            "champion" if int(version.version) == champion else outcome,
-            version.tags.get("reason", ""),
+            "champion" if version.version == champion else outcome,
+            " ".join(why.split()),
             sep="\t",
         )
+
+
+def promote(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME@N", help="An entry, and one of its `munseo versions`.")
+    ],
+) -> None:
+    """Make a version the champion by hand, whatever a guard or a comparison said."""
+    entry, _, version = name.partition("@")
+    registry = _registry(entry)
+    if not version:
+        raise MunseoError(f"Name a version, as in {entry}@3.", f"`munseo versions {entry}` lists them.")
+    with _choosing(registry):
+        number = registry.resolve(version)
+        registry.choose(number)
+    log.info("%s@champion is version %d.", entry, number)
 
 
 def rollback(name: Name) -> None:
     """Give @champion back to the version before."""
     registry = _registry(name)
-    removed, restored = registry.roll_back()
-    (registry.workspace.report("models", name) / "promotion.json").unlink(
-        missing_ok=True
-    )  # so the report is redone
-    log.info(
-        "%s@champion is version %d again, in place of %d. Restart any server of it.", name, restored, removed
-    )
+    with _choosing(registry):
+        removed, restored = registry.roll_back()
+    log.info("%s@champion is version %d again, in place of %d.", name, restored, removed)
 
 
-COMMANDS = (results, ui, versions, rollback)
+@contextmanager
+def _choosing(registry: "Registry") -> Iterator[None]:
+    """Afterwards the report, and what git and DVC share, name the new champion."""
+    from flows.dvc import commit_stage, is_up_to_date
+    from pipeline.stages.promote import restate
+    from pipeline.stages.report import run as write_report
+
+    workspace = registry.workspace
+    kind = "promote" if workspace.section_of(registry.name) == "models" else "promote-ensemble"
+    # A stage with work to do must not be recorded as done.
+    settled = [
+        stage for stage in (f"{kind}@{registry.name}", "report") if is_up_to_date(workspace.root, stage)
+    ]
+    with registry.lock:
+        yield
+        restate(registry)
+    try:
+        write_report(workspace)
+    except FileNotFoundError:
+        log.warning("Some results are missing, so the report waits for the next `dvc repro`.")
+        settled = [stage for stage in settled if stage != "report"]
+    for stage in settled:
+        commit_stage(workspace.root, stage)
+
+
+def gc(
+    keep: Keep = KEEP,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would go, and delete nothing.")
+    ] = False,
+) -> None:
+    """Free the disk of old versions in MLflow and in DVC's cache. Champions stay."""
+    from flows.gc import collect_garbage
+    from pipeline.workspace.locks import flow_turn
+
+    workspace = Workspace.find()
+    with flow_turn(workspace, wait=0):
+        print("\n".join(collect_garbage(workspace, keep, dry_run)))
+
+
+COMMANDS = (results, ui, versions, promote, rollback, gc)

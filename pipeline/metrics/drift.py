@@ -87,10 +87,11 @@ class DriftWatch:
         self._sums += measures.sum(0)
 
     def warnings(self) -> list[str]:
+        """Only of change for the worse: less familiar words, shorter texts, or more skewed classes."""
         if self._count < _LEAST_DOCUMENTS:
             return []
         before, now = np.array(self.profile.mean), self._sums / self._count
-        shift = np.abs(now - before) / np.maximum(self.profile.spread, 0.02)
+        shift = (before - now) / np.maximum(self.profile.spread, 0.02)
         words, length = (shift > _LEAST_SHIFT) & (
             shift > _LEAST_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
         )
@@ -116,6 +117,9 @@ class DriftWatch:
         expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
         chance = chdtrc(len(labels) - 1, ((table - expected) ** 2 / expected).sum())
         if np.abs(now - before).sum() / 2 < _LEAST_CLASS_SHIFT or chance > _MOST_P:
+            return []
+        together = table.sum(0) / table.sum()
+        if together @ together <= before @ before:  # they fill up the rarer classes
             return []
         most = int(np.abs(now - before).argmax())
         return [f"the class '{labels[most]}' is {now[most]:.0%} of them, against {before[most]:.0%}"]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_drafts, write_json, write_text
-from pipeline.tracking.runs import close_dead_runs
+from pipeline.tracking.journal import send_waiting
 from pipeline.tracking.store import store_identity
 from pipeline.workspace.code import minor_version, package_fingerprint
 from pipeline.workspace.fingerprint import ContentHashes
@@ -28,7 +28,7 @@ def run(workspace: Workspace) -> None:
     if any(entry["features"].endswith(MODEL_SUFFIX) for entry in workspace.params["models"].values()):
         require_upgrade(workspace, "${key}" + MODEL_SUFFIX, "students")
     store, locate = store_identity(workspace), cache(replace(workspace.locate, refresh=True))
-    close_dead_runs(workspace)
+    send_waiting(workspace)
     for folder in ("data", "models", "reports", ".munseo"):
         remove_dead_drafts(workspace.root / folder)
 

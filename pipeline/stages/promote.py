@@ -1,66 +1,134 @@
 """Register a model's new version, and make it the champion if it has earned that."""
 
-from dataclasses import asdict
+import os
+from dataclasses import asdict, replace
+from typing import Any
 
+from pipeline.base import webhook
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
-from pipeline.models import KINDS
-from pipeline.promotion import Decision, decide
-from pipeline.records import ModelResult
-from pipeline.runtime.model import TrainedModel
-from pipeline.stages.inputs import Inputs
+from pipeline.promotion.alerts import Alerts
+from pipeline.promotion.decision import Decision
+from pipeline.records import ModelResult, RunRecord
+from pipeline.runtime.folder import Manifest
 from pipeline.stages.run_log import log_result
-from pipeline.tracking.registry import CHAMPION, Registry
+from pipeline.tracking.champion_copy import RegistryRecord, Version
+from pipeline.tracking.registry import CHAMPION, OVERRULED, ROLLED_BACK, Registry
 from pipeline.tracking.runs import tracked
-from pipeline.workspace.fingerprint import content_hash
+from pipeline.tracking.store import wait_for_store
 from pipeline.workspace.layout import Workspace
+from pipeline.workspace.locks import IN_FLOW
+
+_OUTAGE_SECONDS = 20
+_BY_HAND = "The champion was chosen by hand."
 
 
 def run(workspace: Workspace, name: str) -> None:
     rules, folder = read_json(workspace.checked("promote", name)), workspace.report("models", name)
     result, registry = ModelResult.read(folder / "details" / "result.json"), Registry(workspace, name)
-    target = KINDS[result.model].target
-    with tracked(workspace, name, result.dataset, resume=result.run) as run:
+    wait_for_store(workspace, _OUTAGE_SECONDS)
+    with tracked(workspace, name, result.dataset, resume=result.run) as run, registry.lock:
         log_result(run, workspace.run_record(name), folder)
         if rules["experiment"] or not rules["promote"]:
             reason = "An experiment is not registered." if rules["promote"] else "Promotion is turned off."
-            write_json(
-                folder / "promotion.json",
-                {**asdict(Decision(False, reason)), "version": None, "champion": None},
-            )
+            RegistryRecord.read(workspace.champion(name)).write(
+                workspace.champion(name)
+            )  # DVC needs it there
+            _write(registry, Decision(False, reason), None, None)
             return
-        version = registry.register(
-            workspace.model(name), target, run.id, content_hash(workspace.model(name))
-        )
-        champion, tags = registry.aliases().get(CHAMPION), registry.tags(version)
+        Manifest.read(workspace.model(name)).verify(workspace.model(name))
+        champion = registry.aliases().get(CHAMPION)
+        version = registry.version(registry.register(workspace.model(name), run.id))
+        tried = _validation_scores(workspace, name)
         if champion is None:
             decision = Decision(True, "It is the first version.")
-        elif champion == version:
-            decision = Decision(True, tags.get("reason", "It is the champion already."))
-        elif "rolled_back" in tags:
-            decision = Decision(False, "This version was rolled back.")
         else:
-            new, old = TrainedModel.load(workspace.model(name)), TrainedModel.load(registry.fetch(champion))
-            inputs = Inputs(workspace, result.dataset, target, tokenized=False)
-            train, validation = inputs.part("train"), inputs.part("validation")
-            decision = decide(new, old, train, validation, rules["promotion_documents"])
-        outcome = "promoted" if decision.promoted else "refused"
-        registry.record(
-            version,
-            promotion=outcome,
-            reason=decision.reason,
-            **({"drift": " ".join(decision.drift)} if decision.drift else {}),
+            decision = _standing(version, champion) or _challenge(
+                registry, champion, rules["promotion_documents"], tried
+            )
+        registry.record(version.version, **decision.tags(), validation_score=max(tried, default=None))
+        run.tags({"promotion": decision.tags()["promotion"], "version": version.version})
+        run.tags({"changes": " ".join(decision.changes)} if decision.changes else {})
+        if decision.promoted and champion != version.version:
+            champion = version.version
+            registry.set_champion(champion)
+        registry.share()
+    _tell(workspace, name, _write(registry, decision, version.version, champion))
+
+
+def restate(registry: Registry) -> None:
+    """After a choice by hand, make promotion.json and the champion's copy say so."""
+    registry.share()
+    path = registry.workspace.report("models", registry.name) / "promotion.json"
+    latest = read_json(path)["version"] if path.exists() else None
+    if version := next((each for each in registry.versions() if each.version == latest), None):
+        champion = registry.resolve(CHAMPION)
+        decision = _standing(version, champion) or Decision.recalled(False, _BY_HAND, version.tags)
+        _write(registry, replace(decision, diff=read_json(path).get("diff", {})), latest, champion)
+
+
+def _standing(version: Version, champion: int) -> Decision | None:
+    """The decision on a version that needs no comparison."""
+    if version.version == champion:
+        return Decision.recalled(
+            True, version.tags.get("reason", "It is the champion already."), version.tags
         )
-        run.tags({"promotion": outcome, "version": version})
-        if decision.promoted:
-            registry.set_champion(champion := version)
-    for warning in decision.drift:
+    if ROLLED_BACK in version.tags:
+        return Decision.recalled(False, "This version was rolled back.", version.tags)
+    if OVERRULED in version.tags:
+        return Decision.recalled(False, _BY_HAND, version.tags)
+    return None
+
+
+def _challenge(registry: Registry, champion: int, least_rows: int, tried: list[float]) -> Decision:
+    from pipeline.pretrained.cache import cached_in
+    from pipeline.promotion.compare import Rules
+    from pipeline.promotion.contender import Contender
+    from pipeline.promotion.decide import decide, decide_alone
+    from pipeline.promotion.own_text import champion_texts
+    from pipeline.runtime.model import TrainedModel
+    from pipeline.stages.inputs import Inputs
+
+    workspace, dataset = registry.workspace, registry.workspace.dataset_of(registry.name)
+    new = TrainedModel.load(workspace.model(registry.name))
+    documents = Inputs(workspace, dataset, new.model.target, tokenized=False).part("train", "validation")
+    challenger = Contender(new, documents, documents.texts)
+    folder = registry.fetch_intact(champion)
+    if folder is None:
+        warning = f"The files of version {champion} are damaged or missing, so nothing was compared with it."
+        return replace(decide_alone(challenger), warnings=[warning])
+    old, tags = TrainedModel.load(folder), registry.version(champion).tags
+    texts, notes = champion_texts(workspace, dataset, documents, old, new)
+    record = float(tags["validation_score"]) if "validation_score" in tags else None
+    rules = Rules(least_rows, tried, float(tags.get("shortfall", 0)), record)
+    with cached_in(workspace.state / "cache"):
+        decision = decide(challenger, Contender(old, documents, texts), rules)
+    return replace(decision, changes=decision.changes + notes)
+
+
+def _validation_scores(workspace: Workspace, name: str) -> list[float]:
+    curve = RunRecord.read(workspace.run_record(name) / "run.json").curve
+    return [row["validation_score"] for row in curve if "validation_score" in row]
+
+
+def _write(
+    registry: Registry, decision: Decision, version: int | None, champion: int | None
+) -> dict[str, Any]:
+    promotion = {**asdict(decision), "version": version, "champion": champion}
+    write_json(registry.workspace.report("models", registry.name) / "promotion.json", promotion)
+    return promotion
+
+
+def _tell(workspace: Workspace, name: str, promotion: dict[str, Any]) -> None:
+    for warning in promotion["drift"]:
         log.warning("%s: %s", name, warning)
-    log.info(
-        "%s version %d is %s. %s",
-        name,
-        version,
-        "the champion" if decision.promoted else "not promoted",
-        decision.reason,
-    )
-    write_json(folder / "promotion.json", {**asdict(decision), "version": version, "champion": champion})
+    if not promotion["guards"]:
+        outcome = "the champion" if promotion["promoted"] else "not promoted"
+        details = " ".join([promotion["reason"], *promotion["changes"]])
+        log.info("%s version %d is %s. %s", name, promotion["version"], outcome, details)
+    alerts = Alerts()
+    alerts.add(name, promotion)
+    if alerts.text():
+        log.warning("%s", alerts.text())
+        if not os.environ.get(IN_FLOW):  # a flow posts once, at its end
+            webhook.post(workspace.home, alerts.text(), log.warning, failed={}, **alerts.fields())

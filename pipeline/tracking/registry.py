@@ -1,17 +1,32 @@
 """The model registry: versions of each entry, and which of them is the champion."""
 
+import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from filelock import BaseFileLock, FileLock
+
+from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
-from pipeline.base.files import atomic_folder
-from pipeline.runtime.prediction import Target
-from pipeline.tracking.packaging import save_pyfunc
-from pipeline.tracking.store import connect
+from pipeline.base.files import atomic_folder, digest
+from pipeline.models import KINDS
+from pipeline.runtime.folder import Manifest
+from pipeline.tracking.artifacts import MODEL, MUNSEO_FOLDER, local_path, store_linked
+from pipeline.tracking.catalog import OwnCatalog, TeamCatalog, catalog_of
+from pipeline.tracking.champion_copy import RegistryRecord, Version
+from pipeline.tracking.database import Database
+from pipeline.tracking.runs import tracked
+from pipeline.tracking.store import is_rejection, opened, team_store
+from pipeline.workspace.fingerprint import content_hash
 from pipeline.workspace.layout import Workspace
 
 CHAMPION = "champion"
+ROLLED_BACK = "rolled_back"
+OVERRULED = "overruled"
+"""The tag of a version that was there when an older one was made champion by hand."""
+_SINCE = "champion_since"
+_TRANSFER_SECONDS = 300  # a server may be silent for long while it passes a large model on
 
 
 @dataclass(frozen=True)
@@ -19,72 +34,244 @@ class Registry:
     workspace: Workspace
     name: str
 
-    def versions(self) -> list[Any]:
-        """Oldest first."""
-        found = connect(self.workspace).search_model_versions(f"name = '{self.name}'")
-        return sorted(found, key=lambda version: int(version.version))
+    @property
+    def _catalog(self) -> TeamCatalog | OwnCatalog:
+        return catalog_of(self.workspace, self.name)
+
+    @cached_property
+    def lock(self) -> BaseFileLock:
+        """Hold it from reading the registry to changing it."""
+        return FileLock(self.workspace.state / "registry" / f"{self.name}.lock")
 
     def aliases(self) -> dict[str, int]:
-        found = connect(self.workspace).search_registered_models(f"name = '{self.name}'")
-        return {alias: int(version) for model in found for alias, version in model.aliases.items()}
+        """A later choice of champion that `dvc pull` has brought is taken over first."""
+        aliases, tags = self._catalog.model()
+        if not self._record_to_follow(aliases, tags):
+            return aliases
+        with self.lock:
+            aliases, tags = self._catalog.model()
+            if record := self._record_to_follow(aliases, tags):
+                self._restore(record, aliases.get(CHAMPION))
+        return self._catalog.model()[0]
 
-    def register(self, folder: Path, target: Target, run_id: str, model_hash: str) -> int:
-        """Add the model as a pyfunc model, unless this very one is there already. Returns its version."""
-        for version in self.versions():
-            if version.tags.get("model_hash") == model_hash:
-                return int(version.version)
-        client = connect(self.workspace)
-        with self.workspace.scratch() as scratch:
-            save_pyfunc(folder, target, Path(scratch))
-            client.log_artifacts(run_id, str(Path(scratch) / "model"), "model")
-        if not client.search_registered_models(f"name = '{self.name}'"):
-            client.create_registered_model(self.name, description="Takes raw text in a column `text`.")
-        source = f"{client.get_run(run_id).info.artifact_uri}/model"
-        return int(client.create_model_version(self.name, source, run_id, {"model_hash": model_hash}).version)
+    def versions(self) -> list[Version]:
+        """Oldest first."""
+        return self._catalog.versions()
 
-    def record(self, version: int, **tags: object) -> None:
-        for key, value in tags.items():
-            connect(self.workspace).set_model_version_tag(self.name, str(version), key, str(value))
-
-    def set_champion(self, version: int) -> None:
-        if (before := self.aliases().get(CHAMPION)) not in (None, version):
-            self.record(version, replaced=before)
-        connect(self.workspace).set_registered_model_alias(self.name, CHAMPION, str(version))
-
-    def tags(self, version: int) -> dict[str, str]:
-        return connect(self.workspace).get_model_version(self.name, str(version)).tags
-
-    def roll_back(self) -> tuple[int, int]:
-        """Give the alias back to the version that the champion replaced. Returns both versions."""
-        champion = self.resolve(CHAMPION)
-        if "replaced" not in self.tags(champion):
+    def version(self, number: int) -> Version:
+        versions = {each.version: each for each in self.versions()}
+        if number not in versions:
             raise MunseoError(
-                f"Version {champion} is the first champion of {self.name}.", "There is none to go back to."
+                f"{self.name} has no version {number}.", suggest(str(number), map(str, versions))
             )
-        before = self.resolve(self.tags(champion)["replaced"])
-        self.record(champion, rolled_back="true")
-        connect(self.workspace).set_registered_model_alias(self.name, CHAMPION, str(before))
-        return champion, before
+        return versions[number]
 
     def resolve(self, alias: str) -> int:
         """The version that an alias, or a version's number, stands for."""
-        known = {**self.aliases(), **{str(v.version): int(v.version) for v in self.versions()}}
+        known = self.aliases()
+        if alias not in known:
+            known |= {str(each.version): each.version for each in self.versions()}
         if not known:
-            raise MunseoError(f"No version of '{self.name}' is registered.", "Run `dvc repro`.")
+            raise MunseoError(
+                f"No version of '{self.name}' is registered.", "Run `dvc repro`, or in a clone `dvc pull`."
+            )
         if alias not in known:
             raise MunseoError(f"{self.name} has no alias or version '{alias}'.", suggest(alias, known))
         return known[alias]
 
     def fetch(self, version: int) -> Path:
         """The Munseo folder of a version: where it lies if that is local, else a copy kept in the workspace."""
-        from mlflow.artifacts import download_artifacts
-        from mlflow.utils.file_utils import local_file_uri_to_path
-
-        found = connect(self.workspace).get_model_version(self.name, str(version))
-        if found.source and found.source.startswith("file:"):
-            return Path(local_file_uri_to_path(found.source)) / "data" / "munseo"
-        copy = self.workspace.state / "versions" / self.name / f"{version}-{found.creation_timestamp}"
+        source = self._catalog.source(version)
+        if path := local_path(source):
+            return path / MUNSEO_FOLDER
+        copy = self.downloads() / f"{version}-{digest(source)}"
         if not copy.exists():
-            with atomic_folder(copy) as draft:
-                download_artifacts(f"{found.source}/data/munseo", dst_path=str(draft))
+            with opened(self.workspace, _TRANSFER_SECONDS), atomic_folder(copy) as draft:
+                from mlflow.artifacts import download_artifacts
+
+                download_artifacts(f"{source}/{MUNSEO_FOLDER}", dst_path=str(draft))
         return copy / "munseo"
+
+    def downloads(self) -> Path:
+        """Holds a folder `<version>-<hash>` for each version that was fetched from a server."""
+        return self.workspace.state / "versions" / self.name
+
+    def fetch_intact(self, number: int) -> Path | None:
+        """As `fetch`, but checked against the hash that the version was registered with.
+
+        Damaged files are replaced from the workspace's copies. None if no whole copy is left.
+        """
+        version = self.version(number)
+        try:
+            folder = self.fetch(number)
+        except Exception as error:
+            if not is_rejection(error):
+                raise
+            return self._local_copy(version)  # the server has lost the files
+        if version.is_in(folder) or not version.model_hash:
+            return folder
+        if not (copy := self._local_copy(version)):
+            return None
+        store_linked(copy, folder, [])
+        log.warning("%s version %d was damaged, and is restored from %s.", self.name, number, copy)
+        return folder
+
+    def register(self, folder: Path, run_id: str, at_least: int = 1) -> int:
+        """Add the model as a pyfunc model, unless this very one is there already. Returns its version."""
+        model_hash = content_hash(folder)
+        for version in self.versions():
+            if version.model_hash == model_hash:
+                return version.version
+        source = self._upload(folder, run_id)
+        with opened(self.workspace) as client:
+            if not client.search_registered_models(f"name = '{self.name}'"):
+                client.create_registered_model(self.name, description="Takes raw text in a column `text`.")
+            while True:  # MLflow counts up, and never gives a deleted version's number again
+                made = client.create_model_version(self.name, source, run_id, {"model_hash": model_hash})
+                if int(made.version) >= at_least:
+                    return int(made.version)
+                client.delete_model_version(self.name, made.version)
+
+    def _upload(self, folder: Path, run_id: str) -> str:
+        from pipeline.tracking.packaging import save_pyfunc
+
+        with opened(self.workspace, _TRANSFER_SECONDS) as client, self.workspace.scratch() as scratch:
+            source = f"{client.get_run(run_id).info.artifact_uri}/{MODEL}"
+            path = local_path(source)
+            if path and path / MUNSEO_FOLDER == folder:
+                return source  # it has outlived its database
+            save_pyfunc(folder, KINDS[Manifest.read(folder).model].target, Path(scratch))
+            if path:
+                others = filter(None, map(local_path, self._catalog.recent_sources()))
+                store_linked(Path(scratch, MODEL), path, others)
+            else:
+                client.log_artifacts(run_id, str(Path(scratch, MODEL)), MODEL)
+        return source
+
+    def record(self, version: int, **tags: object) -> None:
+        """Set tags of a version. None removes one."""
+        present = self.version(version).tags
+        with opened(self.workspace) as client:
+            for key, value in tags.items():
+                if value is None and key in present:
+                    client.delete_model_version_tag(self.name, str(version), key)
+                elif value is not None and present.get(key) != str(value):
+                    client.set_model_version_tag(self.name, str(version), key, str(value))
+
+    def set_champion(self, version: int) -> None:
+        if (before := self.aliases().get(CHAMPION)) not in (None, version):
+            self.record(version, replaced=before)
+        self._set_alias(version)
+
+    def choose(self, version: int) -> None:
+        """Make a version the champion by hand. No version that is there now can undo that."""
+        self._require_intact(version)
+        self._overrule_after(version)
+        if version != self.aliases().get(CHAMPION):
+            tags = {"promotion": "promoted", "reason": "It was promoted by hand.", "shortfall": None}
+            self.record(version, **tags, **dict.fromkeys(("guards", ROLLED_BACK, OVERRULED)))
+            self.set_champion(version)
+
+    def roll_back(self) -> tuple[int, int]:
+        """Give the alias back to the version that the champion replaced. Returns both versions."""
+        champion = self.resolve(CHAMPION)
+        replaced = self.version(champion).tags.get("replaced")
+        if replaced is None:
+            raise MunseoError(
+                f"Version {champion} is the first champion of {self.name} that this registry has.",
+                "There is none to go back to.",
+            )
+        before = int(replaced)
+        if before not in {each.version for each in self.versions()}:
+            raise MunseoError(
+                f"Version {champion} of {self.name} replaced version {before}, which was deleted.",
+                f"Choose one of `munseo versions {self.name}` with `munseo promote {self.name}@N`.",
+            )
+        self._require_intact(before)
+        self._overrule_after(before)
+        self.record(champion, **{ROLLED_BACK: "true"})
+        self.record(before, **dict.fromkeys((ROLLED_BACK, OVERRULED)))
+        self._set_alias(before)
+        return champion, before
+
+    def _require_intact(self, version: int) -> None:
+        if not self.fetch_intact(version):
+            raise MunseoError(
+                f"The files of {self.name} version {version} are damaged or missing.",
+                f"Choose another of `munseo versions {self.name}` with `munseo promote {self.name}@N`.",
+            )
+
+    def _overrule_after(self, version: int) -> None:
+        for each in self.versions():
+            if each.version > version and OVERRULED not in each.tags:
+                self.record(each.version, guards=None, **{OVERRULED: "true"})
+
+    def _set_alias(self, version: int, since: int | None = None) -> None:
+        # Later than the last choice, even if that was made by a clock that is ahead.
+        since = since or max(time.time_ns(), int(self._catalog.model()[1].get(_SINCE, 0)) + 1)
+        with opened(self.workspace) as client:
+            client.set_registered_model_alias(self.name, CHAMPION, str(version))
+            client.set_registered_model_tag(self.name, _SINCE, str(since))
+
+    def share(self) -> None:
+        """Bring models/NAME@champion up to date with the registry."""
+        folder, champion = self.workspace.champion(self.name), self.aliases().get(CHAMPION)
+        earlier = RegistryRecord.read(folder)
+        if champion is None:
+            earlier.write(folder)  # DVC needs the folder to be there
+            return
+        version, model = self.version(champion), None
+        if not version.is_in(folder):
+            model = self.fetch_intact(champion)
+            if model is None:
+                earlier.write(folder)
+                return
+        since = int(self._catalog.model()[1].get(_SINCE, 0))
+        if not since or (since == earlier.since and champion != earlier.champion and model):
+            self._set_alias(champion)  # it was chosen by an earlier release, or in MLflow's UI
+            since = int(self._catalog.model()[1][_SINCE])
+        RegistryRecord(champion, since, self.versions()).write(folder, model)
+
+    def _record_to_follow(self, aliases: dict[str, int], tags: dict[str, str]) -> RegistryRecord | None:
+        """The record in models/NAME@champion, if it is ahead. A team's champion is chosen on its server only."""
+        if team_store() and CHAMPION in aliases:
+            return None
+        record = RegistryRecord.read(self.workspace.champion(self.name))
+        return record if record.since > int(tags.get(_SINCE, 0)) else None
+
+    def _restore(self, record: RegistryRecord, present_champion: int | None) -> None:
+        """Register the record's versions whose files are at hand, under their own numbers where those are free."""
+        numbers = {}
+        present = {each.model_hash: each.version for each in self.versions()}
+        for version in record.versions:
+            if version.model_hash in present:
+                numbers[version.version] = present[version.model_hash]
+            elif folder := self._local_copy(version):
+                dataset = self.workspace.dataset_of(self.name)
+                with tracked(self.workspace, self.name, dataset, resume=version.run) as run:
+                    numbers[version.version] = self.register(folder, run.id, at_least=version.version)
+        for version in record.versions:
+            if version.version in numbers:
+                tags: dict[str, object] = {ROLLED_BACK: None, OVERRULED: None, "guards": None, **version.tags}
+                tags.pop("replaced", None)
+                if replaced := numbers.get(int(version.tags.get("replaced", 0))):
+                    tags["replaced"] = replaced
+                self.record(numbers[version.version], **tags)
+        folder = self.workspace.champion(self.name)
+        if record.champion not in numbers:
+            raise MunseoError(
+                f"The champion's copy in {folder} is incomplete or damaged.",
+                "Restore it with `dvc pull --force`, or delete it to go on with the registry's own champion.",
+            )
+        champion = numbers[record.champion]
+        if present_champion not in (None, champion) and "replaced" not in self.version(champion).tags:
+            self.record(champion, replaced=present_champion)
+        self._set_alias(champion, record.since)
+        log.info("%s@champion is version %d, restored from %s.", self.name, champion, folder)
+
+    def _local_copy(self, version: Version) -> Path | None:
+        """A folder of this workspace that holds the version, undamaged."""
+        stored = Database(self.workspace).artifacts.glob(f"*/{version.run or '-'}/artifacts/{MODEL}")
+        folders = [path / MUNSEO_FOLDER for path in stored]
+        folders += [self.workspace.champion(self.name), self.workspace.model(self.name)]
+        return next(filter(version.is_in, folders), None)

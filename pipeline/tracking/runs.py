@@ -2,26 +2,26 @@
 
 import os
 import re
+import shutil
 import subprocess
 import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from filelock import FileLock, Timeout
+from typing import Any
 
 from pipeline.base.console import log
-from pipeline.base.files import digest
-from pipeline.tracking.store import artifact_root, connect, run_link
+from pipeline.base.files import digest, write_text
+from pipeline.tracking.database import Database
+from pipeline.tracking.journal import Journal
+from pipeline.tracking.store import StoreUnavailable, is_connected, run_link, team_store
 from pipeline.workspace.layout import Workspace
+from pipeline.workspace.locks import promotion_follows
 
-if TYPE_CHECKING:
-    from mlflow import MlflowClient
-
-_LEASE = "munseo.lease"
-_SECONDS_BETWEEN_WRITES = 2
+_SECONDS_BEFORE_OPENING = 30  # a shorter training is over before anyone could watch its curve
+_SECONDS_BETWEEN_SENDS = 2
+_SECONDS_AFTER_OUTAGE = 30
 
 
 def metric_key(text: str) -> str:
@@ -31,112 +31,80 @@ def metric_key(text: str) -> str:
 
 
 class Run:
-    def __init__(self, client: "MlflowClient", run_id: str, experiment: str, is_new: bool) -> None:
-        self.client, self.id, self.is_new = client, run_id, is_new
-        self.link = run_link(experiment, run_id)
+    def __init__(self, journal: Journal, run_id: str) -> None:
+        self.id = run_id
+        self.link = ""
+        self.is_new = True
+        """Whether the store lacks what an earlier process logged under this id."""
         self.curve: list[dict[str, float]] = []
-        self._waiting: list[Any] = []
-        self._written = time.monotonic()
+        self._journal = journal
+        self._next_send = time.monotonic() + _SECONDS_BEFORE_OPENING
+        self._in_outage = False
 
     def params(self, params: Mapping[str, Any]) -> None:
-        from mlflow.entities import Param
-
-        self.client.log_batch(self.id, params=[Param(key, str(value)[:500]) for key, value in params.items()])
+        self._journal.add(params={key: str(value)[:500] for key, value in params.items()})
 
     def tags(self, tags: Mapping[str, Any]) -> None:
-        from mlflow.entities import RunTag
-
-        self.client.log_batch(self.id, tags=[RunTag(key, str(value)) for key, value in tags.items()])
+        self._journal.add(tags={key: str(value)[:5000] for key, value in tags.items()})
 
     def metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
-        from mlflow.entities import Metric
-
-        self._waiting += [Metric(key, value, int(time.time() * 1000), step) for key, value in metrics.items()]
-        if time.monotonic() - self._written > _SECONDS_BETWEEN_WRITES:
+        self._journal.add(metrics={key: float(value) for key, value in metrics.items()}, step=step)
+        if time.monotonic() > self._next_send:
             self.flush()
 
     def epoch(self, row: dict[str, float]) -> None:
         self.curve.append({**row, "epoch": len(self.curve) + 1})
         self.metrics({key: value for key, value in row.items() if key != "epoch"}, len(self.curve))
 
-    def flush(self) -> None:
-        self.client.log_batch(self.id, metrics=self._waiting)
-        self._waiting, self._written = [], time.monotonic()
-
     def text(self, name: str, text: str) -> None:
-        self.client.log_text(self.id, text, name)
+        write_text(self._journal.files / name, text)
 
     def artifacts(self, folder: Path) -> None:
-        self.client.log_artifacts(self.id, str(folder))
+        shutil.copytree(folder, self._journal.files, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+    def flush(self) -> None:
+        """Send what has been logged. In an outage it stays in the journal, and the work goes on."""
+        try:
+            self._journal.send()
+            self._in_outage = False
+        except StoreUnavailable as error:
+            if not self._in_outage:
+                log.warning("%s Meanwhile the run is kept in the workspace, and sent later.", error.cause)
+            self._in_outage = True
+        pause = _SECONDS_AFTER_OUTAGE if self._in_outage else _SECONDS_BETWEEN_SENDS
+        self._next_send = time.monotonic() + pause
 
 
 @contextmanager
 def tracked(workspace: Workspace, name: str, dataset: str, resume: str | None = None) -> Iterator[Run]:
     """A run that ends FINISHED or FAILED. `resume` goes on with an earlier run, if this store has it."""
-    client, lease = connect(workspace), uuid.uuid4().hex
-    experiment = _experiment(workspace, os.environ.get("MLFLOW_EXPERIMENT_NAME") or dataset)
-    marker = workspace.state / "running" / lease
-    marker.parent.mkdir(exist_ok=True)
-    # The system frees this lock however the process dies, which tells `close_dead_runs`.
-    with FileLock(marker.with_suffix(".lock")):
-        marker.touch()
-        if resume and client.search_runs([experiment], f"attributes.run_id = '{uuid.UUID(resume).hex}'"):
-            run = Run(client, resume, experiment, is_new=False)
-            run.tags({_LEASE: lease})
-            client.update_run(run.id, "RUNNING")
+    run_id = uuid.UUID(resume).hex if resume else uuid.uuid4().hex
+    experiment = os.environ.get("MLFLOW_EXPERIMENT_NAME") or dataset
+    tags = {"entry": name, "dataset": dataset, **_origin(workspace)}
+    with Journal.begun(workspace, run_id, name=name, experiment=experiment, tags=tags) as journal:
+        run = Run(journal, run_id)
+        if resume or team_store():  # only the store can tell the run's id then
+            run.flush()
+        if stored := journal.run:
+            run.id = stored.info.run_id
+            run.is_new = "kind" not in stored.data.tags
+            run.link = run_link(stored.info.experiment_id, run.id)
         else:
-            tags = {_LEASE: lease, "entry": name, "dataset": dataset, **_origin(workspace)}
-            run = Run(
-                client,
-                client.create_run(experiment, tags=tags, run_name=name).info.run_id,
-                experiment,
-                is_new=True,
+            run.link = run_link(
+                None if team_store() else Database(workspace).experiment_id(experiment), run.id
             )
         try:
             yield run
-            run.flush()
         except BaseException as error:
-            # If the store fails too (a full disk), the marker stays and the next start closes the run.
-            with suppress(Exception):
-                run.flush()
+            with suppress(Exception):  # on a full disk, the next start closes the run
                 run.tags({"error": str(error)[:2000]})
-                client.set_terminated(run.id, "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
-                marker.unlink()
+                journal.add(status="KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+                run.flush()
             raise
-        client.set_terminated(run.id)
-        marker.unlink()
-    marker.with_suffix(".lock").unlink(missing_ok=True)
-
-
-def close_dead_runs(workspace: Workspace) -> None:
-    """Mark as KILLED the runs whose process died. Imports MLflow only if there is one."""
-    for marker in (path for path in (workspace.state / "running").glob("*") if not path.suffix):
-        with suppress(Timeout):
-            with FileLock(marker.with_suffix(".lock"), blocking=False):
-                client = connect(workspace)
-                experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-                for run in client.search_runs(
-                    experiments, f"tags.`{_LEASE}` = '{marker.name}' and status = 'RUNNING'"
-                ):
-                    client.set_terminated(run.info.run_id, "KILLED")
-                    log.info(
-                        "The last run of %s was killed, and is now marked so in MLflow.", run.info.run_name
-                    )
-                marker.unlink(missing_ok=True)
-            marker.with_suffix(".lock").unlink(missing_ok=True)
-
-
-def _experiment(workspace: Workspace, name: str) -> str:
-    client, root = connect(workspace), artifact_root(workspace)
-    with FileLock(workspace.state / "mlflow.lock"):
-        found = client.get_experiment_by_name(name)
-        if found is None:
-            tags = {"mlflow.experimentKind": "custom_model_development"}  # the UI then opens on its runs
-            return client.create_experiment(name, root and f"{root}/{digest(name)}", tags)
-    if found.lifecycle_stage == "deleted":
-        log.warning("The MLflow experiment '%s' was deleted. Restoring it to log this run.", name)
-        client.restore_experiment(found.experiment_id)
-    return found.experiment_id
+        journal.add(status="FINISHED")
+        # Opening MLflow takes seconds, so that is left to the promote stage if one is sure to come.
+        if team_store() or is_connected(workspace) or not promotion_follows(workspace, name):
+            run.flush()
 
 
 def _origin(workspace: Workspace) -> dict[str, str]:

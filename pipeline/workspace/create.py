@@ -1,9 +1,7 @@
 """Make a workspace: git, DVC, dvc.yaml and params.yaml."""
 
-import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from pipeline.base.errors import MunseoError
@@ -60,18 +58,17 @@ def create_workspace(folder: Path, params: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
     def run(*command: str) -> None:
-        environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
-        done = subprocess.run(
-            command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", errors="replace"
-        )
+        done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
         if done.returncode:
             raise MunseoError(f"`{' '.join(command)}` failed in {folder}:", done.stderr.strip())
 
     if not (folder / ".git").exists():
         run("git", "init", "--quiet")
     if not (folder / ".dvc").exists():
-        run(sys.executable, "-m", "dvc", "init", "--quiet")
+        # What `dvc init` writes, without the seconds that starting DVC takes.
+        write_text(folder / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
         write_text(folder / ".dvc" / "config", _DVC_CONFIG)
+    (folder / ".dvcignore").touch()
     ignore_outputs(folder)
     write_text(folder / "dvc.yaml", pipeline_file().read_text(encoding="utf-8"))
     write_text(folder / "params.yaml", params)

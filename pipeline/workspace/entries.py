@@ -22,9 +22,9 @@ class Wiring(Keys):
 
 class Promotion(Keys):
     promote: bool = True
-    """Register each new version in MLflow, and make it `@champion` if it is no worse than the last."""
+    """Register each new version in MLflow, and make it `@champion` if it is as good as the last."""
     promotion_documents: int = Field(30, ge=1)
-    """The champion stays unless this many validation documents are new to both versions."""
+    """The champion stays unless each version can be judged on this many rows that it never trained on."""
 
 
 class AfterTraining(Promotion):

@@ -15,6 +15,8 @@ FORMAT = 2  # 1 gave DVC all of an entry's keys to watch, and had no students; i
 NONE = "none"
 MODEL_SUFFIX = ".model"
 """After the name of a model or an ensemble, makes it the `features` of a student."""
+KEEP = 5
+"""How many of an entry's versions `munseo gc` keeps by default."""
 SECTIONS = ("crawls", "datasets", "embeddings", "graphs", "models", "ensembles")
 
 
@@ -138,6 +140,10 @@ class Workspace:
 
     def model(self, name: str) -> Path:
         return self.root / "models" / name
+
+    def champion(self, name: str) -> Path:
+        """A copy of the registry's champion, which DVC tracks so that a clone has it too."""
+        return self.root / "models" / f"{name}@champion"
 
     def report(self, section: str, name: str) -> Path:
         return self.root / "reports" / section / name

@@ -1,4 +1,4 @@
-"""Keeps a flow and a manual `dvc repro` from running in one workspace at once."""
+"""What is running in a workspace. Keeps a flow and a manual `dvc repro` from running there at once."""
 
 import os
 import time
@@ -22,20 +22,40 @@ def _lock(workspace: Workspace) -> FileLock:
     return FileLock(workspace.state / "flow.lock")
 
 
+def _dvc_arguments(command_line: list[str]) -> list[str]:
+    """The words after `dvc`; none if it is another program."""
+    for position, word in enumerate(command_line[:3]):
+        if Path(word).stem == "dvc":
+            return command_line[position + 1 :]
+    return []
+
+
 def manual_runs(workspace: Workspace) -> list[int]:
     """The processes that are reproducing this workspace. DVC's own lock is free while a stage runs."""
     found = []
     for process in psutil.process_iter(["cmdline", "cwd"]):
-        words, folder = process.info["cmdline"] or [], process.info["cwd"]
-        is_dvc = any(Path(word).stem == "dvc" for word in words[:3])
-        if (
-            is_dvc
-            and {"repro", "run"} & set(words)
-            and folder
-            and Path(folder).is_relative_to(workspace.root)
-        ):
+        arguments, folder = _dvc_arguments(process.info["cmdline"] or []), process.info["cwd"]
+        if {"repro", "run"} & set(arguments) and folder and Path(folder).is_relative_to(workspace.root):
             found.append(process.pid)
     return found
+
+
+def promotion_follows(workspace: Workspace, entry: str) -> bool:
+    """Whether this process is a stage of a run that goes on to promote the entry, or a model that uses it."""
+    if os.environ.get(IN_FLOW):
+        return True
+    models = workspace.params["models"]
+    if entry not in {
+        *models,
+        *workspace.params["ensembles"],
+        *(each["features"] for each in models.values()),
+    }:
+        return False
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents():
+            if arguments := _dvc_arguments(parent.cmdline()):
+                return arguments in (["repro"], ["repro", f"promote@{entry}"])
+    return False
 
 
 @contextmanager
@@ -48,9 +68,7 @@ def flow_turn(workspace: Workspace, wait: float) -> Iterator[None]:
                 acquired = lock.acquire()  # the lock counts, so this outlasts the block
                 break
         if time.monotonic() >= deadline:
-            raise TransientError(
-                f"Another run is using {workspace.root}.", "Start the flow when it has ended."
-            )
+            raise TransientError(f"Another run is using {workspace.root}.", "Start again when it has ended.")
         if not told:
             log.info("Another run is using this workspace. Waiting up to %.0f s for it to end.", wait)
             told = True

@@ -1,10 +1,7 @@
 """The flow and its schedule, on a real Prefect server."""
 
-import json
 import re
-import threading
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
 import psutil
@@ -16,8 +13,10 @@ from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.ports import free_port
 from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import flow_turn
+from tests import toy
 from tests.crawl.site import NewsSite, at_first, status
 from tests.project import Project, wait_for
+from tests.webhook import listening
 
 
 def test_two_in_seoul_is_seventeen_utc():
@@ -52,18 +51,8 @@ def test_a_flow_and_a_manual_run_keep_out_of_each_other(project):
 
 @pytest.fixture
 def webhook():
-    posts = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/hook", posts
-        server.shutdown()
+    with listening() as hook:
+        yield hook
 
 
 def test_a_mistake_is_not_retried_a_passing_fault_is_and_other_models_go_on(project, webhook):
@@ -73,9 +62,10 @@ def test_a_mistake_is_not_retried_a_passing_fault_is_and_other_models_go_on(proj
         with project.params() as params:
             params["crawls"]["news"] = {"source": site.url("/feed.xml"), "delay": 0, "retries": 0}
             params["models"]["toy-han"]["width"] = 7
-            params["models"]["toy-linear"].update(c=1.0, promote=False)
+            params["models"]["toy-linear"].update(c=1.0)
+        toy.write_csv(project.root / "문의.csv", toy.rows(300), encoding="cp949")  # cut off
         done = Project(project.root / "reports").run(
-            "munseo", "flow", "--retry-delay", "0", "--webhook", webhook[0], ok=False
+            "munseo", "flow", "--retry-delay", "0", "--jobs", "2", "--webhook", webhook[0], ok=False
         )
     assert done.stderr.count("> munseo stage train toy-han") == 1
     assert done.stderr.count("> munseo stage crawl news") == 2
@@ -85,6 +75,8 @@ def test_a_mistake_is_not_retried_a_passing_fault_is_and_other_models_go_on(proj
     assert project.sql("SELECT name FROM runs WHERE status = 'FAILED'") == [("toy-han",)]
     assert [list(post["failed"]) for post in webhook[1]] == [["train@toy-han"]]
     assert "16 wide" in webhook[1][0]["text"]
+    assert "shrunk" in webhook[1][0]["held"]["toy-linear"][0]
+    assert project.sql("SELECT name FROM runs WHERE status = 'RUNNING'") == []
 
 
 def test_two_scheduled_runs(project, tmp_path):
@@ -117,7 +109,7 @@ def test_two_scheduled_runs(project, tmp_path):
                 "promote": False,
             }
             del params["models"]["toy-han"], params["embeddings"]["toy-word2vec"]
-        arguments = ["--cron", "* * * * *", "--timezone", "Asia/Seoul", "--port", port, "--push"]
+        arguments = ["--cron", "* * * * *", "--timezone", "Asia/Seoul", "--port", port, "--push", "--gc"]
         with project.started("munseo", "schedule", *arguments) as (process, output):
             wait_for(lambda: "24 new articles" in output(), pause=0.2)
             site.publish(2)
@@ -134,7 +126,7 @@ def test_two_scheduled_runs(project, tmp_path):
 
     assert [run["state_type"] for run in runs[:2]] == ["COMPLETED"] * 2
     assert runs[0]["end_time"] <= runs[1]["start_time"]
-    assert {"check", "train@news-linear", "train@toy-linear"} <= {task["name"] for task in tasks}
+    assert {"check", "train@news-linear", "train@toy-linear", "gc"} <= {task["name"] for task in tasks}
     second = set(re.split(", ", reports[1].rpartition("Ran: ")[2]))
     assert "train@news-linear" in second
     assert not any("toy" in stage for stage in second)

@@ -113,14 +113,24 @@ def test_a_workspace_with_a_history_keeps_it_through_an_upgrade(stored):
         )
 
     before = sides().to_pylist()
-    assert "Replaced in dvc.yaml: check, train, gather, combine" in project.run("munseo", "upgrade").stderr
+    # Such a model has no checksums, only the hash among its tags in MLflow.
+    run = project.sql("SELECT run_id FROM model_versions WHERE name = 'toy-linear'")[0][0]
+    weights = next(project.root.glob(f"mlartifacts/*/{run}/artifacts/model/data/munseo/*.npz"))
+    weights.write_bytes(weights.read_bytes()[:500].ljust(weights.stat().st_size, b"\0"))
+    assert (
+        "Replaced in dvc.yaml: check, train, promote, gather, combine, promote-ensemble"
+        in project.run("munseo", "upgrade").stderr
+    )
     assert "up to date" in project.run("munseo", "upgrade").stderr
     project.repro()
     assert sides().to_pylist() == before
     assert pq.read_metadata(project.root / "data/crawled/news/articles.parquet").num_rows == 4
     promotions = {entry["name"]: entry["promotion"] for entry in project.json("reports/summary.json")}
     assert (promotions["toy-words"]["version"], promotions["toy-words"]["champion"]) == (3, 1)
-    assert promotions["toy-both"]["version"] == 2
+    assert "without row keys" in promotions["toy-words"]["reason"]
+    assert promotions["toy-both"]["version"] == 3
+    assert (promotions["toy-linear"]["version"], promotions["toy-linear"]["champion"]) == (2, 2)
+    assert "version 1 are damaged" in promotions["toy-linear"]["warnings"][0]
 
 
 @pytest.mark.parametrize(

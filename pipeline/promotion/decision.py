@@ -1,0 +1,36 @@
+"""A decision on one version, as promotion.json and the version's tags in MLflow hold it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+_LISTS = ("guards", "changes", "drift")
+
+
+@dataclass(frozen=True)
+class Decision:
+    promoted: bool
+    reason: str
+    guards: list[str] = field(default_factory=list)
+    """What each tripped guard found. With any, the champion is held and somebody must look."""
+    changes: list[str] = field(default_factory=list)
+    """The data diff, in words."""
+    drift: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """What went wrong on this run without holding the champion."""
+    diff: dict[str, Any] = field(default_factory=dict)
+    shortfall: float = 0.0
+    """By how much it was promoted below the best champion on the same data."""
+
+    def tags(self) -> dict[str, object]:
+        return {
+            "promotion": "promoted" if self.promoted else "refused",
+            "reason": self.reason,
+            "shortfall": self.shortfall if self.promoted and self.shortfall else None,
+            **{name: "\n".join(getattr(self, name)) or None for name in _LISTS},
+        }
+
+    @classmethod
+    def recalled(cls, promoted: bool, reason: str, tags: dict[str, str]) -> "Decision":
+        """A decision that stands, with what was found when it was made."""
+        changes, drift = (tags.get(name, "").splitlines() for name in ("changes", "drift"))
+        return cls(promoted, reason, changes=changes, drift=drift, shortfall=float(tags.get("shortfall", 0)))

@@ -1,0 +1,151 @@
+"""The data diff: how the challenger's data differs from the champion's."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pipeline.runtime.record import DataRows
+from pipeline.text.labels import join_labels, split_labels
+
+UNMATCHED = -1
+KEY_STEM = 17
+"""Exact copies of a row share so many characters of their keys."""
+_MERGED_SHARE = 0.8
+_SHIFT, _SHIFT_Z = 0.05, 3.0
+_NAMED = 5
+
+LabelPair = tuple[str | None, str | None]
+"""A row's labels in the champion's data, and today."""
+
+
+@dataclass(frozen=True)
+class DataDiff:
+    examples: tuple[int, int]
+    """How many rows there were to learn from, and how many there are. Test rows don't count."""
+    classes: tuple[dict[str, int], dict[str, int]] = ({}, {})
+    """Those rows by class. A merged class counts under its present name."""
+    earlier_classes: int = 0
+    """How many classes there were before any merge."""
+    merged: dict[str, str] = field(default_factory=dict)
+    """For each class that was renamed or merged, its present name."""
+    moved: dict[str, int] = field(default_factory=dict)
+    """For each class, how many of its rows have another label today."""
+    added: int | None = None
+    """This and the next two count all rows. They are None for a champion that was stored without keys."""
+    removed: int | None = None
+    relabelled: int | None = None
+
+    @property
+    def new_classes(self) -> list[str]:
+        return sorted(self.classes[1].keys() - self.classes[0].keys())
+
+    @property
+    def removed_classes(self) -> list[str]:
+        return sorted(self.classes[0].keys() - self.classes[1].keys())
+
+    def shifted_classes(self) -> dict[str, tuple[float, float]]:
+        """The shares, then and now, of the classes whose share has changed by much and beyond chance."""
+        shifted = {}
+        sizes = [sum(side.values()) for side in self.classes]
+        for label in sorted(self.classes[0].keys() & self.classes[1].keys()):
+            before, now = (side[label] / size for side, size in zip(self.classes, sizes, strict=True))
+            if abs(now - before) > max(_SHIFT, _SHIFT_Z * (before * (1 - before) / sizes[1]) ** 0.5):
+                shifted[label] = before, now
+        return shifted
+
+    def renamed(self, cell: str | None) -> str:
+        """Labels of the champion's data, by their present names."""
+        return join_labels(self.merged.get(label, label) for label in split_labels(cell))
+
+    def sentences(self) -> list[str]:
+        if self.added is None:
+            lines = ["Training rows: {:,}, and now {:,}.".format(*self.examples)]
+        else:
+            lines = [f"Rows: {self.added:,} added, {self.removed:,} removed, {self.relabelled:,} relabelled."]
+        shifted = self.shifted_classes()
+        listed = {
+            "merged or renamed": [f"'{old}' into '{new}'" for old, new in sorted(self.merged.items())],
+            "added": [f"'{label}'" for label in self.new_classes],
+            "removed": [f"'{label}'" for label in self.removed_classes],
+            "shifted": [f"'{label}' from {old:.0%} to {new:.0%}" for label, (old, new) in shifted.items()],
+        }
+        return lines + [f"Classes {how}: {some_of(names)}." for how, names in listed.items() if names]
+
+
+def some_of(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
+
+
+def match_rows(now: DataRows, before: DataRows) -> np.ndarray:
+    """For each of today's rows, its position among the champion's or `UNMATCHED`, [rows].
+
+    The text comes before the key: where a column has slipped, an id stands beside another row's text.
+    """
+    exact = {pair: i for i, pair in enumerate(zip(before.keys, before.hashes.tolist(), strict=True))}
+    by_text = {text: i for (_, text), i in exact.items()}
+    by_key = {key[:KEY_STEM]: i for (key, _), i in exact.items()} | {key: i for (key, _), i in exact.items()}
+    found = [
+        exact.get((key, text), by_text.get(text, by_key.get(key, by_key.get(key[:KEY_STEM], UNMATCHED))))
+        for key, text in zip(now.keys, now.hashes.tolist(), strict=True)
+    ]
+    return np.array(found, np.int64)
+
+
+def diff_rows(now: DataRows, before: DataRows, labelled: bool) -> DataDiff:
+    """`labelled`: the models learn labels, and not titles."""
+    matches = match_rows(now, before)
+    kept = np.flatnonzero(matches != UNMATCHED).tolist()
+    diff = DataDiff(
+        (int(before.trained.sum()), int(now.trained.sum())),
+        added=len(now.keys) - len(kept),
+        removed=len(before.keys) - len(set(matches[kept].tolist())),
+        relabelled=0,
+    )
+    if not labelled:
+        return diff
+    cells = [_labels_outside_test(rows) for rows in (before, now)]
+    pairs = {i: (before.labels[matches[i]], now.labels[i]) for i in kept}
+    outside_test = [pair for i, pair in pairs.items() if now.parts[i] != "test"]
+    diff = replace(diff, examples=(len(cells[0]), len(cells[1])))
+    diff = with_classes(diff, class_counts(cells[0]), class_counts(cells[1]), outside_test)
+    # A row that gets its first label is new to a classifier.
+    first_labels = sum(not old and bool(new) for old, new in pairs.values())
+    return replace(
+        diff,
+        added=len(now.keys) - len(kept) + first_labels,
+        relabelled=sum(bool(old) and diff.renamed(old) != (new or "") for old, new in pairs.values()),
+    )
+
+
+def with_classes(
+    diff: DataDiff, before: Mapping[str, int], now: Mapping[str, int], pairs: list[LabelPair]
+) -> DataDiff:
+    """A class that is gone was merged, if most of its rows are still there and nearly all in one class."""
+    became: dict[str, Counter[str]] = defaultdict(Counter)
+    moved: Counter[str] = Counter()
+    for old, new in pairs:
+        for label in set(split_labels(old)) - set(split_labels(new)) if new else ():
+            became[label].update(split_labels(new))
+            moved[label] += 1
+    merged = {}
+    for label in (before.keys() - now.keys()) & became.keys():
+        target, count = became[label].most_common(1)[0]
+        if count >= _MERGED_SHARE * moved[label] and 2 * count >= before[label]:
+            merged[label] = target
+            del moved[label]
+    counts: Counter[str] = Counter()
+    for label, count in before.items():
+        counts[merged.get(label, label)] += count
+    classes = dict(counts), dict(now)
+    return replace(diff, classes=classes, earlier_classes=len(before), merged=merged, moved=dict(moved))
+
+
+def class_counts(cells: Iterable[str | None]) -> Counter[str]:
+    return Counter(label for cell in cells for label in split_labels(cell))
+
+
+def _labels_outside_test(rows: DataRows) -> list[str]:
+    return [cell for cell, part in zip(rows.labels, rows.parts, strict=True) if cell and part != "test"]

@@ -1,0 +1,115 @@
+"""Guards: signs that the data is broken, so that no score on it can be trusted. Each yields what it finds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pipeline.promotion.diff import DataDiff, some_of
+from pipeline.promotion.marks import Answers, standard_error
+
+_SHRINKAGE, _CLASS_SHRINKAGE = 0.2, 0.5
+_FEW_ROWS = 20  # so few may come and go in the ordinary course of things
+_SMALLEST_CLASS = 5
+_FAR_BELOW = 0.65
+_BATCH_SHARE = 0.2
+_SPOILED_SHARE, _RELABELLED_SHARE = 0.03, 0.25
+
+
+def shrinkage(diff: DataDiff) -> Iterator[str]:
+    before, now = diff.examples
+    if before - now >= max(_SHRINKAGE * before, _FEW_ROWS):
+        yield f"The data has shrunk from {before:,} rows to learn from to {now:,}."
+
+
+def lost_classes(diff: DataDiff) -> Iterator[str]:
+    """Rows that have moved to another class are not lost, unless most classes have gone that way."""
+    before, now = diff.classes
+    lost = []
+    for label, count in sorted(before.items()):
+        missing = count - now.get(label, 0) - diff.moved.get(label, 0)
+        if missing > _CLASS_SHRINKAGE * count and missing >= (_FEW_ROWS if label in now else _SMALLEST_CLASS):
+            lost.append(f"'{label}' ({count:,} rows, now {now.get(label, 0):,})")
+    earlier = diff.earlier_classes
+    left = len(before.keys() & now.keys())
+    if lost:
+        yield f"Classes are lost, or mostly so: {some_of(lost)}."
+    elif 2 * left < earlier:
+        yield f"Only {left:,} of the champion's {earlier:,} classes are left."
+
+
+def spoiled_labels(diff: DataDiff, today: Answers, earlier: np.ndarray) -> Iterator[str]:
+    """Corrections bring labels nearer to what a model predicts. A shuffled or slipped column takes them away.
+
+    `earlier` is the labels that the rows of `today` had in the champion's data, [rows, classes] bool.
+    """
+    known = earlier.any(1)
+    gains = (today.chosen == today.truth).sum(1)[known] - (today.chosen == earlier).sum(1)[known]
+    better, worse = int((gains > 0).sum()), int((gains < 0).sum())
+    moved = sum(diff.moved.values()) / max(sum(diff.classes[0].values()), 1)
+    if worse - better >= max(_SPOILED_SHARE * known.sum(), 3.5 * (worse + better) ** 0.5, 1):
+        yield (
+            f"Labels look shuffled or shifted: of {known.sum():,} rows, {worse:,} were changed away from "
+            f"what the champion predicts, and {better:,} towards it."
+        )
+    elif moved >= _RELABELLED_SHARE and worse > better:
+        yield f"Labels look shuffled or shifted: {moved:.0%} of them were changed."
+
+
+def below_record(
+    champion: Answers, record: Answers | None, challenger: Answers, new: np.ndarray
+) -> Iterator[str]:
+    """`new` is the positions of the documents that the champion lacked.
+
+    Hard rows are no sign of anything, so the champion is held only to what its confidence promises. Nor is
+    a new kind of text, which differs from wrong labels in that the challenger learns it.
+    """
+
+    def promised(answers: Answers) -> float:
+        return min(answers.expected(), record.score() if record else 1.0)
+
+    def is_far_below(answers: Answers, promise: float) -> bool:
+        count = len(answers.rows)
+        if count < _FEW_ROWS:
+            return False
+        return answers.score() < min(_FAR_BELOW * promise, promise - 4 * standard_error(promise, count))
+
+    if len(champion.rows) < _FEW_ROWS:
+        return
+    if is_far_below(champion, promised(champion)):
+        yield far_below(champion.score(), promised(champion), "today's labels")
+        return
+    added, learned = (each.where(np.isin(each.rows, new)) for each in (champion, challenger))
+    if len(learned.rows) >= max(_BATCH_SHARE * len(challenger.rows), _FEW_ROWS) and len(added.rows):
+        promise = promised(added)
+        if is_far_below(added, promise) and is_far_below(learned, promise):
+            yield (
+                far_below(added.score(), promise, "the added rows")
+                + " The challenger can't learn them either."
+            )
+
+
+def titles_below_record(score: float, record: float | None, count: int) -> Iterator[str]:
+    if record and count >= _FEW_ROWS and score < min(record / 2, record - 2 * standard_error(record, count)):
+        yield far_below(score, record, "today's titles")
+
+
+def far_below(score: float, record: float, where: str) -> str:
+    return f"The champion scores {score:.2f} on {where}, far below its own record of {record:.2f}."
+
+
+def no_skill(challenger: Answers) -> Iterator[str]:
+    """On skewed data a useful model may be less accurate than the commonest class, but it still beats chance."""
+    count = len(challenger.rows)
+    if count < _FEW_ROWS or skill(challenger) > 3:
+        return
+    score, commonest = challenger.score(), challenger.commonest()
+    if score <= commonest + 2 * standard_error(commonest, count):
+        yield f"The challenger scores {score:.2f}, no better than the commonest class at {commonest:.2f}."
+
+
+def skill(answers: Answers) -> float:
+    """By how many standard errors the answers beat chance."""
+    if not len(answers.rows):
+        return 0.0
+    chance = answers.by_chance()
+    return (answers.score() - chance) / standard_error(chance, len(answers.rows))

@@ -1,0 +1,63 @@
+"""models/NAME@champion: the champion's files, with a record of the registry's versions.
+
+DVC tracks the folder. So it reaches a clone, whose registry is empty, and it outlives a lost mlflow.db.
+"""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from pipeline.base.console import log
+from pipeline.base.files import atomic_folder, check_format, write_json
+from pipeline.workspace.fingerprint import content_hash
+
+FORMAT = 1
+_RECORD = ".registry.json"  # hidden, so that it is no part of the model's hash
+
+
+@dataclass(frozen=True)
+class Version:
+    version: int
+    run: str
+    tags: dict[str, str]
+
+    @property
+    def model_hash(self) -> str:
+        """Empty for a version that Munseo did not register."""
+        return self.tags.get("model_hash", "")
+
+    def is_in(self, folder: Path) -> bool:
+        """Whether a folder holds this very model, undamaged."""
+        return folder.is_dir() and content_hash(folder) == self.model_hash
+
+
+@dataclass(frozen=True)
+class RegistryRecord:
+    champion: int | None = None
+    since: int = 0
+    """When the champion was chosen, in nanoseconds. Of a record and a registry, the later choice holds."""
+    versions: list[Version] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path) -> "RegistryRecord":
+        """An empty one where there is none, or a damaged one: the registry then writes it again."""
+        try:
+            stored = json.loads((folder / _RECORD).read_bytes())
+        except FileNotFoundError:
+            return cls()
+        except ValueError:
+            log.warning("%s is damaged, and is passed over.", folder / _RECORD)
+            return cls()
+        check_format(stored.get("format"), FORMAT, str(folder / _RECORD))
+        return cls(stored["champion"], stored["since"], [Version(**each) for each in stored["versions"]])
+
+    def write(self, folder: Path, model: Path | None = None) -> None:
+        """With `model`, its files replace those in the folder."""
+        stored = {"format": FORMAT, **asdict(self)}
+        if model is None:
+            write_json(folder / _RECORD, stored)
+            return
+        with atomic_folder(folder) as draft:
+            shutil.copytree(model, draft, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            write_json(draft / _RECORD, stored)

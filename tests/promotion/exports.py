@@ -1,0 +1,76 @@
+"""Made-up exports on which a linear model is right about four times in five, and models trained on them."""
+
+import random
+import zlib
+from functools import cache
+
+from pipeline.models import model_class
+from pipeline.promotion.compare import Rules
+from pipeline.promotion.contender import Contender
+from pipeline.promotion.decide import decide
+from pipeline.runtime.model import TrainedModel
+from pipeline.text.documents import Documents
+from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
+from pipeline.text.words import split_words
+from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
+
+CLASSES = ["billing", "delivery", "login", "returns"]
+
+
+@cache
+def _word(*seed):
+    return "".join(random.Random(str(seed)).choices("bcdfghklmnprstvaeiou", k=6))
+
+
+def export(count, seed=0, classes=CLASSES):
+    """Texts and labels. A quarter of each text's words tell its class."""
+    rng = random.Random(seed)
+    labels = rng.choices(classes, k=count)
+    return [
+        (
+            " ".join(
+                _word(label if rng.random() < 0.25 else rng.choice([*classes, 0, 0, 0]), rng.randrange(25))
+                for _ in range(12)
+            ),
+            label,
+        )
+        for label in labels
+    ]
+
+
+def relabelled(rows, labels):
+    return [(text, label) for (text, _), label in zip(rows, labels, strict=True)]
+
+
+def shuffled(rows, seed=0):
+    return relabelled(rows, random.Random(seed).sample([label for _, label in rows], len(rows)))
+
+
+def shifted(rows):
+    return relabelled(rows, [label for _, label in [rows[-1], *rows[:-1]]])
+
+
+def contender(folder, rows, **settings):
+    """A tenth of the rows are validation, by their text."""
+    parts = []
+    for in_validation in (False, True):
+        texts, labels = zip(
+            *(row for row in rows if (zlib.crc32(row[0].encode()) % 10 == 0) == in_validation), strict=True
+        )
+        part = Documents.of(texts, split_words, labels)
+        part.keys[:] = [f"k{zlib.crc32(text.encode()):016x}" for text in texts]
+        parts.append(part)
+    kind = model_class("linear")
+    model = kind(kind.settings_class.parse({"c": 0.5, "naive_bayes": False, **settings}, "linear"))
+    model.fit(*parts, FitContext("en"))
+    folder.mkdir()
+    save_model(folder, "linear", model, TextProcessor("en", CleanSettings()), *parts)
+    documents = Documents.joined(*parts)
+    return Contender(TrainedModel.load(folder), documents, documents.texts)
+
+
+def challenge(challenger, champion, **rules):
+    old = Contender(champion.model, challenger.documents, challenger.texts)
+    return decide(challenger, old, Rules(**{"least_rows": 30, **rules}))

@@ -1,0 +1,185 @@
+"""Guards and comparisons, on real models."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score
+
+from pipeline.metrics.drift import DriftWatch, Profile
+from pipeline.promotion.compare import Rules, compare, selection_luck
+from pipeline.promotion.contender import Contender
+from pipeline.promotion.decide import decide
+from pipeline.promotion.marks import Answers, Marks
+from pipeline.runtime.folder import Manifest
+from pipeline.runtime.model import TrainedModel
+from tests import toy
+from tests.promotion.exports import CLASSES, challenge, contender, export, relabelled, shifted, shuffled
+
+ROWS = export(600)
+BY_CLASS = sorted(ROWS, key=lambda row: row[1])
+
+
+@pytest.fixture(scope="module")
+def champion(tmp_path_factory):
+    return contender(tmp_path_factory.mktemp("champion") / "model", ROWS)
+
+
+def renamed(rows, **names):
+    return relabelled(rows, [names.get(label, label) for _, label in rows])
+
+
+@pytest.mark.parametrize(
+    ("rows", "found"),
+    [
+        (BY_CLASS[:180], "shrunk from 600 rows to learn from to 180"),
+        (BY_CLASS[:500], "Classes are lost, or mostly so: 'returns'"),
+        (ROWS[:420], "shrunk"),
+        (shuffled(ROWS), "no better than the commonest class"),
+        (shifted(ROWS), "far below its own record"),
+        (ROWS[:520] + shifted(ROWS[520:]), "shuffled or shifted"),
+        (ROWS + shuffled(export(250, 1)), "can't learn them either"),
+        (renamed(ROWS, billing="login", login="billing"), "shuffled or shifted"),
+        (relabelled(ROWS, [str(i % 9) for i in range(600)]), "Only 0 of the champion's 4 classes"),
+    ],
+)
+def test_a_broken_export_holds_the_champion(champion, tmp_path, rows, found):
+    decision = challenge(contender(tmp_path / "model", rows), champion)
+    assert not decision.promoted
+    assert found in " ".join(decision.guards)
+
+
+def test_ordinary_growth_trips_no_guard_and_is_mostly_promoted(tmp_path):
+    rows, promoted = export(60), 0
+    best = contender(tmp_path / "first", rows)
+    for night, count in enumerate([5, 20, 40, 1, 100, 30, 400, 10, 60, 25], 1):
+        rows = rows + export(count, night)
+        challenger = contender(tmp_path / str(night), rows)
+        decision = challenge(challenger, best)
+        assert (decision.guards, decision.drift) == ([], [])
+        promoted += decision.promoted
+        best = challenger if decision.promoted else best
+    assert promoted >= 6
+
+
+def test_hard_rows_one_class_and_corrections_are_ordinary(champion, tmp_path):
+    pool = export(1500, 5)
+    confidence = champion.model.predict_proba([text for text, _ in pool]).max(1)
+    unsure = [pool[i] for i in np.argsort(confidence)[:300]]
+    one_class = [row for row in pool if row[1] == "login"]
+    for name, added in {"unsure": unsure, "one": one_class}.items():
+        assert challenge(contender(tmp_path / name, ROWS + added), champion).guards == []
+    noisy = contender(tmp_path / "noisy", shuffled(ROWS[:250]) + ROWS[250:])
+    decision = challenge(champion, noisy)
+    assert (decision.promoted, decision.guards) == (True, [])
+    assert decision.diff["rows_relabelled"] == sum(
+        a != b for a, b in zip(shuffled(ROWS[:250]), ROWS, strict=False)
+    )
+
+
+def test_merged_and_added_classes_are_named_and_cost_the_champion_nothing(champion, tmp_path):
+    rows = renamed(ROWS, billing="money", returns="money") + export(150, 2, ["praise"])
+    decision = challenge(contender(tmp_path / "model", rows), champion)
+    assert decision.guards == []
+    assert decision.changes[:3] == [
+        "Rows: 150 added, 0 removed, 0 relabelled.",
+        "Classes merged or renamed: 'billing' into 'money', 'returns' into 'money'.",
+        "Classes added: 'praise'.",
+    ]
+    held_out = champion.model.held_out
+    merged = np.column_stack([held_out.scores[:, [0, 3]].sum(1), held_out.scores[:, 1:3]])
+    truth = [{"delivery": 1, "login": 2}.get(label, 0) for label in held_out.truth]
+    assert f"champion's {np.mean(merged.argmax(1) == truth):.4f} on 600 " in decision.reason
+
+
+def test_rows_that_a_model_trained_on_never_judge_it(champion):
+    """Without out-of-fold predictions, and with every text changed, so that only the keys tell."""
+    model = TrainedModel.load(champion.model.folder)
+    vars(model)["held_out"] = None
+    old = Contender(model, champion.documents, [f"{text} again" for text in champion.texts])
+    old = replace(old, documents=replace(old.documents, texts=old.texts))
+    judged = old.answers(CLASSES, {}, np.arange(600)).rows
+    assert [model.rows.parts[i] for i in judged] == ["validation"] * model.rows.parts.count("validation")
+
+
+def test_a_champion_without_keys_is_compared_cautiously(champion, tmp_path):
+    rows = champion.model.rows
+    np.savez(tmp_path / "trained_on.npz", hashes=rows.hashes[rows.trained])
+    (tmp_path / "profile.json").write_bytes((champion.model.folder / "profile.json").read_bytes())
+    keyless = replace(
+        champion, model=replace(champion.model, folder=tmp_path, manifest=Manifest("linear", {}, format=2))
+    )
+
+    decision = challenge(contender(tmp_path / "grown", ROWS + export(900, 1)), keyless)
+    assert decision.promoted
+    assert f"on {900 + rows.parts.count('validation')} held-out rows" in decision.reason
+    assert "without row keys" in decision.reason
+    assert "shrunk" in challenge(contender(tmp_path / "cut", BY_CLASS[:180]), keyless).guards[0]
+    merged = challenge(contender(tmp_path / "merged", renamed(ROWS, billing="login")), keyless)
+    assert (merged.guards, merged.diff["classes_merged"]) == ([], {"billing": "login"})
+    changed = challenge(
+        contender(tmp_path / "text", [(f"re {text}", label) for text, label in ROWS]), keyless
+    )
+    assert "Only 0% of the champion's training texts" in changed.guards[0]
+
+
+def test_too_few_rows_keep_the_champion(champion):
+    decision = decide(champion, champion, Rules(601))
+    assert (decision.promoted, decision.guards) == (False, [])
+    assert "Only 600 validation documents" in decision.reason
+    assert decide(champion, champion, Rules(600)).promoted
+
+
+def marks(right, first=0):
+    return Marks(np.arange(len(right)) + first, np.array(right, float)[:, None], np.ones((len(right), 1)))
+
+
+def test_a_loss_within_chance_is_tolerated_but_not_twice_nor_after_a_lucky_pick():
+    theirs = marks([1] * 400 + [0] * 100)
+    ours = marks([0] * 33 + [1] * 397 + [0] * 70)  # 33 losses and 30 wins: the standard error is .016
+    nothing, everything = np.empty(0), np.arange(500)
+    first = compare(ours, theirs, Rules(30), nothing, cautious=False)
+    assert (first.passed, first.shortfall) == (True, pytest.approx(0.006))
+    assert not compare(ours, theirs, Rules(30, shortfall=0.012), nothing, cautious=False).passed
+    assert not compare(ours, theirs, Rules(30), nothing, cautious=True).passed
+    picked = Rules(30, tried=[0.794, *[0.778] * 9])
+    assert not compare(ours, theirs, picked, nothing, cautious=False).passed
+    assert compare(ours, theirs, picked, everything, cautious=False).passed  # both chose on these rows
+    assert selection_luck([0.3, 0.79, 0.8], 500) == pytest.approx(0.005)
+
+
+def test_after_a_new_split_each_is_scored_on_its_own_rows():
+    better, worse = marks([1] * 40 + [0] * 10), marks([1] * 20 + [0] * 30, first=45)
+    assert compare(better, worse, Rules(30), np.empty(0), cautious=False).passed
+    assert not compare(worse, better, Rules(30), np.empty(0), cautious=False).passed
+
+
+@given(st.integers(0, 10**6), st.integers(2, 6), st.integers(1, 40))
+def test_scores_agree_with_scikit_learn(seed, classes, count):
+    truth, chosen = np.random.default_rng(seed).random((2, count, classes)) < 0.4
+    truth[:, 0] |= ~truth.any(1)
+    answers, used = (
+        Answers(np.arange(count), chosen * 1.0, chosen, truth),
+        np.flatnonzero((truth | chosen).any(0)),
+    )
+    for average in ("micro", "macro"):
+        expected = f1_score(truth, chosen, average=average, labels=used, zero_division=0)
+        assert answers.marks(f"{average}_f1").score() == pytest.approx(expected, abs=1e-6)
+
+
+def test_drift_is_told_only_of_change_for_the_worse():
+    def warnings(profile, documents):
+        watch = DriftWatch(profile)
+        watch.add(documents)
+        return " ".join(watch.warnings())
+
+    familiar = toy.documents(300)
+    strange = toy.read([f"전혀 다른 낱말 {i}" for i in range(90)], ["배송,지연"] * 90)
+    profile = Profile.of(familiar, toy.documents(90, 1))
+    assert warnings(profile, toy.documents(300, 8)) == ""
+    assert "0% of their tokens are common" in warnings(profile, strange)
+    assert "'배송,지연' is 100%" in warnings(profile, strange)
+    skewed = replace(Profile.of(familiar, strange), classes=dict(zip(toy.CUES, (900, 50, 50), strict=True)))
+    assert warnings(skewed, familiar) == ""
