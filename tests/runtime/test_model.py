@@ -4,7 +4,9 @@ import json
 import shutil
 import subprocess
 import sys
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,12 +27,14 @@ OKT = "okt", OktTokenizer()
 TRAIN, VALIDATION = toy.documents(90), toy.documents(30, 1)
 
 
-def saved(folder, kind, tokenizer=OKT, **settings):
+def saved(folder, kind, tokenizer=OKT, parts=(TRAIN, VALIDATION), reviewed=None, **settings):
     model = model_class(kind)
     model = model(model.settings_class.parse(settings, kind))
-    model.fit(TRAIN, VALIDATION, FitContext("ko"))
+    model.fit(*parts, FitContext("ko"))
     folder.mkdir()
-    save_model(folder, kind, model, TextProcessor("ko", CleanSettings(), *tokenizer), TRAIN, VALIDATION)
+    save_model(
+        folder, kind, model, TextProcessor("ko", CleanSettings(), *tokenizer), *parts, reviewed=reviewed
+    )
     return folder
 
 
@@ -114,3 +118,37 @@ def test_a_precision_adds_needs_review(linear):
 def test_a_precision_out_of_range_is_refused(linear, precision):
     with pytest.raises(MunseoError, match=r"above 0 and below 1.*0\.95"):
         pipeline.load(linear, precision=precision)
+
+
+@pytest.mark.parametrize("kind", ["linear", "han", "sentence"])
+def test_empty_nonsense_and_foreign_text_needs_review(tmp_path, kind):
+    settings = {
+        "han": lambda: {"hidden": 8, "width": 8, "epochs": 5, "learning_rate": 0.05},
+        "sentence": lambda: {"encoder": str(write_encoder(tmp_path / "encoder"))},
+    }.get(kind, dict)()
+    folder = saved(tmp_path / "model", kind, ("whitespace", WhitespaceTokenizer()), **settings)
+    model = pipeline.load(folder, precision=0.3)
+    strange = ["", " \n", "?!...", "12345", "ㅁㄴㅇㄹ", "asdf qwer", "내년 월드컵 우승은 어느 나라일까요"]
+    assert [answer["needs_review"] for answer in model.predict(strange)] == [True] * len(strange)
+    assert sum(answer["needs_review"] for answer in model.predict(toy.documents(40, 5).texts)) < 10
+
+
+def test_a_target_that_cannot_be_met_is_warned_of_once(linear, monkeypatch):
+    warnings = []
+    monkeypatch.setattr("pipeline.runtime.model.log.warning", warnings.append)
+    model = pipeline.load(linear, precision=0.999)
+    assert all(answer["needs_review"] for answer in model.predict(TRAIN.texts))
+    assert len(warnings) == 1
+    assert "99.9% precision can't be promised: the 120 held-out rows" in warnings[0]
+
+
+def test_an_earlier_releases_model_has_confidence_but_takes_no_precision(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "stored" / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    model = pipeline.load(tmp_path / "models/linear")
+    answer, empty = model.predict(["환불 취소", ""])
+    assert (answer["confidence"], empty["confidence"]) == (max(answer["scores"].values()), 0)
+    with pytest.raises(MunseoError, match=r"earlier release.*Train it again"):
+        model.predict([], precision=0.9)
+    with pytest.raises(MunseoError, match=r"titles model has no confidence.*Name a classifier"):
+        pipeline.load(tmp_path / "models/titles", precision=0.9)
