@@ -9,7 +9,6 @@ import argparse
 import json
 import lzma
 import random
-from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -35,10 +34,10 @@ from pipeline.review.dataset import Dataset
 from pipeline.review.journal import JournalFile
 from pipeline.review.label_queue import label_queue
 from pipeline.review.session import Session
-from pipeline.runtime.folder import Manifest
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.processor import TextProcessor
 from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
 
 SWAPPED_SHARE = 0.05
 FIRST_LABELS = 300
@@ -86,10 +85,11 @@ class Trial:
         return self.model.score(self.dataset.labelled("test"))
 
     def advisor(self) -> Advisor:
-        kind = self.options.model
-        return Advisor(
-            TrainedModel(self.folder, kind, self.text, self.model, Manifest(kind, {}), nullcontext())
-        )
+        with atomic_folder(self.folder / "model") as draft:
+            train = self.dataset.labelled("train")
+            validation = self.dataset.labelled("validation")
+            save_model(draft, self.options.model, self.model, self.text, train, validation)
+        return Advisor(TrainedModel.load(self.folder / "model"))
 
 
 def read_rows(name: str, options: argparse.Namespace) -> tuple[Rows, Rows]:

@@ -93,7 +93,12 @@ def _read(path: Path, file: "JournalFile", new_classes: list[str]) -> None:
 
 def _refuse_target(path: Path, workspace: "Workspace", file: "JournalFile") -> None:
     from pipeline.review.answers import refuse_to_overwrite
+    from pipeline.review.sheet import SUFFIXES
 
+    if path.suffix.lower() not in SUFFIXES:
+        raise MunseoError(
+            f"The queues can't be written as '{path.name}'.", f"End it with {', '.join(SUFFIXES)}."
+        )
     for source in file.dataset.settings.sources():
         folder = (workspace.home / Path(source).expanduser()).resolve()
         if folder.is_dir() and path.resolve().is_relative_to(folder):

@@ -5,10 +5,9 @@ from threading import Lock
 
 import numpy as np
 
-from pipeline.base.console import progress
 from pipeline.base.errors import MunseoError
 from pipeline.runtime.ensemble import EnsembleScorer
-from pipeline.runtime.model import BATCH, TrainedModel
+from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.occlusion import occlusion
 from pipeline.runtime.scorer import Scorer
 from pipeline.runtime.sentence import SentenceScorer
@@ -37,12 +36,8 @@ class Advisor:
 
     def scores(self, texts: list[str]) -> np.ndarray:
         """Calibrated probabilities, [texts, labels]."""
-        batches = []
-        with progress("Reading the unlabelled rows", len(texts)) as advance:
-            for start in range(0, len(texts), BATCH):
-                batches.append(self.model.predict_proba(texts[start : start + BATCH]))
-                advance(len(batches[-1]))
-        return np.concatenate(batches)
+        # All at once, so that an encoder shows one progress bar.
+        return self.model.model.predict(self.model.text(texts))
 
     def sentence_vectors(self, texts: list[str]) -> np.ndarray | None:
         """Unit vectors, [texts, width]; None if the model has no sentence encoder."""

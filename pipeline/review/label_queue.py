@@ -59,8 +59,9 @@ def _unlabelled(dataset: Dataset) -> list[PreparedRow]:
     _, firsts = np.unique(text_hashes(row.text for row in rows), return_index=True)
     distinct = (rows[i] for i in firsts.tolist())
     pool = [row for row in distinct if not row.label and row.split == "train" and row.key not in barred]
-    if len(pool) > MOST_READ:
-        log.info("Choosing among %s of the %s unlabelled texts.", f"{MOST_READ:,}", f"{len(pool):,}")
+    if pool:
+        share = f"{MOST_READ:,} of the " if len(pool) > MOST_READ else ""
+        log.info("Choosing among %s%s unlabelled texts.", share, f"{len(pool):,}")
     return _sample(pool)
 
 

@@ -1,5 +1,6 @@
 """The review page's server. It answers only to loopback names, and takes writes only from its own page."""
 
+import mimetypes
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -61,8 +62,9 @@ def _route(action: Callable[[Message], dict[str, Any]]) -> Route:
 
 
 def make_app(session: Session, advisor: Advisor) -> Starlette:
-    page = Actions(session, advisor)
-    actions = (page.state, page.words, page.decide, page.skip, page.undo, page.unskip, page.more)
+    own = Actions(session, advisor)
+    actions = (own.state, own.words, own.decide, own.skip, own.undo, own.unskip, own.more)
+    mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain
     files = StaticFiles(directory=Path(__file__).with_name("page"), html=True)
     return Starlette(
         routes=[*map(_route, actions), Mount("/", files)],

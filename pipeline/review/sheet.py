@@ -12,6 +12,7 @@ from pipeline.text.labels import split_labels
 
 COLUMNS = {"key": 20, "task": 8, "text": 80, "label": 22, "suggested": 22, "correct_label": 26}
 """With their widths, in characters."""
+SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl")
 _LONGEST_TEXT = 30_000  # fits an Excel cell
 
 

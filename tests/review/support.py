@@ -11,9 +11,8 @@ import pyarrow.parquet as pq
 from typer.testing import CliRunner
 
 from pipeline.base.files import atomic_folder
-from pipeline.classify.linear.model import Linear
-from pipeline.classify.linear.settings import LinearSettings
 from pipeline.cli.app import app
+from pipeline.models import model_class
 from pipeline.review.advisor import Advisor
 from pipeline.review.start import open_journal, start_session
 from pipeline.runtime.model import TrainedModel
@@ -71,7 +70,7 @@ class Desk:
     def prepared(self, name):
         return json.loads((self.workspace.prepared("set") / name).read_text(encoding="utf-8"))
 
-    def train(self, **settings):
+    def train(self, kind="linear", **settings):
         self.prepare()
         needs = self.workspace.checked("tokenize", "set")
         needs.parent.mkdir(parents=True, exist_ok=True)
@@ -79,11 +78,12 @@ class Desk:
         tokenize.run(self.workspace, "set")
         inputs = Inputs(self.workspace, "set", "label", False)
         train, validation = inputs.part("train"), inputs.part("validation")
-        model = Linear(LinearSettings(c=0.5, naive_bayes=False, **settings))
+        settings |= {"c": 0.5, "naive_bayes": False} if kind == "linear" else {}
+        model = model_class(kind)(model_class(kind).settings_class(**settings))
         model.fit(train, validation, inputs.context(train, validation))
         with atomic_folder(self.workspace.model("set-linear")) as draft:
             others = inputs.other_rows(train, validation)
-            save_model(draft, "linear", model, inputs.text, train, validation, others)
+            save_model(draft, kind, model, inputs.text, train, validation, others)
         return self
 
     def journal(self, name="set"):

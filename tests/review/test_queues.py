@@ -18,6 +18,7 @@ from pipeline.runtime.kernel_head import unit
 from pipeline.training import folds
 from tests import toy
 from tests.corpus.support import sentences
+from tests.encoder import write_encoder
 from tests.review.support import PAYMENT, RETURNS, SHIPPING, Desk, inquiries
 
 
@@ -166,6 +167,17 @@ def test_reviewed_rows_do_not_come_back_and_progress_outlasts_a_restart(desk, to
     assert "trained on other labels" in told.text
     queues = desk.train().session(size=200).queues
     assert keys.isdisjoint(item.row.key for queue in queues.values() for item in queue)
+
+
+def test_a_sentence_model_encodes_the_unlabelled_rows_once(desk, monkeypatch):
+    from pipeline.pretrained.sentence import SentenceEncoder
+
+    desk.train("sentence", encoder=str(write_encoder(desk.root / "encoder")), device="cpu")
+    assert desk.advisor().sentence_vectors(["택배 문의"]).shape == (1, 16)
+    queue = desk.session().queues["label"]
+    monkeypatch.setattr(SentenceEncoder, "_encode", lambda *_: pytest.fail("encoded again"))
+    assert len(queue) == 20
+    assert desk.session().queues["label"] == queue
 
 
 def test_a_large_pool_is_sampled(desk, told, monkeypatch):

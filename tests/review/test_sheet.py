@@ -124,6 +124,8 @@ def test_out_replaces_only_a_sheet_whose_answers_are_saved(desk, rows):
         assert path.read_bytes() == before
     desk.review("--read", sheet, "--out", sheet)
     assert rows[0]["key"] not in sheet.read_text(encoding="utf-8")
+    with pytest.raises(MunseoError, match=r"End it with \.xlsx"):
+        desk.review("--out", "queue.xls")
     desk.configure(source=".")
     with pytest.raises(MunseoError, match="would be read as data"):
         desk.review("--out", "other.csv")

@@ -14,6 +14,7 @@ let state = null;
 let choices = []; // the classes on the buttons
 let ticked = new Set(); // if a row may have several labels
 let marks = null; // the shown row's telling words, once they have come
+let marking = false;
 let matches = []; // what the search box offers: {name, isNew}
 let active = -1;
 let busy = false;
@@ -91,10 +92,15 @@ function choose(name) {
   drawChoices();
 }
 
-async function fetchMarks(key) {
+// One request at a time, or with a slow model they would take all the browser's connections.
+async function fetchMarks() {
+  const key = state.item?.key;
+  if (marking || !key) return;
+  marking = true;
   // Marks are an aid: without the server the text stays plain, and the next choice reports the fault.
   const found = await post("words", { key }).catch(() => null);
-  if (state.item?.key !== key) return;
+  marking = false;
+  if (state.item?.key !== key) return fetchMarks();
   marks = found;
   drawText();
 }
@@ -117,7 +123,7 @@ function show(fresh) {
     marks = null;
     closeSearch();
     $("text").scrollTop = 0;
-    fetchMarks(item.key);
+    fetchMarks();
   }
   draw();
 }
