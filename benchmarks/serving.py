@@ -106,16 +106,20 @@ def throughput_rows(
 def promotion_row(here: dict[str, Any], model: str, texts: list[str]) -> list[object]:
     """Single texts from every client, beside two huge requests and, for an alias, a rollback and a promotion."""
     huge = [(texts * 2)[:10_000], [" ".join(texts * 3)[:3_600_000]]]  # the most rows, and a text of 9 MB
-    with started(["munseo", "serve", model], stderr=subprocess.DEVNULL, **here) as server:
-        with loaded(server, texts, 1) as replies:
-            for command in [["rollback", NAME], ["promote", f"{NAME}@2"]] if "@" in model else []:
-                before = replies[-1].version if replies else "2"
-                run(here, "munseo", *command)
-                deadline = time.monotonic() + 30
-                while replies[-1].version == before and time.monotonic() < deadline:
-                    time.sleep(0.05)
-            with closing(server.connect()) as connection:
-                large = [ask(connection, request) for request in huge]
+    moves = [["rollback", NAME], ["promote", f"{NAME}@2"]] if "@" in model else []
+    with (
+        started(["munseo", "serve", model], stderr=subprocess.DEVNULL, **here) as server,
+        loaded(server, texts, 1) as replies,
+    ):
+        time.sleep(1)
+        for command in moves:
+            before = replies[-1].version
+            run(here, "munseo", *command)
+            deadline = time.monotonic() + 30
+            while replies[-1].version == before and time.monotonic() < deadline:
+                time.sleep(0.05)
+        with closing(server.connect()) as connection:
+            large = [ask(connection, request) for request in huge]
     versions = ", ".join(sorted({str(reply.version) for reply in replies}))
     return [*latency(replies), versions, *(f"{r.seconds:.1f}" if r.is_right else "failed" for r in large)]
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import Prediction
 from pipeline.serving.metrics import Metrics
 from pipeline.serving.samples import sample_texts
@@ -42,35 +43,37 @@ class Served:
         self.version = version
         self.model = source.load(version)
         self.columns = source.columns_of(self.model)
-        self._metrics = metrics
         # A pass holds at least one text, and Okt may take seconds over a long one, so those have a lane apart.
-        self._short = self._warm_lane()
-        self._long = self._warm_lane()
+        self._short = _warm_lane(self.model, version, metrics)
+        self._long = _warm_lane(self.model, version, metrics)
 
     def submit(self, texts: list[str]) -> asyncio.Future[list[bytes]]:
         """The JSON of each text's prediction."""
         lane = self._long if max(map(len, texts)) > _LONG_TEXT else self._short
         return lane.submit(texts)
 
-    def _warm_lane(self) -> Scheduler[bytes]:
-        """The first calls on a thread start Java, read dictionaries and compile kernels."""
-        thread = ThreadPoolExecutor(1)
-        for count in (1, _WARMING_TEXTS):
-            thread.submit(self._predict, sample_texts(self.model, count)).result()
-        return Scheduler(self._answer, thread)
 
-    def _predict(self, texts: list[str]) -> list[Prediction]:
-        documents = self.model.text(texts)
-        if self.model.model.reads_tokens:  # tokenized before the model is locked against the other lane
-            sentences = self.model.text.tokenizer.tokenize(documents.texts)
-            documents = replace(documents, token_source=Tokens.from_lists(sentences))
-        return self.model.answer(documents)
+def _warm_lane(model: TrainedModel, version: str, metrics: Metrics) -> Scheduler[bytes]:
+    """A scheduler with a thread of its own, whose first calls have started Java and read its dictionaries."""
 
-    def _answer(self, texts: list[str]) -> list[bytes]:
+    def answer(texts: list[str]) -> list[bytes]:
         """Encoded here, a pass at a time: a large response encoded at once would hold up all others."""
-        predictions = self._predict(texts)
-        self._metrics.count(self.version, predictions)
+        predictions = _predict(model, texts)
+        metrics.count(version, predictions)
         return list(map(encoded, predictions))
+
+    thread = ThreadPoolExecutor(1)
+    for count in (1, _WARMING_TEXTS):
+        thread.submit(_predict, model, sample_texts(model, count)).result()
+    return Scheduler(answer, thread)
+
+
+def _predict(model: TrainedModel, texts: list[str]) -> list[Prediction]:
+    documents = model.text(texts)
+    if model.model.reads_tokens:  # tokenized before the model is locked against the other lane
+        sentences = model.text.tokenizer.tokenize(documents.texts)
+        documents = replace(documents, token_source=Tokens.from_lists(sentences))
+    return model.answer(documents)
 
 
 class Follower:
