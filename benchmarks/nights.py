@@ -1,7 +1,8 @@
 """Replays 30 nights of retraining on a growing set, with broken exports and a kill mixed in.
 
-Each night is `dvc repro` and `munseo gc`, with a webhook. The champion is then scored on rows that the
-workspace never holds.
+Each night runs the pipeline and `munseo gc`, with a webhook. The champion is then scored on rows that the
+workspace never holds. With --one-process, the stages are called here and committed to DVC's cache, which
+saves starting a dozen processes a night. The first night and the killed one are always `dvc repro`.
 """
 
 import csv
@@ -15,7 +16,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import chdir, redirect_stdout
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -24,10 +27,13 @@ import psutil
 import pipeline
 from benchmarks.corpora import WORK, arguments
 from benchmarks.measure import print_table
+from flows.dvc import opened_repo, stage_graph
+from flows.gc import collect_garbage
 from pipeline.base.files import read_json
 from pipeline.metrics.classification import mcnemar
+from pipeline.stages.table import STAGES
 from pipeline.tracking.registry import CHAMPION, Registry
-from pipeline.workspace.layout import Workspace
+from pipeline.workspace.layout import KEEP, Workspace
 
 Rows = list[tuple[str, str]]
 NAME = "news-linear"
@@ -79,6 +85,16 @@ def run(folder: Path, module: str, *words: str) -> None:
     subprocess.run([sys.executable, "-m", module, *words], cwd=folder, check=True, stdout=sys.stderr)
 
 
+def run_here(workspace: Workspace) -> None:
+    with redirect_stdout(sys.stderr), chdir(workspace.root):
+        for stage in stage_graph(workspace):
+            kind, *name = stage.split("@")
+            import_module(f"pipeline.stages.{STAGES[kind].command}").run(workspace, *name)
+        with opened_repo(workspace.root) as repo:
+            repo.commit(force=True)
+        print(*collect_garbage(workspace, KEEP, dry_run=False), sep="\n")
+
+
 def kill_during_promotion(workspace: Workspace) -> None:
     """kill -9, once the new version is registered and before it is judged."""
     registry = Registry(workspace, NAME)
@@ -101,6 +117,7 @@ def megabytes(folder: Path) -> float:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--nights", type=int, default=30)
+    parser.add_argument("--one-process", action="store_true")
     options = parser.parse_args()
     with lzma.open(options.data_dir / "ko" / "ynat.jsonl.xz", "rt", encoding="utf-8") as file:
         rows = [(row["text"], row["label"]) for row in map(json.loads, file)]
@@ -126,8 +143,11 @@ def main() -> None:
         posts = Webhook.posts
         if night == KILLED_NIGHT:
             kill_during_promotion(workspace)
-        run(folder, "dvc", "repro")
-        run(folder, "pipeline", "gc")
+        if options.one_process and night not in (1, KILLED_NIGHT):
+            run_here(workspace)
+        else:
+            run(folder, "dvc", "repro")
+            run(folder, "pipeline", "gc")
         alerted = Webhook.posts > posts
         missed += night in FAULTS and not alerted
         false_alerts += night not in FAULTS and alerted
