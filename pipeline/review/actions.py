@@ -65,11 +65,16 @@ class Actions:
     def words(self, message: Message) -> dict[str, Any]:
         """A row's text with its telling words. Only a row that the model queued gets the model's opinion."""
         item = self._item(message)
+        row = item.row
+        given = split_labels(row.label)
         suggested = [name for name in item.likely if name in split_labels(item.suggested)]
-        added = [name for name in suggested if name not in split_labels(item.row.label)]
-        label = next(iter(added or suggested), None)
-        pieces = self.advisor.telling_words(item.row.text, label) if label else [(item.row.text, 0.0)]
-        return {"label": label, "pieces": pieces}
+        added = [name for name in suggested if name not in given]
+        # Where no word speaks for the suggestion, those for the current label still help.
+        for label in [*(added or suggested)[:1], *given[:1]] if item.likely else []:
+            pieces = self.advisor.telling_words(row.text, label, row.label)
+            if any(weight for _, weight in pieces):
+                return {"label": label, "pieces": pieces}
+        return {"label": None, "pieces": [(row.text, 0.0)]}
 
     def decide(self, message: Message) -> dict[str, Any]:
         typed = list(filter(None, map(as_name, message.labels)))

@@ -1,6 +1,5 @@
 """What a trained classifier can tell about texts: probabilities, vectors and telling words."""
 
-from statistics import median
 from threading import Lock
 
 import numpy as np
@@ -12,6 +11,7 @@ from pipeline.runtime.occlusion import occlusion
 from pipeline.runtime.scorer import Scorer
 from pipeline.runtime.sentence import SentenceScorer
 from pipeline.text.align import align
+from pipeline.text.documents import Documents
 
 _EXPLAINED = 400  # characters; each word costs one prediction
 _MOST_MARKED = 5
@@ -43,28 +43,32 @@ class Advisor:
         """Unit vectors, [texts, width]; None if the model has no sentence encoder."""
         return self._encoder.embed(self.model.text(texts)) if self._encoder else None
 
-    def telling_words(self, text: str, label: str) -> list[tuple[str, float]]:
-        """The whole text in pieces, each with how strongly it speaks for `label`, from 0 to 1."""
+    def telling_words(self, text: str, label: str, trained_as: str | None = None) -> list[tuple[str, float]]:
+        """The whole text in pieces, each with how strongly it speaks for `label`, from 0 to 1.
+
+        The model has learnt a training row's label by heart, so that every word seems to count against any other.
+        The class `trained_as` is therefore left out of the contest, if others remain.
+        """
         if label not in self.labels:
             return [(text, 0.0)]
         column = [self.labels.index(label)]
+        contest = [name == label or name != trained_as or len(self.labels) == 2 for name in self.labels]
+
+        def probability(documents: Documents) -> np.ndarray:
+            scores = self.model.model.predict(documents)
+            if self.multilabel:
+                return scores[:, column]
+            return scores[:, column] / scores[:, contest].sum(1, keepdims=True).clip(1e-300)
+
         start = text[:_EXPLAINED]
         with self._explaining:
-            # A row in the check queue was trained on, so the model's own label may not be the suggested one.
-            explanation = occlusion(
-                self.model.text([start]),
-                [label],
-                lambda documents: self.model.model.predict(documents)[:, column],
-                multilabel=True,
-            )
+            explanation = occlusion(self.model.text([start]), [label], probability, multilabel=True)
         words = [word for sentence in explanation.sentences for word in sentence]
         weights = [weight for sentence in explanation.word_weights for weight in sentence]
-        # If the model has learnt the row's own label by heart, most words count against any other.
-        usual = min(median(weights or [0]), 0)
         spans = [
-            (span, weight - usual)
+            (span, weight)
             for span, weight in zip(align(start, words), weights, strict=True)
-            if weight > usual and any(map(str.isalnum, start[slice(*span)]))
+            if weight > 0 and any(map(str.isalnum, start[slice(*span)]))
         ]
         strongest = sorted((weight for _, weight in spans), reverse=True)[:_MOST_MARKED]
         pieces = []
