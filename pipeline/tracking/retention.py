@@ -2,8 +2,7 @@
 
 import shutil
 from collections import Counter
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from pipeline.tracking.artifacts import files_in, local_path
@@ -28,57 +27,42 @@ def versions_to_keep(versions: list[Version], aliases: dict[str, int], keep: int
     return kept
 
 
-@dataclass
+@dataclass(frozen=True)
 class Garbage:
     workspace: Workspace
-    versions: dict[str, list[int]] = field(default_factory=dict)
+    versions: dict[str, list[int]]
     """By entry."""
-    runs: list[Any] = field(default_factory=list)
+    runs: list[str]
     """Those that lose their artifacts. Their settings, curves and scores stay."""
-    folders: set[Path] = field(default_factory=set)
-    _models: dict[str, Path] = field(default_factory=dict)
-    """The local folder of each version that goes, by its run."""
+    addresses: set[str]
+    """Of the folders that go, here or on a server."""
 
     @classmethod
     def find(cls, workspace: Workspace, keep: int) -> "Garbage":
         """Of the entries in params.yaml only, since a team's server holds other people's too."""
-        garbage, params = cls(workspace), workspace.params
-        trained = [*params["models"], *params["ensembles"]]
-        for name in trained:
-            garbage._add_versions(Registry(workspace, name), keep)
-        needed = garbage._runs_with_versions()
-        garbage.folders.update(folder for run, folder in garbage._models.items() if run not in needed)
-        for name in {*trained, *params["embeddings"]}:
-            for run in _finished_runs(workspace, name)[keep:]:
-                if run.info.run_id not in needed and _EMPTIED not in run.data.tags:
-                    garbage.runs.append(run)
-                    garbage.folders.update(filter(None, [local_path(run.info.artifact_uri)]))
-        return garbage
-
-    def _add_versions(self, registry: Registry, keep: int) -> None:
-        aliases = registry.aliases()
-        versions = registry.versions()
-        # A version that somebody else registered is not ours to delete.
-        kept = versions_to_keep(versions, aliases, keep) | {v.version for v in versions if not v.model_hash}
-        for version in (each for each in versions if each.version not in kept):
-            number = version.version
-            self.versions.setdefault(registry.name, []).append(number)
-            self.folders.update(registry.downloads().glob(f"{number}-*"))
-            if folder := local_path(catalog_of(self.workspace, registry.name).source(number)):
-                self._models[version.run] = folder
-
-    def _runs_with_versions(self) -> set[str]:
-        """Those that a version still needs, also one that was registered by hand under another name."""
-        with opened(self.workspace) as client:
-            pages = [client.search_model_versions()]
-            while pages[-1].token:
-                pages.append(client.search_model_versions(page_token=pages[-1].token))
-        versions = [version for page in pages for version in page]
-        return {v.run_id for v in versions if int(v.version) not in self.versions.get(v.name, [])}
+        trained = [*workspace.params["models"], *workspace.params["ensembles"]]
+        old = {name: _old_versions(Registry(workspace, name), keep) for name in trained}
+        numbers = {name: [each.version for each in versions] for name, versions in old.items() if versions}
+        needed = _runs_with_other_versions(workspace, numbers)
+        runs = [
+            run
+            for name in [*trained, *workspace.params["embeddings"]]
+            for run in _finished_runs(workspace, name)[keep:]
+            if run.info.run_id not in needed and _EMPTIED not in run.data.tags
+        ]
+        addresses = {run.info.artifact_uri for run in runs}
+        for name, versions in old.items():
+            for version in versions:
+                downloads = Registry(workspace, name).downloads().glob(f"{version.version}-*")
+                addresses.update(folder.as_uri() for folder in downloads)
+                if version.run not in needed:
+                    addresses.add(catalog_of(workspace, name).source(version.version))
+        return cls(workspace, numbers, [run.info.run_id for run in runs], addresses)
 
     def size(self) -> int:
         """The bytes that deleting frees on this disk. A file that a kept version shares frees none."""
-        stats = [path.stat() for path in {path for folder in self.folders for path in files_in(folder)}]
+        folders = filter(None, map(local_path, self.addresses))
+        stats = [path.stat() for path in {path for folder in folders for path in files_in(folder)}]
         links = Counter((stat.st_dev, stat.st_ino) for stat in stats)
         freed = {(s.st_dev, s.st_ino): s.st_size for s in stats if links[s.st_dev, s.st_ino] == s.st_nlink}
         return sum(freed.values())
@@ -91,12 +75,31 @@ class Garbage:
             for name, numbers in self.versions.items():
                 for number in numbers:
                     client.delete_model_version(name, str(number))
-            for folder in self.folders:
-                shutil.rmtree(folder, ignore_errors=True)  # one may lie within another
+            for address in sorted(self.addresses, reverse=True):  # a model before the run that holds it
+                if (folder := local_path(address)) is None:
+                    get_artifact_repository(address).delete_artifacts()
+                elif folder.exists():
+                    shutil.rmtree(folder)
             for run in self.runs:
-                if not local_path(run.info.artifact_uri):
-                    get_artifact_repository(run.info.artifact_uri).delete_artifacts()
-                client.set_tag(run.info.run_id, _EMPTIED, "true")
+                client.set_tag(run, _EMPTIED, "true")
+
+
+def _old_versions(registry: Registry, keep: int) -> list[Version]:
+    """A version without a hash was registered by somebody else, and is not ours to delete."""
+    aliases = registry.aliases()
+    versions = registry.versions()
+    kept = versions_to_keep(versions, aliases, keep)
+    return [each for each in versions if each.version not in kept and each.model_hash]
+
+
+def _runs_with_other_versions(workspace: Workspace, going: dict[str, list[int]]) -> set[str]:
+    """The runs that a version still needs, also one that was registered by hand under another name."""
+    with opened(workspace) as client:
+        pages = [client.search_model_versions()]
+        while pages[-1].token:
+            pages.append(client.search_model_versions(page_token=pages[-1].token))
+    versions = [version for page in pages for version in page]
+    return {each.run_id for each in versions if int(each.version) not in going.get(each.name, [])}
 
 
 def _finished_runs(workspace: Workspace, entry: str) -> list[Any]:

@@ -52,7 +52,7 @@ def shifted(rows):
     return relabelled(rows, [label for _, label in [rows[-1], *rows[:-1]]])
 
 
-def contender(folder, rows, **settings):
+def contender(folder, rows, name="linear", **settings):
     """A tenth of the rows are validation, by their text."""
     parts = []
     for in_validation in (False, True):
@@ -62,11 +62,11 @@ def contender(folder, rows, **settings):
         part = Documents.of(texts, split_words, labels)
         part.keys[:] = [f"k{zlib.crc32(text.encode()):016x}" for text in texts]
         parts.append(part)
-    kind = model_class("linear")
-    model = kind(kind.settings_class.parse({"c": 0.5, "naive_bayes": False, **settings}, "linear"))
+    kind = model_class(name)
+    model = kind(kind.settings_class.parse(settings or {"c": 0.5, "naive_bayes": False}, name))
     model.fit(*parts, FitContext("en"))
     folder.mkdir()
-    save_model(folder, "linear", model, TextProcessor("en", CleanSettings()), *parts)
+    save_model(folder, name, model, TextProcessor("en", CleanSettings()), *parts)
     documents = Documents.joined(*parts)
     return Contender(TrainedModel.load(folder), documents, documents.texts)
 

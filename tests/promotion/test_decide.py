@@ -9,14 +9,21 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from pipeline.metrics.drift import DriftWatch, Profile
+from pipeline.models import model_class
 from pipeline.promotion.compare import Rules, compare, selection_luck
 from pipeline.promotion.contender import Contender
 from pipeline.promotion.decide import decide
 from pipeline.promotion.marks import Answers, Marks
 from pipeline.runtime.folder import Manifest
 from pipeline.runtime.model import TrainedModel
+from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
+from pipeline.text.tokenizers.simple import SimpleTokenizer
+from pipeline.training.model import FitContext
+from pipeline.training.saving import save_model
 from tests import toy
 from tests.promotion.exports import CLASSES, challenge, contender, export, relabelled, shifted, shuffled
+from tests.titles import news
 
 ROWS = export(600)
 BY_CLASS = sorted(ROWS, key=lambda row: row[1])
@@ -123,6 +130,36 @@ def test_a_champion_without_keys_is_compared_cautiously(champion, tmp_path):
         contender(tmp_path / "text", [(f"re {text}", label) for text, label in ROWS]), keyless
     )
     assert "Only 0% of the champion's training texts" in changed.guards[0]
+
+
+def test_a_refitted_model_is_judged_out_of_fold(champion, tmp_path):
+    best = contender(tmp_path / "best", ROWS + export(300, 1), "best", encoder="none")
+    assert best.trained.all()
+    decision = challenge(best, champion)
+    assert (decision.promoted, decision.guards) == (True, [])
+    assert "on 900 held-out rows" in decision.reason
+    assert challenge(contender(tmp_path / "shifted", shifted(ROWS)), best).guards
+
+
+def test_title_models_are_compared_and_slipped_titles_hold_the_champion(tmp_path):
+    train, validation = news.articles(60, 0), news.articles(40, 1)
+    kind = model_class("titles")
+    model = kind(kind.settings_class.parse({"hidden": 6, "epochs": 1, "device": "cpu"}, "titles"))
+    model.fit(train, validation, FitContext("ko"))
+    save_model(
+        tmp_path,
+        "titles",
+        model,
+        TextProcessor("ko", CleanSettings(), "simple", SimpleTokenizer()),
+        train,
+        validation,
+    )
+    both = Contender(TrainedModel.load(tmp_path), validation, validation.texts)
+    decision = decide(both, both, Rules(30))
+    assert (decision.promoted, decision.guards) == (True, [])
+    assert "on 40 held-out rows" in decision.reason
+    slipped = replace(both, documents=replace(validation, titles=["전혀 다른 제목"] * 40))
+    assert "0.00 on today's titles" in decide(slipped, slipped, Rules(30, title_record=0.3)).guards[0]
 
 
 def test_too_few_rows_keep_the_champion(champion):

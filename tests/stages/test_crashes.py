@@ -25,11 +25,14 @@ def test_training_resumes_to_the_same_weights(project):
         params["models"]["toy-han"].update(checkpoint_seconds=0)
     weights = project.root / "models/toy-han/weights.safetensors"
     unbroken = weights.read_bytes()
-    with project.started("dvc", "repro", "--single-item", "train@toy-han") as (process, output):
+    with project.started("dvc", "repro", "--force", "--single-item", "train@toy-han") as (process, output):
         wait_for(lambda: "Epoch 1:" in output(), pause=0.005)
         kill_family(process)
     assert not weights.exists()
-    assert "Resuming from the checkpoint" in project.run("dvc", "repro", "train@toy-han").stderr
+    assert (
+        "Resuming from the checkpoint"
+        in project.run("dvc", "repro", "--force", "--single-item", "train@toy-han").stderr
+    )
     assert weights.read_bytes() == unbroken
     statuses = project.sql("SELECT status FROM runs WHERE name = 'toy-han' ORDER BY start_time")
     assert statuses == [("FINISHED",), ("KILLED",), ("FINISHED",)]

@@ -116,7 +116,7 @@ def test_a_damaged_champion_is_mended_or_replaced_and_gc_frees_the_rest(project)
     assert "version 1 are damaged" in replaced["warnings"][0]
     assert "damaged" in project.run("munseo", "rollback", NAME, ok=False).stderr
     assert (stored(2) / "data/munseo/munseo.json").stat().st_nlink == 1
-    assert (stored(3) / "python_env.yaml").samefile(stored(1) / "python_env.yaml")
+    assert (stored(3) / "python_env.yaml").stat().st_nlink > 1
 
     def size():
         files = [*project.root.glob("mlartifacts/**/*"), *project.root.glob(".dvc/cache/**/*")]

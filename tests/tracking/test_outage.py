@@ -48,6 +48,7 @@ def test_training_outlasts_an_outage_and_nothing_is_lost(project, tmp_path, monk
 
     with project.params() as params:
         params["models"]["toy-linear"]["c"] = 1.0
+        del params["models"]["toy-han"]
     assert "kept in the workspace" in project.run("dvc", "repro", "train@toy-linear").stderr
     assert (project.root / "models/toy-linear/munseo.json").exists()
 
