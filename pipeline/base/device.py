@@ -1,28 +1,73 @@
 """Choosing the device, and the precision on it."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
+from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+
+_BUILD_REMEDY = (
+    "PyPI's torch needs a driver for CUDA 13 on Linux, and has no CUDA on Windows. Update the driver, or install "
+    "the build for your card from pytorch.org. `device: cpu` silences this."
+)
 
 
 def devices() -> list[str]:
-    """Those that are present, best first."""
-    cards = [f"cuda:{i}" for i in range(torch.cuda.device_count())] if torch.cuda.is_available() else []
-    return [*["cuda"] * bool(cards), *cards, *["mps"] * torch.backends.mps.is_available(), "cpu"]
+    """Those that torch finds."""
+    found = []
+    if torch.cuda.is_available():
+        found += ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
+    if torch.backends.mps.is_available():
+        found.append("mps")
+    return [*found, "cpu"]
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` takes CUDA, then MPS, then the CPU. A device that is named and absent is an error."""
+    """`auto` takes a CUDA card that works, and else the CPU. A device that is named and absent is an error.
+
+    MPS must be named: it keeps a compiled graph for every shape of batch, and has not been measured.
+    """
     present = devices()
-    if name != "auto" and name not in present:
+    if name == "auto":
+        return torch.device("cuda" if _card_is_usable("cuda" in present) else "cpu")
+    if name not in present:
         raise MunseoError(
             f"The device '{name}' was asked for, but torch {torch.__version__} finds only: {', '.join(present)}.",
             "Set `device: auto`, or install a build of torch for that device.",
         )
-    return torch.device(present[0] if name == "auto" else name)
+    return torch.device(name)
+
+
+def _card_is_usable(found: bool) -> bool:
+    if found:
+        fault = _card_fault()
+    elif shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        fault = "it finds none"
+    else:
+        return False
+    if fault:
+        _warn_once(f"There is an NVIDIA driver, but torch {torch.__version__} can't use a card ({fault}).")
+    return not fault
+
+
+def _card_fault() -> str:
+    """Why a small operation fails on the card, as it does where torch has no kernels for it; or nothing."""
+    try:
+        square = torch.ones(2, 2, device="cuda")
+        (square @ square).sum().item()
+    except RuntimeError as error:
+        return str(error).strip().splitlines()[0]
+    return ""
+
+
+@cache
+def _warn_once(cause: str) -> None:
+    log.warning("%s Going on with the CPU. %s", cause, _BUILD_REMEDY)
 
 
 def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:

@@ -43,7 +43,7 @@ class SentenceSettings(ClassifierSettings):
     learning_rate: float = Field(5e-5, gt=0)
     """The highest rate of fine-tuning."""
     device: DeviceName = "auto"
-    """`auto` takes CUDA or MPS when present. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
+    """`auto` takes a CUDA card that works, and else the CPU. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
 
     def side_folders(self) -> list[str]:
         return [self.encoder] if self.encoder else []

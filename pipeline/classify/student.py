@@ -40,6 +40,6 @@ class Student(Linear[StudentSettings]):
         documents = Documents.joined(train, unlabelled)
         log.info("Asking the teacher about %s documents.", f"{len(documents):,}")
         with cached_in(context.cache):
-            scores = teacher.predict_proba(documents.texts)
+            scores = teacher.model.predict(teacher.text(documents.texts))
         soft = SoftTargets(documents, teacher.model.labels, scores)
         return super().learn(train, validation, replace(context, soft_targets=soft))

@@ -1,6 +1,5 @@
 """Opening Hugging Face encoders, and readying them for the trainer. No code of theirs is ever run."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.nn.dropout import Dropout
 from pipeline.pretrained.checks import require_vocabulary, require_weights
-from pipeline.pretrained.hub import Pretrained, opening_error
+from pipeline.pretrained.hub import Pretrained, import_transformers, opening_error
 
 _USUAL_LENGTH = 256
 
@@ -37,12 +36,7 @@ def open_saved(folder: Path) -> tuple[Any, Any]:
 
 def _open(source: str, **options: Any) -> tuple[Any, Any, list[str]]:
     """The encoder, its tokenizer, and the weights that its files lacked."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import transformers
-
-    # It would list the pretraining head's weights, which an encoder has no use for.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers = import_transformers()
     options["trust_remote_code"] = False
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):

@@ -4,6 +4,7 @@ import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.files import digest, file_sha256
@@ -49,6 +50,18 @@ def find_pretrained(name: str, revision: str | None, base: Path) -> Pretrained:
     except (OSError, ValueError) as error:
         raise opening_error(name, error) from None
     return Pretrained(name, name, Path(path).parent.name)
+
+
+def import_transformers() -> Any:
+    """The library, quiet, and kept from fetching and running kernels from the hub, as it would on CUDA."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("USE_HUB_KERNELS", "NO")
+    import transformers
+
+    # It would list the pretraining head's weights, which an encoder has no use for.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
 
 
 def opening_error(name: str, error: BaseException) -> MunseoError:

@@ -1,6 +1,5 @@
 """A sentence-transformers model, with its own pooling and prompt. No code that comes with it is ever run."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from pipeline.base.device import choose_device
 from pipeline.base.files import read_json
 from pipeline.pretrained.cache import through_cache
 from pipeline.pretrained.checks import require_vocabulary, require_weights
-from pipeline.pretrained.hub import Pretrained, opening_error
+from pipeline.pretrained.hub import Pretrained, import_transformers, opening_error
 
 # Named prompts, the most fitting first, for an encoder that has no default one.
 _PROMPTS = ("classification", "Classification", "query")
@@ -103,12 +102,9 @@ def open_saved_encoder(folder: Path) -> SentenceEncoder:
 
 
 def _open(source: str, **options: Any) -> Any:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    import transformers
+    import_transformers()
     from sentence_transformers import SentenceTransformer
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
     model = SentenceTransformer(
         source, device="cpu", trust_remote_code=False, model_kwargs={"dtype": torch.float32}, **options
     )

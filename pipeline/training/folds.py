@@ -63,6 +63,15 @@ class Folds:
         return round(float(np.mean([rows.sum() for rows in self.training_rows(share)])))
 
 
+def hold_out(documents: Documents) -> tuple[Documents, Documents]:
+    """Train and validation documents: a tenth of each class validates, and copies stay together."""
+    ranks = _ranks(documents)
+    in_validation = ranks % _VALIDATION_EVERY == _VALIDATION_EVERY // 2
+    if not in_validation.any():
+        raise MunseoError(f"{len(set(ranks))} distinct labelled texts are too few to train on.", "Add more.")
+    return documents.take(np.flatnonzero(~in_validation)), documents.take(np.flatnonzero(in_validation))
+
+
 def make_folds(documents: Documents, count: int) -> Iterator[tuple[Documents, Documents, Documents]]:
     """Train, validation and held-out documents for each fold.
 

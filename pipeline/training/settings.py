@@ -10,7 +10,7 @@ from pipeline.training.model import ModelSettings
 
 class TrainSettings(ModelSettings):
     device: DeviceName = "auto"
-    """`auto` takes CUDA or MPS when present. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
+    """`auto` takes a CUDA card that works, and else the CPU. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
     mixed_precision: bool = True
     """Train in bfloat16 on CUDA cards that have it. Recurrent layers and all predictions stay float32."""
     epochs: int = Field(20, ge=1)

@@ -19,7 +19,7 @@ class BestSettings(ClassifierSettings):
     revision: str | None = None
     """The branch, tag or commit of a named encoder. A commit makes training repeatable."""
     device: DeviceName = "auto"
-    """`auto` takes CUDA or MPS when present. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
+    """`auto` takes a CUDA card that works, and else the CPU. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
     self_training: Literal[False] = False
     """`best` tries self-training by itself."""
 

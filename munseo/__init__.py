@@ -1,0 +1,24 @@
+"""Munseo in Python.
+
+>>> import munseo
+>>> munseo.load("inquiries-best@champion").predict(frame)  # doctest: +SKIP
+>>> munseo.TextClassifier().fit(frame["text"], frame["label"]).predict(["배송이 늦어요"])  # doctest: +SKIP
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from munseo.model import Model, load
+from pipeline.base.errors import MunseoError
+
+if TYPE_CHECKING:
+    from munseo.estimator import TextClassifier
+
+__all__ = ["Model", "MunseoError", "TextClassifier", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "TextClassifier":  # imported when asked for, since `load` needs no scikit-learn
+        from munseo.estimator import TextClassifier
+
+        return TextClassifier
+    raise AttributeError(f"module 'munseo' has no attribute '{name}'")

@@ -1,0 +1,148 @@
+"""Munseo's classifiers as a scikit-learn estimator."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from munseo.texts import as_texts, is_pandas
+from munseo.training import train_folder
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import atomic_folder
+from pipeline.runtime.model import TrainedModel
+from pipeline.text.labels import join_labels
+from pipeline.text.normalize import Language, guess_language
+from pipeline.text.processor import TextProcessor
+from pipeline.text.settings import CleanSettings
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier of raw text that needs no workspace.
+
+    `model` is any classifier of params.yaml, and `settings` its keys there. `language` is guessed if absent.
+    `tokenizer` is a data set's key of that name. `cache` is a folder that keeps sentence vectors between fits.
+    """
+
+    def __init__(
+        self,
+        model: str = "best",
+        settings: dict[str, Any] | None = None,
+        language: Language | None = None,
+        tokenizer: str | dict[str, Any] | None = None,
+        cache: str | Path | None = None,
+    ) -> None:
+        self.model = model
+        self.settings = settings
+        self.language = language
+        self.tokenizer = tokenizer
+        self.cache = cache
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`y` has a label for each text, None or NaN for an unlabelled one; or, multi-label, is a 0/1 matrix."""
+        texts, cells = as_texts(X), self._label_cells(y)
+        if len(texts) != len(cells):
+            raise MunseoError(f"There are {len(texts)} texts and {len(cells)} labels.", "Give one for each.")
+        text = TextProcessor(
+            self.language or guess_language(texts[:: len(texts) // 1000 + 1]), CleanSettings()
+        )
+        documents = replace(text(texts), labels=cells)
+        self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        self.model_ = TrainedModel.load(
+            train_folder(
+                Path(self._scratch.name),
+                self.model,
+                self.settings or {},
+                documents,
+                text,
+                self.tokenizer,
+                self._multilabel,
+                Path(self.cache) if self.cache else None,
+            ),
+            (self.settings or {}).get("device", "auto"),
+        )
+        return self
+
+    def _label_cells(self, y: Any) -> list[str | None]:
+        """Set `classes_`, and return the labels as Munseo's documents hold them."""
+        import pandas
+
+        values = np.asarray(y, dtype=object)
+        self._multilabel = values.ndim == 2 and values.shape[1] > 1
+        if self._multilabel:
+            self.classes_ = np.array(y.columns) if is_pandas(y) else np.arange(values.shape[1])
+            return [join_labels(map(str, self.classes_[row == 1])) or None for row in values]
+        values = values.ravel()
+        labelled = ~pandas.isna(values)
+        self.classes_, codes = np.unique(np.array(values[labelled].tolist()), return_inverse=True)
+        cells = np.full(len(values), None)
+        cells[labelled] = [str(self.classes_[code]) for code in codes]
+        return cells.tolist()
+
+    def predict_proba(self, X: Any) -> Any:
+        """[texts, classes], in the order of `classes_`. It is an array, as scikit-learn's scorers need."""
+        return self._in_class_order(self._scores(X))
+
+    def predict(self, X: Any) -> Any:
+        """A label for each text, or a 0/1 matrix if multi-label. A Series or DataFrame keeps its index."""
+        scores = self._scores(X)
+        chosen = self._in_class_order(self.model_.model.decisions.chosen(scores))
+        said = chosen.astype(int) if self._multilabel else self.classes_[chosen.argmax(1)]
+        if not is_pandas(X):
+            return said
+        import pandas
+
+        return (
+            pandas.DataFrame(said, X.index, self.classes_)
+            if self._multilabel
+            else pandas.Series(said, X.index)
+        )
+
+    def _scores(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "model_")
+        return self.model_.predict_proba(as_texts(X))
+
+    def _in_class_order(self, table: np.ndarray) -> np.ndarray:
+        """A class that the model never trained on gets zeros."""
+        column = {label: i for i, label in enumerate(self.model_.model.labels)}
+        return np.pad(table, [(0, 0), (0, 1)])[:, [column.get(str(name), -1) for name in self.classes_]]
+
+    def save(self, folder: str | Path) -> None:
+        """Write a model's folder, which `munseo.load`, `munseo predict`, `serve` and `package` take."""
+        check_is_fitted(self, "model_")
+        folder = Path(folder)
+        if folder.exists() and any(folder.iterdir()) and not (folder / "munseo.json").exists():
+            raise MunseoError(f"{folder} holds files, and is no model's folder.", "Name a new or empty one.")
+        with atomic_folder(folder) as draft:
+            shutil.copytree(self.model_.folder, draft, dirs_exist_ok=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For joblib and copying: the model travels as its files."""
+        state = {key: value for key, value in vars(self).items() if key not in ("model_", "_scratch")}
+        if hasattr(self, "model_"):
+            root = self.model_.folder
+            files = (path for path in root.rglob("*") if path.is_file())
+            state["files"] = {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files = state.pop("files", None)
+        vars(self).update(state)
+        if files:
+            self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+            root = Path(self._scratch.name)
+            for name, content in files.items():
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                (root / name).write_bytes(content)
+            self.model_ = TrainedModel.load(root)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        return tags

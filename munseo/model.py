@@ -1,0 +1,54 @@
+"""A trained model, over lists and pandas."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from munseo.texts import as_texts, is_pandas
+from pipeline.runtime.model import TrainedModel
+from pipeline.text.explanation import Explanation
+
+
+@dataclass(frozen=True)
+class Model:
+    trained: TrainedModel
+    text_columns: list[str]
+    """The columns of a DataFrame that it reads."""
+
+    @property
+    def labels(self) -> list[str]:
+        """A classifier's classes."""
+        return self.trained.model.labels
+
+    def predict(self, texts: Any, precision: float | None = None) -> Any:
+        """An answer for each text: a list of dicts, or for a Series or DataFrame a DataFrame with its index."""
+        answers = self.trained.predict(as_texts(texts, self.text_columns), precision)
+        return _like(texts, answers)
+
+    def predict_proba(self, texts: Any) -> Any:
+        """Probabilities, [texts, labels]: an array, or for a Series or DataFrame a DataFrame with its index."""
+        return _like(texts, self.trained.predict_proba(as_texts(texts, self.text_columns)), self.labels)
+
+    def explain(self, text: str) -> Explanation:
+        """Which words and sentences drove a classifier's label."""
+        return self.trained.explain(text)
+
+
+def _like(given: Any, rows: Any, columns: list[str] | None = None) -> Any:
+    if not is_pandas(given):
+        return rows
+    import pandas
+
+    return pandas.DataFrame(rows, given.index, columns)
+
+
+def load(name: str | Path, device: str = "cpu", precision: float | None = None) -> Model:
+    """Open a model's folder or, from within a workspace, `NAME`, `NAME@champion` or `NAME@3`.
+
+    With a `precision` such as 0.95, answers have `needs_review`, and the others are right so often.
+    """
+    from pipeline.cli.trained import find_model
+
+    source = find_model(str(name), None, device, precision)
+    trained = source.load()
+    return Model(trained, source.columns_of(trained))

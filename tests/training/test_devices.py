@@ -1,0 +1,70 @@
+"""Choosing a device, and every torch model's CUDA branches on a pretend card."""
+
+import os
+
+import pytest
+import torch
+
+from pipeline.base import device
+from pipeline.base.locate import Locator
+from pipeline.graph.build import build_graph
+from pipeline.graph.settings import GraphSettings
+from pipeline.models import MODELS, model_class
+from pipeline.pretrained.hub import import_transformers
+from pipeline.training.model import FitContext
+from tests import toy
+from tests.encoder import write_encoder
+from tests.pretend_cuda import pretend_cuda
+from tests.titles import news
+
+TORCH_MODELS = [name for name, kind in MODELS.items() if not kind.predictor] + ["sentence"]
+TINY = {"hidden": 4, "width": 4, "filters": 2, "epochs": 1, "fine_tune_epochs": 1, "reinforce_epochs": 1}
+
+
+@pytest.mark.parametrize("kind", TORCH_MODELS)
+def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path):
+    titles = MODELS[kind].target == "title"
+    train, validation = (news.articles(8, 0), news.articles(2, 1)) if titles else map(toy.documents, (12, 3))
+    model = model_class(kind)
+    given = {**TINY, "encoder": str(tmp_path / "encoder"), "checkpoint_seconds": 0}
+    given = {key: value for key, value in given.items() if key in model.settings_class.model_fields}
+    if "encoder" in given:
+        write_encoder(tmp_path / "encoder")
+    if kind == "textgcn":
+        documents = toy.write_tokenized(tmp_path / "documents.parquet", train)
+        build_graph(documents, GraphSettings(), "ko", Locator(tmp_path, tmp_path), tmp_path)
+    model = model(model.settings_class.parse(given, kind))
+    (saved := tmp_path / "model").mkdir()
+    with pretend_cuda() as card:
+        model.fit(
+            train, validation, FitContext("ko", tmp_path if kind == "textgcn" else None, tmp_path / "at")
+        )
+        trained, there = card.operations, model.answer(validation)
+        assert card.operations > trained > 0
+        model.save(saved)
+    here = type(model).load(saved, model.settings).answer(validation)
+    assert [answer[model.target] for answer in here] == [answer[model.target] for answer in there]
+
+
+def test_the_pretend_card_refuses_mixed_devices():
+    with pretend_cuda(), pytest.raises(RuntimeError, match="both cuda:0 and cpu"):
+        torch.ones(2, device="cuda") + torch.ones(2)
+
+
+def test_auto_says_why_it_leaves_a_card_alone(monkeypatch, caplog):
+    monkeypatch.setattr(device, "devices", lambda: ["cuda", "cuda:0", "cpu"])
+    monkeypatch.setattr(device, "_card_fault", lambda: "no kernel image is available")
+    assert device.choose_device("auto").type == "cpu"
+    assert "no kernel image" in caplog.text
+
+    monkeypatch.setattr(device, "devices", lambda: ["mps", "cpu"])
+    monkeypatch.setattr(device.shutil, "which", lambda name: f"/usr/bin/{name}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert device.choose_device("auto").type == "cpu"
+    assert "pytorch.org" in caplog.text.splitlines()[-1]
+    assert device.choose_device("mps").type == "mps"
+
+
+def test_transformers_fetches_no_kernels():
+    import_transformers()
+    assert os.environ["USE_HUB_KERNELS"] == "NO"
