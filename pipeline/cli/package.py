@@ -18,12 +18,12 @@ def package(
     """Write a folder that serves a model without Munseo, with its requirements and a Dockerfile."""
     from pipeline.packaging import build
     from pipeline.packaging.origin import Origin
-    from pipeline.runtime.folder import Manifest
     from pipeline.workspace.layout import Workspace
 
     source = trained.find_model(name, alias, "cpu", precision)
     version = source.version()
     origin = Origin()
     if not trained.is_folder(name, alias):
-        origin = Origin.find(Workspace.find(), source.name, Manifest.read(source.fetch(version)))
+        number = int(version) if isinstance(source, trained.Registered) else None
+        origin = Origin.find(Workspace.find(), source.name, number)
     build.package(source, version, origin, out, onnx)

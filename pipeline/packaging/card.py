@@ -56,7 +56,7 @@ def model_card(
         counts=model.profile().classes,
         dataset=origin.dataset,
         trained=_trained_rows(model),
-        result=origin.result,
+        scores=origin.scores,
         held_out=_held_out(model),
         caveat=model.model.caveat(),
         encoders=_encoders(model),

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from pipeline.records import ModelResult, RunRecord
-from pipeline.runtime.folder import Manifest
+from pipeline.tracking.registry import Registry
+from pipeline.tracking.store import opened
 from pipeline.workspace.layout import Workspace
 
 _TEXTS = 200
@@ -14,17 +15,18 @@ class Origin:
     dataset: str | None = None
     texts: list[str] = field(default_factory=list)
     """Some of the data set's texts, on which the package is checked. They don't go into it."""
-    result: ModelResult | None = None
-    """Its scores on the test documents."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """On the test documents."""
 
     @classmethod
-    def find(cls, workspace: Workspace, name: str, manifest: Manifest) -> "Origin":
+    def find(cls, workspace: Workspace, name: str, version: int | None) -> "Origin":
+        """For a registered version of an entry, or without one for its latest model."""
         dataset = workspace.dataset_of(name)
-        return cls(dataset, _some_texts(workspace, dataset), _result(workspace, name, manifest))
+        return cls(dataset, _some_texts(workspace, dataset), _test_scores(workspace, name, version))
 
 
 def _some_texts(workspace: Workspace, dataset: str) -> list[str]:
-    """None if the documents are not here, as in a clone that has pulled only its models."""
+    """Empty if the documents are not here, as in a clone that has pulled only its models."""
     import pyarrow.parquet as pq
 
     path = workspace.prepared(dataset) / "documents.parquet"
@@ -36,12 +38,18 @@ def _some_texts(workspace: Workspace, dataset: str) -> list[str]:
         return [text for batch in batches for text in batch["text"][::step].to_pylist()][:_TEXTS]
 
 
-def _result(workspace: Workspace, name: str, manifest: Manifest) -> ModelResult | None:
-    """The workspace's result, if it is that of this very model."""
+def _test_scores(workspace: Workspace, name: str, version: int | None) -> dict[str, float]:
+    """From the workspace's result if that is of the same run, and else from the version's run in MLflow."""
     path = workspace.report("models", name) / "details" / "result.json"
-    record = workspace.run_record(name) / "run.json"
-    if not (path.exists() and record.exists() and workspace.model(name).exists()):
-        return None
+    if not path.exists():
+        return {}
     result = ModelResult.read(path)
-    is_latest = bool(manifest.checksums) and Manifest.read(workspace.model(name)) == manifest
-    return result if is_latest and result.run == RunRecord.read(record).run else None
+    if version is None:
+        record = workspace.run_record(name) / "run.json"
+        return result.metrics if record.exists() and RunRecord.read(record).run == result.run else {}
+    run = Registry(workspace, name).version(version).run
+    if run == result.run:
+        return result.metrics
+    with opened(workspace) as client:
+        logged = client.get_run(run).data.metrics if run else {}
+    return {metric: logged[metric] for metric in result.metrics if metric in logged}

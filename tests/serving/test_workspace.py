@@ -1,10 +1,15 @@
 """Predicting, serving and packaging by name, with a real workspace and its registry."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pipeline
-from tests.project import Project
-from tests.serving.support import TEXTS, assert_same
+from pipeline.tracking.registry import Registry
+from pipeline.tracking.runs import tracked
+from pipeline.workspace.layout import Workspace
+from tests.project import Project, wait_for
+from tests.serving.support import TEXTS, assert_same, serving
 
 
 def test_predict_and_pyfunc_agree_with_load_in_a_moved_workspace(project, tmp_path):
@@ -35,8 +40,48 @@ def test_the_entrys_precision_is_the_default_and_the_card_has_its_test_scores(pr
         True,
         False,
     ]
+    path = "reports/models/toy-linear/details/result.json"
+    result = project.json(path)
+    later = {**result, "run": "a later one", "metrics": {"accuracy": 0.123}}
+    (project.root / path).write_text(json.dumps(later))  # so the champion's scores must come from its own run
     project.run("munseo", "package", "toy-linear@champion", "--out", tmp_path / "package")
     assert json.loads((tmp_path / "package/service.json").read_text())["precision"] == 0.9
     card = (tmp_path / "package/README.md").read_text(encoding="utf-8")
     assert card.startswith("# toy-linear, version 1")
-    assert f"| accuracy | {project.json('reports/models/toy-linear/metrics.json')['accuracy']:.4g} |" in card
+    assert f"| accuracy | {result['metrics']['accuracy']:.4g} |" in card
+
+
+def test_the_server_follows_the_champion_and_drops_no_request(project, linear):
+    registry = Registry(Workspace.find(project.root), "toy-linear")
+    with tracked(registry.workspace, "toy-linear", "toy") as second:
+        run = second.id
+    folders = {"1": project.root / "models/toy-linear", "2": linear}
+    expected = {version: pipeline.load(folder).predict(TEXTS) for version, folder in folders.items()}
+    stop = threading.Event()
+
+    with serving(project, "munseo", "serve", "toy-linear@champion") as client, ThreadPoolExecutor(2) as pool:
+
+        def version():
+            reply = client.post("/invocations", json={"inputs": TEXTS}).json()
+            assert_same(reply["predictions"], expected[reply["model"]["version"]])
+            return reply["model"]["version"]
+
+        def ask_on():
+            while not stop.wait(0.02):
+                version()
+
+        clients = [pool.submit(ask_on) for _ in range(2)]
+        try:
+            registry.set_champion(registry.register(linear, run))
+            wait_for(lambda: version() == "2")
+            registry.roll_back()
+            wait_for(lambda: version() == "1")
+
+            (registry.fetch(2) / "weights.npz").unlink()
+            registry.set_champion(2)
+            wait_for(lambda: "Version 2 of toy-linear would not load" in client.output())
+            assert version() == "1"
+        finally:
+            stop.set()
+        for each in clients:
+            each.result()
