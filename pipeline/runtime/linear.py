@@ -45,17 +45,16 @@ class Features:
     def _idf(self) -> np.ndarray:
         return self.idf_steps * np.float32(IDF_STEP)
 
-    def tfidf(self, found: Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def tfidf(self, found: Counts, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each n-gram's feature and its (1 + ln count) × IDF, and the factor that scales each document.
 
-        Every kind of n-gram is scaled to the same length, and the whole to 1. Unknown n-grams count in
+        The factor brings the squared length to this kind's `share`. Unknown n-grams count in
         that length, so unfamiliar text gets small logits.
         """
         features = self._feature_of_bucket.take(found.buckets)
         values = self._idf.take(features)
         values *= _TERM_FREQUENCY.take(found.counts, mode="clip")
-        kinds = bool(self.ngrams.letters) + bool(self.ngrams.words)
-        return features, values, np.maximum(kinds * sum_runs(values * values, found.starts), 1e-12) ** -0.5
+        return features, values, np.sqrt(share / np.maximum(sum_runs(values * values, found.starts), 1e-12))
 
 
 class DenseWeights:
@@ -131,8 +130,8 @@ class LinearScorer(Scorer):
         batches = [np.empty((0, len(self.bias)))]
         for kinds in self.features.ngrams.count(documents):
             margins = np.zeros((len(kinds[0].starts) - 1, len(self.bias)))
-            for found in kinds:
-                features, values, factors = self.features.tfidf(found)
+            for found, share in zip(kinds, self.features.ngrams.shares, strict=True):
+                features, values, factors = self.features.tfidf(found, share)
                 margins += self.weights.times(found.starts, features, values) * factors[:, None]
             batches.append(margins)
         return as_logits(np.concatenate(batches) * self.scale + self.bias, len(self.labels))

@@ -40,6 +40,13 @@ class Ngrams:
     """The longest run of words that is a feature; 0 for none."""
     morphemes: bool = False
     """Whether words are the documents' tokens, and not runs of letters and digits."""
+    word_share: float = 0.5
+    """The words' part of a document's squared length, where there are letters too."""
+
+    @property
+    def shares(self) -> list[float]:
+        """Each kind's part of a document's squared length, in the order of `count`."""
+        return [1 - self.word_share, self.word_share] if self.letters and self.words else [1.0]
 
     def count(self, documents: Documents) -> Iterator[list[Counts]]:
         """For each batch of consecutive documents, the counts of each kind of n-gram: letters, then words."""

@@ -48,8 +48,8 @@ def tfidf_matrix(features: Features, batches: Batches) -> sparse.csr_matrix:
     width, blocks = len(features.idf_steps), []
     for kinds in batches:
         parts = []
-        for found in kinds:
-            columns, values, factors = features.tfidf(found)
+        for found, share in zip(kinds, features.ngrams.shares, strict=True):
+            columns, values, factors = features.tfidf(found, share)
             values *= np.repeat(factors, np.diff(found.starts))
             known = np.flatnonzero(columns)
             arrays = values[known], columns[known], np.searchsorted(known, found.starts).astype(np.int32)

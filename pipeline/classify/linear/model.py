@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from pipeline.classify.linear.search import Candidate, Search
 
 _LETTERS = 4
+_WORD_SHARE = 0.4
+_SPACED_KOREAN_SHARE = 0.15  # a Korean word with its particles seldom comes twice
 _FEW_DOCUMENTS = 5000
 _C_WHEN_TAUGHT = 0.25
 _OTHER_FILES = 135_000  # bytes of a size budget that are left for the folder's other files
@@ -93,7 +95,8 @@ class Linear(Classifier[S], LinearScorer):
 
         settings, soft = self.settings, context.soft_targets
         letters = _LETTERS if settings.letter_ngrams is None else settings.letter_ngrams
-        ngrams = Ngrams(letters, settings.word_ngrams, morphemes)
+        share = _SPACED_KOREAN_SHARE if context.language == "ko" and not morphemes else _WORD_SHARE
+        ngrams = Ngrams(letters, settings.word_ngrams, morphemes, share)
         own = count_ngrams(ngrams, labelled.take(range(trained)))
         held_out = count_ngrams(ngrams, labelled.take(range(trained, len(labelled))))
         taught = count_ngrams(ngrams, soft.documents) if soft else []

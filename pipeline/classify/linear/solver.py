@@ -16,7 +16,9 @@ from numba import extending, njit, types
 from scipy.sparse import csr_matrix
 
 LANES = 16
-_TOLERANCE = 0.08  # of the projected gradient's root mean square, over the support vectors
+# Of the projected gradient's root mean square over the support vectors. What is left of it is noise in the
+# weights, which many rows average out.
+_TOLERANCES = {1000: 0.01, 20_000: 0.08}
 _MOST_PASSES = 60
 _CACHE_LINE = 64
 
@@ -144,7 +146,7 @@ def solve(
     cost: np.ndarray,
     scale: np.ndarray | None,
     seed: int,
-    tolerance: float = _TOLERANCE,
+    tolerance: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights [features, lanes] and biases [lanes], for up to `LANES` problems on a CSR matrix.
 
@@ -154,6 +156,7 @@ def solve(
     lanes = 1 if used == 1 else LANES
     weights = _in_lanes(np.empty((matrix.shape[1], 0)), lanes)
     bias = np.zeros(lanes, np.float32)
+    rows = np.flatnonzero(cost.any(1))
     _descend(
         matrix.indptr.astype(np.uint64),
         matrix.indices.astype(np.int32, copy=False).view(np.uint32),
@@ -163,8 +166,8 @@ def solve(
         _in_lanes(np.empty((0, 0)) if scale is None else scale, lanes),
         weights,
         bias,
-        np.flatnonzero(cost.any(1)),
-        float(tolerance),
+        rows,
+        float(tolerance or np.interp(len(rows), *zip(*_TOLERANCES.items(), strict=True))),
         seed,
         (0,) * lanes,
     )
