@@ -42,7 +42,12 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     scores, confidence = trained.assess(test)
     truth, predicted = np.array(test.labels), model.decide(scores)
     correct = truth == predicted
-    columns = {"id": test.ids, "label": truth, "predicted": predicted, "confidence": confidence}
+    columns: dict[str, Any] = {
+        "id": test.ids,
+        "label": truth,
+        "predicted": predicted,
+        "confidence": confidence,
+    }
     _write_table(folder / "predictions.parquet", columns)
 
     multilabel = model.decisions.multilabel or is_multilabel(test.labels)

@@ -13,7 +13,7 @@ _MOST_POINTS = 200
 _NEVER_ACCEPTED = (
     0.02  # so that even a model that never errs doubts what is less sure than nearly all it knows
 )
-_MARGIN = 1.0  # standard errors by which the held-out precision must exceed the target
+_MARGIN = 1.645  # standard errors by which the held-out precision must exceed the target: one-sided 95%
 
 
 def check_precision(precision: float) -> None:

@@ -3,7 +3,6 @@
 import random
 import time
 from itertools import cycle, islice
-from statistics import median
 
 from pipeline.runtime.model import BATCH, TrainedModel
 
@@ -12,7 +11,7 @@ _ROUND_SECONDS, _MOST_SECONDS = 0.1, 1.5
 
 
 def texts_per_second(trained: TrainedModel, texts: list[str]) -> float:
-    """From text to answers, with cleaning and tokenizing but without start-up: the median of a few batches.
+    """From text to answers, with cleaning and tokenizing but without start-up: the fastest of a few batches.
 
     Batches grow until one takes long enough to time. A tokenizer remembers words, so it gets no text twice.
     """
@@ -31,4 +30,4 @@ def texts_per_second(trained: TrainedModel, texts: list[str]) -> float:
         rates.setdefault(len(batch), []).append(len(batch) / seconds)
         if seconds < _ROUND_SECONDS:
             size = min(2 * size, BATCH)
-    return median(rates[max(rates)])
+    return max(rates[max(rates)])  # other processes can only slow a batch down

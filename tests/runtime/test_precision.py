@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest, norm
+from scipy.stats import binomtest
 
 from pipeline.runtime.decisions import MultiLabel
 from pipeline.runtime.precision import PrecisionCurve
@@ -31,29 +31,29 @@ def test_the_curve_counts_what_its_thresholds_accept(answers, one, other):
 def test_the_promise_is_the_lower_end_of_a_wilson_interval():
     curve = PrecisionCurve.of(*calibrated(np.random.default_rng(0), 5000))
     assert len(curve.thresholds) == 200
-    level = norm.cdf(1) - norm.cdf(-1)
+    level = 0.9
     ends = [
         binomtest(k, n).proportion_ci(level, "wilson").low
         for k, n in zip(curve.right, curve.accepted, strict=True)
     ]
-    assert curve.promised() == pytest.approx(ends)
+    assert curve.promised() == pytest.approx(ends, abs=1e-4)
 
 
-@pytest.mark.parametrize("rows", [60, 500, 5000])
+@pytest.mark.parametrize("rows", [150, 500, 5000])
 def test_the_promise_mostly_holds_on_new_answers(rows):
     rng = np.random.default_rng(0)
     new = rng.beta(4, 1, 20_000)
     thresholds = [PrecisionCurve.of(*calibrated(rng, rows)).threshold(0.9) for _ in range(100)]
     precisions = np.array([new[new >= each].mean() for each in thresholds if each <= 1])
     assert precisions.mean() > 0.9
-    assert (precisions < 0.88).sum() <= 12
+    assert (precisions < 0.88).sum() <= 5
 
 
 def test_a_few_rows_promise_little_even_if_all_are_right():
     curve = PrecisionCurve.of(np.linspace(0.9, 1, 10), np.ones(10, bool))
     assert curve.threshold(0.95) == np.inf
     assert curve.threshold(curve.highest()) < 1
-    assert "10 held-out rows support at most 90.0%" in curve.shortfall(0.95)
+    assert "10 held-out rows support at most 76.8%" in curve.shortfall(0.95)
 
 
 def test_a_model_that_never_errs_still_doubts_its_least_sure_answers():
