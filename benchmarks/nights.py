@@ -7,6 +7,7 @@ saves starting a dozen processes a night. The first night and the killed one are
 
 import csv
 import json
+import logging
 import lzma
 import os
 import random
@@ -124,6 +125,7 @@ def main() -> None:
     random.Random(0).shuffle(rows)
     texts, truth = zip(*rows[-UNTOUCHED_ROWS:], strict=True)
 
+    logging.getLogger("dvc").setLevel(logging.ERROR)
     server = HTTPServer(("127.0.0.1", 0), Webhook)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     os.environ["MUNSEO_WEBHOOK"] = f"http://127.0.0.1:{server.server_port}"

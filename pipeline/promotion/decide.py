@@ -99,7 +99,7 @@ def _classify(challenger: Contender, champion: Contender, diff: DataDiff, rules:
 
 def _write_titles(challenger: Contender, champion: Contender, diff: DataDiff, rules: Rules) -> _Evidence:
     rows = [np.flatnonzero(~each.trained) for each in (challenger, champion)]
-    if len(shared := np.intersect1d(*rows)) >= rules.least_rows:
+    if len(shared := np.intersect1d(rows[0], rows[1])) >= rules.least_rows:
         rows = [shared, shared]
     ours = challenger.title_marks(rows[0], challenger.model)
     theirs = champion.title_marks(rows[1], challenger.model)

@@ -78,7 +78,7 @@ class Answers:
             probabilities /= np.maximum(probabilities.sum(1, keepdims=True), 1e-30)
             chosen = most_probable(probabilities)
         truth = indicators(cells, classes)
-        return cls(rows, probabilities, chosen, truth).where(truth.any(1))
+        return cls(rows, probabilities, chosen, truth).where(truth.sum(1) > 0)
 
     def where(self, kept: np.ndarray) -> "Answers":
         return Answers(self.rows[kept], self.probabilities[kept], self.chosen[kept], self.truth[kept])

@@ -3,15 +3,19 @@
 Importing MLflow takes seconds. What needs no MLflow is done here without it.
 """
 
+import os
 import re
+import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+from platformdirs import user_cache_path
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
@@ -76,7 +80,7 @@ class Database:
         if not self.path.exists():
             # Built aside: a store that is killed halfway through its migrations never opens again.
             with atomic_file(self.path) as draft:
-                _migrate(draft)
+                _write_empty_store(draft)
         elif not self._opened.exists() or self._opened.read_text(encoding="utf-8") != self._versions():
             self._upgrade()
         write_text(self._opened, self._versions())
@@ -141,6 +145,17 @@ class Database:
                 statement = "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE run_uuid = ?"
                 db.execute(statement, (given, wanted, wanted))
         return wanted
+
+
+def _write_empty_store(path: Path) -> None:
+    """Running all of MLflow's migrations takes seconds, so their result is kept in the user's cache."""
+    kept = user_cache_path("munseo", appauthor=False) / f"empty-mlflow-{metadata.version('mlflow')}.db"
+    if os.access(kept, os.R_OK):
+        shutil.copyfile(kept, path)
+        return
+    _migrate(path)
+    with suppress(OSError), atomic_file(kept) as draft:  # a service's account may have no home to write to
+        shutil.copyfile(path, draft)
 
 
 def _migrate(path: Path) -> None:
