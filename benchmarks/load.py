@@ -35,7 +35,7 @@ class Server:
     """From the command to the first answer."""
 
     def connect(self) -> http.client.HTTPConnection:
-        return http.client.HTTPConnection(LOOPBACK, self.port, timeout=120)
+        return http.client.HTTPConnection(LOOPBACK, self.port, timeout=600)
 
     def cpu_seconds(self) -> float:
         family = [self.process, *self.process.children(recursive=True)]

@@ -79,7 +79,7 @@ def describe(name: str, served: Served, has_key: bool) -> Schema:
 
 
 def _request(columns: list[str]) -> Schema:
-    cells = {**{name: {"type": ["string", "null"]} for name in columns}, "text": _STRING}
+    cells: dict[str, Schema] = {**{name: {"type": ["string", "null"]} for name in columns}, "text": _STRING}
     row = {**_object(cells, []), "anyOf": [{"required": [name]} for name in cells]}
     rows = _array({"anyOf": [_STRING, row]})
     by_column = _object({name: _array(cell) for name, cell in cells.items()}, [])
