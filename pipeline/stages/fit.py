@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.base.files import atomic_folder, write_text
+from pipeline.models import KINDS
 from pipeline.pretrained.cache import cached_in
 from pipeline.records import RunRecord
 from pipeline.stages.inputs import Inputs
@@ -76,7 +77,10 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
         with atomic_folder(workspace.model(name)) as draft, cached_in(inputs.cache):
             others = inputs.other_rows(train, validation)
             columns, reviewed = inputs.text_columns(), inputs.reviewed()
-            save_model(draft, entry.kind, model, inputs.text, train, validation, others, columns, reviewed)
+            teacher = inputs.features if KINDS[entry.kind].features == "teacher" else None
+            save_model(
+                draft, entry.kind, model, inputs.text, train, validation, others, columns, reviewed, teacher
+            )
         write_text(workspace.model_marker(name), content_hash(workspace.model(name)) + "\n")
         RunRecord(
             run=run.id,

@@ -1,11 +1,15 @@
 """From a classifier's held-out probabilities to the answers by which its precision and its scores are measured."""
 
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pipeline.runtime.folder import TRAINING
 from pipeline.runtime.novelty import Novelty
-from pipeline.runtime.record import HeldOut, HeldOutAnswers
+from pipeline.runtime.record import DataRows, HeldOut, HeldOutAnswers
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.labels import split_labels
@@ -15,7 +19,12 @@ _MOST_TRAINING_TEXTS = 20_000  # enough to tell what is familiar
 
 
 def judge_held_out(
-    model: Scorer, held_out: HeldOut, train: Documents, validation: Documents, reviewed: dict[str, Any]
+    model: Scorer,
+    held_out: HeldOut,
+    train: Documents,
+    validation: Documents,
+    reviewed: dict[str, Any],
+    teacher: Path | None,
 ) -> tuple[Novelty, HeldOutAnswers]:
     """Measure what text is familiar, and give the held-out rows the confidence that they would get as new text."""
     if held_out.method == "validation":
@@ -30,12 +39,28 @@ def judge_held_out(
 
     truth = fair_truth(held_out, model.labels, reviewed)
     rows = list(truth)
-    return novelty, HeldOutAnswers(
+    answers = HeldOutAnswers(
         [held_out.keys[row] for row in rows],
         list(truth.values()),
         model.decide(held_out.scores)[rows].tolist(),
         confidence[rows].tolist(),
     )
+    return novelty, without_leaks(answers, teacher / TRAINING) if teacher else answers
+
+
+def without_leaks(student: HeldOutAnswers, teacher_record: Path) -> HeldOutAnswers:
+    """Give a student no credit where its teacher trained on a row, and was wrong without it.
+
+    Such a label can reach the student through the teacher's answers for similar text.
+    """
+    teacher, rows = HeldOutAnswers.load(teacher_record), DataRows.load(teacher_record)
+    trained = set(compress(rows.keys, rows.trained))
+    errors = dict(compress(zip(teacher.keys, teacher.predicted, strict=True), ~teacher.correct()))
+    predicted = [
+        errors.get(key, answer) if key in trained and answer == truth else answer
+        for key, truth, answer in zip(student.keys, student.truth, student.predicted, strict=True)
+    ]
+    return replace(student, predicted=predicted)
 
 
 def fair_truth(held_out: HeldOut, labels: list[str], reviewed: dict[str, Any]) -> dict[int, str]:

@@ -29,10 +29,12 @@ def save_model(
     others: dict[str, list] | None = None,
     text_columns: Sequence[str] = (),
     reviewed: dict[str, Any] | None = None,
+    teacher: Path | None = None,
 ) -> None:
     """Fill an existing, empty folder.
 
     `others` has the `key`, `text`, `label` and `split` of the remaining rows, and `reviewed` is reviewed.json.
+    `teacher` is the folder of the model that a student learned from.
     """
     model.save(folder)
     if not model.reads_tokens:
@@ -45,7 +47,7 @@ def save_model(
     _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
     if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
         held_out.save(folder / TRAINING)
-        novelty, answers = judge_held_out(model, held_out, train, validation, reviewed or {})
+        novelty, answers = judge_held_out(model, held_out, train, validation, reviewed or {}, teacher)
         novelty.save(folder / "novelty.npz")
         answers.save(folder / TRAINING)
         PrecisionCurve.of(np.array(answers.confidence), answers.correct()).save(folder / "precision.json")
