@@ -118,11 +118,12 @@ def megabytes(folder: Path) -> float:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--nights", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=0, help="of the order in which rows arrive")
     parser.add_argument("--one-process", action="store_true")
     options = parser.parse_args()
     with lzma.open(options.data_dir / "ko" / "ynat.jsonl.xz", "rt", encoding="utf-8") as file:
         rows = [(row["text"], row["label"]) for row in map(json.loads, file)]
-    random.Random(0).shuffle(rows)
+    random.Random(options.seed).shuffle(rows)
     texts, truth = zip(*rows[-UNTOUCHED_ROWS:], strict=True)
 
     logging.getLogger("dvc").setLevel(logging.ERROR)
@@ -158,7 +159,7 @@ def main() -> None:
         said = pipeline.load(registry.fetch(champion)).predict(texts)
         right = np.array([answer["label"] for answer in said]) == np.array(truth)
         if right.mean() < before.mean():
-            falls.append((before.mean() - right.mean(), mcnemar(right, before)))
+            falls.append((before.mean() - right.mean(), mcnemar(right, before), night))
         before = right
         promoted = read_json(workspace.report("models", NAME) / "promotion.json")["promoted"]
         outcome = "promoted" if promoted else "held" if alerted else "refused"
@@ -176,8 +177,8 @@ def main() -> None:
 
     print_table(["Night", "Fault", "Rows", "Outcome", "Champion", "Its accuracy", "Disk, MB"], table)
     print(f"Bad nights without an alert: {missed}. Good nights with one: {false_alerts}.")
-    if falls:
-        print("The largest fall in accuracy: {:.4f} (McNemar's p = {:.2f}).".format(*max(falls)))
+    for fall, chance, night in sorted(falls, reverse=True):
+        print(f"On night {night} the accuracy fell by {fall:.4f} (McNemar's p = {chance:.3f}).")
 
 
 if __name__ == "__main__":

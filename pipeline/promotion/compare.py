@@ -8,6 +8,9 @@ import numpy as np
 from pipeline.promotion.marks import Marks, standard_error
 
 _MOST_TOLERANCE = 0.03
+_PATIENCE = (
+    2  # a lower score is more often a worse model than bad luck, so it is refused this many times first
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Rules:
     """By how much the champion was itself promoted below an earlier one."""
     title_record: float | None = None
     """The validation ROUGE-L of a champion that writes titles."""
+    refused: int = 0
+    """How many versions have lost to this champion already."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,9 @@ def compare(ours: Marks, theirs: Marks, rules: Rules, tuned_on: np.ndarray, caut
     luck = selection_luck(rules.tried, len(ours.rows)) * np.mean(~np.isin(shared, tuned_on))
     ours, theirs = ours.on(shared), theirs.on(shared)
     chance = min(float(np.std(ours.resampled() - theirs.resampled())), _MOST_TOLERANCE)
-    tolerance = 0.0 if cautious else max(chance - float(luck) - rules.shortfall, 0.0)
+    tolerance = max(chance - float(luck) - rules.shortfall, 0.0)
+    if cautious or rules.refused < _PATIENCE:
+        tolerance = 0.0
     loss = theirs.score() - ours.score()
     passed = loss <= tolerance + 1e-9
     reason = f"It scores {ours.score():.4f} to the champion's {theirs.score():.4f} on {len(shared):,} held-out rows"

@@ -44,7 +44,7 @@ def run(workspace: Workspace, name: str) -> None:
             decision = Decision(True, "It is the first version.")
         else:
             decision = _standing(version, champion) or _challenge(
-                registry, champion, rules["promotion_documents"], tried
+                registry, version.version, champion, rules["promotion_documents"], tried
             )
         registry.record(version.version, **decision.tags(), validation_score=max(tried, default=None))
         run.tags({"promotion": decision.tags()["promotion"], "version": version.version})
@@ -80,7 +80,9 @@ def _standing(version: Version, champion: int) -> Decision | None:
     return None
 
 
-def _challenge(registry: Registry, champion: int, least_rows: int, tried: list[float]) -> Decision:
+def _challenge(
+    registry: Registry, version: int, champion: int, least_rows: int, tried: list[float]
+) -> Decision:
     from pipeline.pretrained.cache import cached_in
     from pipeline.promotion.compare import Rules
     from pipeline.promotion.contender import Contender
@@ -100,7 +102,9 @@ def _challenge(registry: Registry, champion: int, least_rows: int, tried: list[f
     old, tags = TrainedModel.load(folder), registry.version(champion).tags
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None
-    rules = Rules(least_rows, tried, float(tags.get("shortfall", 0)), record)
+    between = [each.tags for each in registry.versions() if champion < each.version < version]
+    refused = sum(each.get("promotion") == "refused" and "guards" not in each for each in between)
+    rules = Rules(least_rows, tried, float(tags.get("shortfall", 0)), record, refused)
     with cached_in(workspace.state / "cache"):
         decision = decide(challenger, Contender(old, documents, texts), rules)
     return replace(decision, changes=decision.changes + notes)

@@ -173,15 +173,16 @@ def marks(right, first=0):
     return Marks(np.arange(len(right)) + first, np.array(right, float)[:, None], np.ones((len(right), 1)))
 
 
-def test_a_loss_within_chance_is_tolerated_but_not_twice_nor_after_a_lucky_pick():
+def test_a_loss_within_chance_is_tolerated_in_the_end_but_not_twice_nor_after_a_lucky_pick():
     theirs = marks([1] * 400 + [0] * 100)
     ours = marks([0] * 33 + [1] * 397 + [0] * 70)  # 33 losses and 30 wins: the standard error is .016
     nothing, everything = np.empty(0), np.arange(500)
-    first = compare(ours, theirs, Rules(30), nothing, cautious=False)
+    assert not compare(ours, theirs, Rules(30, refused=1), nothing, cautious=False).passed
+    first = compare(ours, theirs, Rules(30, refused=2), nothing, cautious=False)
     assert (first.passed, first.shortfall) == (True, pytest.approx(0.006))
-    assert not compare(ours, theirs, Rules(30, shortfall=0.012), nothing, cautious=False).passed
-    assert not compare(ours, theirs, Rules(30), nothing, cautious=True).passed
-    picked = Rules(30, tried=[0.794, *[0.778] * 9])
+    assert not compare(ours, theirs, Rules(30, refused=2, shortfall=0.012), nothing, cautious=False).passed
+    assert not compare(ours, theirs, Rules(30, refused=2), nothing, cautious=True).passed
+    picked = Rules(30, refused=2, tried=[0.794, *[0.778] * 9])
     assert not compare(ours, theirs, picked, nothing, cautious=False).passed
     assert compare(ours, theirs, picked, everything, cautious=False).passed  # both chose on these rows
     assert selection_luck([0.3, 0.79, 0.8], 500) == pytest.approx(0.005)

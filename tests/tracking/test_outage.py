@@ -75,21 +75,19 @@ def test_training_outlasts_an_outage_and_nothing_is_lost(project, tmp_path, monk
         ]  # the first is from its own store
         assert registry.version(1).is_in(registry.fetch(1))
 
-        for limit in ("_PROBE_SECONDS", "_REQUEST_SECONDS"):
-            monkeypatch.setattr(store, limit, 3)
         monkeypatch.setattr(runs, "_SECONDS_BETWEEN_SENDS", 0)
         with runs.tracked(workspace, "long", "toy") as run:
             run.epoch({"loss": 3})
             assert sql("SELECT step FROM metrics WHERE key = 'loss'") == [(1,)]
-            with frozen(process):
+            with frozen(process), monkeypatch.context() as hurried:
+                hurried.setattr(store, "_PROBE_SECONDS", 2)
+                hurried.setattr(store, "_REQUEST_SECONDS", 2)
                 began = time.monotonic()
                 run.epoch({"loss": 2})
                 run.epoch({"loss": 1})
                 with pytest.raises(TransientError, match="does not answer"):
                     registry.resolve("champion")
                 assert time.monotonic() - began < 30
-            monkeypatch.setattr(store, "_PROBE_SECONDS", 30)
-            monkeypatch.setattr(store, "_REQUEST_SECONDS", 30)
         send_waiting(workspace)
         assert sql("SELECT step, value FROM metrics WHERE key = 'loss' ORDER BY step") == [
             (1, 3),
