@@ -71,13 +71,14 @@ def occlusion(
     whole = _Passage(text, sentences, align(text, document.tokens.flat(0)))
     passages = [whole] if whole.work <= work else list(whole.parts(work))
     counts = [Counter(passage.tokens) for passage in passages]
-    variants = [(text, sentences)]
+    variants = []
     for passage, words in zip(passages, counts, strict=True):
         variants += [(passage.text, passage.sentences), *map(passage.without, words)]
-    scores = predict(Documents.of(*zip(*variants, strict=True)))
+    scores = predict(document)  # by itself, or a network would pad every short passage to its length
     best = int(scores[0].argmax())
+    of_variants = predict(Documents.of(*zip(*variants, strict=True))) if variants else scores[:0]
 
-    odds = iter(_log_odds(scores[1:], best, multilabel).tolist())
+    odds = iter(_log_odds(of_variants, best, multilabel).tolist())
     falls: list[float] = []
     for passage, words in zip(passages, counts, strict=True):
         intact = next(odds)

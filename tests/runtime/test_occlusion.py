@@ -8,11 +8,11 @@ from tests import toy
 
 
 def explained(words, work):
-    """By a model whose log-odds are 2 for each `good`. Also returns the bytes that it was given."""
+    """By a model whose log-odds are 2 for each `good`. Also returns the bytes that it read, with padding."""
     read = []
 
     def predict(documents):
-        read.extend(len(text.encode()) for text in documents.texts)
+        read.append(len(documents) * max(map(len, documents.texts)))
         assert [text.split() for text in documents.texts] == [
             *map(documents.tokens.flat, range(len(documents)))
         ]
@@ -32,5 +32,5 @@ def test_a_word_weighs_what_it_adds_whether_read_in_the_whole_or_in_its_passage(
 def test_a_long_document_costs_no_more_than_the_budget():
     words = ["good", *(f"w{i}" for i in range(5000)), "good"]
     weights, read = explained(words, 20_000)
-    assert read < 22_000 + len(" ".join(words))
+    assert read < 24_000 + len(" ".join(words))
     assert (len(weights), weights[0], weights[-1]) == (len(words), pytest.approx(2), 0)
