@@ -14,14 +14,14 @@ _CLEARLY = 0.05  # the p-value below which a lead is not put down to chance
 
 
 @dataclass(frozen=True)
-class Contender:
+class JudgedEntry:
     name: str
     kind: str
     rows: dict[str, tuple[int, int]]
     """By each held-out row's key, the two terms of F1: twice the right labels, and the given and true ones."""
 
     @classmethod
-    def of(cls, name: str, kind: str, answers: HeldOutAnswers) -> "Contender":
+    def of(cls, name: str, kind: str, answers: HeldOutAnswers) -> "JudgedEntry":
         rows = {}
         for key, truth, predicted in zip(answers.keys, answers.truth, answers.predicted, strict=True):
             wanted, given = set(split_labels(truth)), set(split_labels(predicted))
@@ -36,7 +36,7 @@ class Contender:
         hits, sizes = self._terms(keys).sum(1)
         return float(hits / max(sizes, 1))
 
-    def clearly_beats(self, other: "Contender") -> bool:
+    def clearly_beats(self, other: "JudgedEntry") -> bool:
         """By the sign test, on all the rows that both have. With one label for each, that is McNemar's test."""
         keys = self.rows.keys() & other.rows.keys()
         mine, theirs = np.divide(*self._terms(keys)), np.divide(*other._terms(keys))
@@ -54,11 +54,11 @@ class Ranking:
     """Why the first is recommended. None if none is."""
 
 
-def rank(contenders: list[Contender]) -> Ranking:
+def rank(entries: list[JudgedEntry]) -> Ranking:
     """Of equals, the one that more rows vouch for comes first, and then the one that was listed first."""
-    common = set.intersection(*(set(each.rows) for each in contenders))
-    scores = {each.name: each.score(common) for each in contenders}
-    ordered = sorted(contenders, key=lambda each: (-scores[each.name], -len(each.rows)))
+    common = set.intersection(*(set(each.rows) for each in entries))
+    scores = {each.name: each.score(common) for each in entries}
+    ordered = sorted(entries, key=lambda each: (-scores[each.name], -len(each.rows)))
     eligible = [each for each in ordered if each.kind != _NEVER_RECOMMENDED]
     if not eligible:
         return Ranking([each.name for each in ordered], scores, len(common), None)
@@ -67,7 +67,7 @@ def rank(contenders: list[Contender]) -> Ranking:
     return Ranking([chosen.name, *others], scores, len(common), reason)
 
 
-def _choose(ordered: list[Contender], rows: int) -> tuple[Contender, str]:
+def _choose(ordered: list[JudgedEntry], rows: int) -> tuple[JudgedEntry, str]:
     if len(ordered) == 1:
         return ordered[0], "It is the only candidate."
     preferred = next((each for each in ordered if each.kind == _PREFERRED), None)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from pipeline.base.files import read_json
 from pipeline.metrics.classification import mcnemar
 from pipeline.report.findings import DEFAULT_PRECISION, automation
-from pipeline.report.ranking import Contender, rank
+from pipeline.report.ranking import JudgedEntry, rank
 from pipeline.runtime.record import HeldOutAnswers
 
 Result = dict[str, Any]
@@ -56,7 +56,7 @@ def _in_order(models: list[Result]) -> list[Result]:
         return others
     ranking = rank(
         [
-            Contender.of(name, model["model"], HeldOutAnswers.load(model["folder"] / "details"))
+            JudgedEntry.of(name, model["model"], HeldOutAnswers.load(model["folder"] / "details"))
             for name, model in judged.items()
         ]
     )

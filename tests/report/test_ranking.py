@@ -1,35 +1,35 @@
 """Which classifier is recommended."""
 
-from pipeline.report.ranking import Contender, rank
+from pipeline.report.ranking import JudgedEntry, rank
 from pipeline.runtime.record import HeldOutAnswers
 
 
-def contender(kind, wrong, rows=range(200)):
+def entry(kind, wrong, rows=range(200)):
     predicted = ["b" if row in wrong else "a" for row in rows]
     answers = HeldOutAnswers([*map(str, rows)], ["a"] * len(rows), predicted, [1.0] * len(rows))
-    return Contender.of(kind, kind, answers)
+    return JudgedEntry.of(kind, kind, answers)
 
 
 def test_models_are_compared_on_the_rows_that_they_share():
-    linear = contender("linear", range(50, 150))
-    han = contender("han", [0], range(50))
+    linear = entry("linear", range(50, 150))
+    han = entry("han", [0], range(50))
     ranking = rank([han, linear])
     assert (ranking.order, ranking.rows) == (["linear", "han"], 50)
     assert ranking.scores == {"linear": 1, "han": 0.98}
 
 
 def test_best_is_preferred_unless_another_is_clearly_better():
-    best, han = contender("best", range(100, 120)), contender("han", range(5), range(20))
-    assert rank([contender("linear", range(100, 116)), best]).order == ["best", "linear"]
-    assert rank([contender("linear", range(100, 110)), best, han]).order == ["linear", "best", "han"]
+    best, han = entry("best", range(100, 120)), entry("han", range(5), range(20))
+    assert rank([entry("linear", range(100, 116)), best]).order == ["best", "linear"]
+    assert rank([entry("linear", range(100, 110)), best, han]).order == ["linear", "best", "han"]
 
 
 def test_a_student_is_never_recommended():
-    student = contender("student", [])
-    assert rank([student, contender("linear", range(90))]).order == ["linear", "student"]
+    student = entry("student", [])
+    assert rank([student, entry("linear", range(90))]).order == ["linear", "student"]
     assert rank([student]).reason is None
 
 
 def test_several_labels_are_compared_by_micro_f1():
     answers = HeldOutAnswers(["1", "2"], ["a\nb", "c"], ["a", "b\nc"], [1.0, 1.0])
-    assert rank([Contender.of("x", "linear", answers)]).scores == {"x": 2 * 2 / 6}
+    assert rank([JudgedEntry.of("x", "linear", answers)]).scores == {"x": 2 * 2 / 6}
