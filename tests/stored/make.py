@@ -8,9 +8,13 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
+
+import pyarrow.parquet as pq
 
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
+from pipeline.corpus.corrections import Correction, write_corrections
 from pipeline.crawl.run import crawl
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import method_class
@@ -109,7 +113,7 @@ def papers(root):
     """After `features`."""
     given = {"none": None, "vectors": root / "vectors" / "jamo", "graph": root / "graph"}
     for name, kind in MODELS.items():
-        if name not in ("titles", "transformer"):
+        if name == "linear" or (kind.features in ("vectors", "graph") and kind.target == "label"):
             store(root, name, name, features=given[kind.features])
     store(root, "titles", "titles", news.articles(60, 0), news.articles(6, 1), layers=2, hidden=6)
 
@@ -126,6 +130,31 @@ def combined(root):
     ]
     store(root, "ensemble", "ensemble", members=members)
     store(root, "several-labels", "linear", toy.mixed(60), toy.mixed(30, 1))
+
+
+def few_labels(root):
+    """The models that learn from few labels, and the hashed linear model in each of its forms."""
+    from pipeline.classify.linear import packing
+    from tests.encoder import write_encoder
+
+    with tempfile.TemporaryDirectory() as scratch:
+        encoder = str(write_encoder(Path(scratch)))
+        store(root, "sentence", "sentence", encoder=encoder)
+        store(root, "best", "best", encoder=encoder, minutes=1)
+    store(root, "mean-vectors", "mean-vectors", width=4)
+    store(root, "student", "student", features=root / "models" / "best")
+    store(root, "linear", "linear", morphemes=True, max_megabytes=0.2)
+    store(root, "multi-label", "linear", toy.mixed(60), toy.mixed(30, 1))
+    with patch.multiple(packing, _MOST_DENSE_WEIGHTS=100, _MOST_SPARSE_WEIGHTS=900):
+        store(root, "sparse", "linear")
+
+
+def reviewed(root):
+    """A workspace with a shared champion and a corrections file."""
+    workspace(root)
+    key = pq.read_table(root / "workspace/data/prepared/toy/documents.parquet")["key"][0].as_py()
+    correction = Correction(key, "check", toy.rows(2)[0][1], toy.rows(2)[1][1])
+    write_corrections(root / "workspace" / "corrections" / "toy.jsonl", [correction])
 
 
 def anonymous(member):

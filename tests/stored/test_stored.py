@@ -62,8 +62,9 @@ def test_vectors_graph_and_documents(stored):
     )
 
 
-def test_a_crawl_store_gives_its_articles(stored):
-    root, settings = stored / "format-1", CrawlSettings.parse({"source": "pages", "frozen": True}, "crawl")
+@pytest.mark.parametrize("archive", ["format-1", "format-3"])
+def test_a_crawl_store_gives_its_articles(stored, archive):
+    root, settings = stored / archive, CrawlSettings.parse({"source": "pages", "frozen": True}, "crawl")
     for exported in (root / "crawl").glob("*.parquet"):
         exported.unlink()
     assert crawl(settings, Locator(root, root), root / "crawl", stored / "now.parquet")["total"] == 4
@@ -131,6 +132,16 @@ def test_a_workspace_with_a_history_keeps_it_through_an_upgrade(stored):
     assert promotions["toy-both"]["version"] == 3
     assert (promotions["toy-linear"]["version"], promotions["toy-linear"]["champion"]) == (2, 2)
     assert "version 1 are damaged" in promotions["toy-linear"]["warnings"][0]
+
+
+def test_a_reviewed_workspace_keeps_its_champion_and_its_corrections(stored):
+    project = Project(stored / "format-3" / "workspace")
+    project.run("git", "init")
+    (project.root / "mlflow.db").unlink()  # so the champion must come from its shared copy
+    assert project.predict("toy-linear@champion", ["환불 취소"])[0]["label"] == "교환·반품(단순변심)"
+    project.repro("prepare@toy")
+    labels = pq.read_table(project.root / "data/prepared/toy/documents.parquet")["label"]
+    assert labels[0].as_py() == toy.rows(2)[1][1]
 
 
 @pytest.mark.parametrize(
