@@ -66,7 +66,9 @@ def _table(fields: Fields, prefix: str = "") -> Iterator[str]:
 def _section(
     heading: str, fields: Fields, intro: str = "", presets: dict[str, Any] | None = None
 ) -> Iterator[str]:
-    yield from [heading, "", *[intro, ""] * bool(intro)]
+    yield from [heading, ""]
+    if intro:
+        yield from [intro, ""]
     if fields:
         yield from ["| Key | Default | Meaning |", "|---|---|---|", *_table(fields), ""]
     for name, preset in (presets or {}).items():
@@ -98,12 +100,14 @@ def _components(classes: Iterable[tuple[str, Any]], shared: Fields) -> Iterator[
                 f"`{k}` " + ("{} to {}".format(*v) if isinstance(v, Span) else _value(v))
                 for k, v in keys.items()
             )
-            yield from [f"`munseo {command}` searches {'; '.join(shown)}.", ""] * bool(keys)
+            if keys:
+                yield from [f"`munseo {command}` searches {'; '.join(shown)}.", ""]
 
 
 def render() -> str:
     vectors = method_class("word2vec").model_fields
     neural = {**TrainSettings.model_fields, **WordSettings.model_fields}
+    models = {name: model_class(name).settings_class for name in MODELS}
     lines = [
         *_section(
             "# Settings",
@@ -130,13 +134,15 @@ def render() -> str:
         *_section(
             "### The trainer and word vectors",
             neural,
-            "Every model takes `preset` and `seed`. All but `linear` and `textgcn` take the rest too, "
-            "with any other default shown under their names; `transformer` has no word vectors.",
+            "Every model takes `preset` and `seed`. The networks over word vectors, and `titles`, take the rest too, "
+            "with any other default shown under their names; `transformer` takes all but those of word vectors.",
         ),
         *_components(
-            ((name, model_class(name).settings_class) for name in MODELS if name != "textgcn"), neural
+            ((name, kind) for name, kind in models.items() if issubclass(kind, TrainSettings)), neural
         ),
-        *_components([("textgcn", model_class("textgcn").settings_class)], {}),
+        *_components(
+            ((name, kind) for name, kind in models.items() if not issubclass(kind, TrainSettings)), {}
+        ),
         *_section(
             "## ensembles",
             {**EnsembleWiring.model_fields, **_beyond(EnsembleSettings, ModelSettings.model_fields)},

@@ -7,13 +7,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from munseo.model import Model, load
+from munseo.model import LoadedModel, load
 from pipeline.base.errors import MunseoError
 
 if TYPE_CHECKING:
     from munseo.estimator import TextClassifier
 
-__all__ = ["Model", "MunseoError", "TextClassifier", "load"]
+__all__ = ["LoadedModel", "MunseoError", "TextClassifier", "load"]
 
 
 def __getattr__(name: str) -> Any:

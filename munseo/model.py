@@ -10,7 +10,7 @@ from pipeline.text.explanation import Explanation
 
 
 @dataclass(frozen=True)
-class Model:
+class LoadedModel:
     trained: TrainedModel
     text_columns: list[str]
     """The columns of a DataFrame that it reads."""
@@ -42,7 +42,7 @@ def _like(given: Any, rows: Any, columns: list[str] | None = None) -> Any:
     return pandas.DataFrame(rows, given.index, columns)
 
 
-def load(name: str | Path, device: str = "cpu", precision: float | None = None) -> Model:
+def load(name: str | Path, device: str = "cpu", precision: float | None = None) -> LoadedModel:
     """Open a model's folder or, from within a workspace, `NAME`, `NAME@champion` or `NAME@3`.
 
     With a `precision` such as 0.95, answers have `needs_review`, and the others are right so often.
@@ -51,4 +51,4 @@ def load(name: str | Path, device: str = "cpu", precision: float | None = None) 
 
     source = find_model(str(name), None, device, precision)
     trained = source.load()
-    return Model(trained, source.columns_of(trained))
+    return LoadedModel(trained, source.columns_of(trained))

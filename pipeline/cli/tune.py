@@ -50,7 +50,7 @@ def tune(
         raise MunseoError("No trial ended with a score; the reasons are above.", "Change --vary.")
     print("validation  seconds  settings")
     for place, trial in enumerate(ranked):
-        now = "  (in params.yaml)" * (values_of(trial) == tuning.own)
+        now = "  (in params.yaml)" if values_of(trial) == tuning.own else ""
         if place < _SHOWN or now:
             print(
                 f"{trial.value:10.4f}  {trial.user_attrs['seconds']:7.0f}  {describe(values_of(trial))}{now}"
@@ -73,9 +73,14 @@ def tune(
 
 def _reproduce_inputs(tuning: "Tuning") -> None:
     from flows.dvc import run_dvc
+    from pipeline.stages.table import STAGES
+    from pipeline.workspace.layout import MODEL_SUFFIX
 
     workspace, features = tuning.workspace, tuning.wiring.features
     stages = [f"tokenize@{tuning.wiring.dataset}"]
-    for section, stage in (("embeddings", "embed"), ("graphs", "graph")):
-        stages += [f"{stage}@{features}"] * (features in (workspace.params.get(section) or {}))
+    upstream = features.removesuffix(MODEL_SUFFIX)
+    making = ("embed", "graph") if upstream == features else ("train", "combine")
+    stages += [
+        f"{stage}@{upstream}" for stage in making if upstream in workspace.params[STAGES[stage].section or ""]
+    ]
     run_dvc(workspace.root, ["repro", *stages], log.info, in_flow=False)

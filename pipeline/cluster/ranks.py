@@ -76,6 +76,9 @@ def fit_together(
     # Ray shows each of the others one GPU, or none.
     theirs = model.settings.model_copy(update={"device": "cuda" if on_gpus else "cpu"})
     bare = FitContext(context.language, base=context.base, multilabel=context.multilabel)
+    if getattr(model.settings, "self_training", False):
+        unlabelled = context.unlabelled()
+        bare = replace(bare, unlabelled=lambda: unlabelled)
     job = ray.put((type(model)(theirs), train, validation, bare))
     features = Parcel(context.features) if context.features else None
     reported: list[dict[str, float]] = []

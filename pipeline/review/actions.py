@@ -11,14 +11,14 @@ from pipeline.corpus.values import as_name
 from pipeline.review.advisor import Advisor
 from pipeline.review.class_names import ClassNames
 from pipeline.review.item import Item
-from pipeline.review.journal import Journal
+from pipeline.review.journal import CorrectionLog
 from pipeline.review.session import Session
 from pipeline.text.labels import join_labels, split_labels
 
 _RECENT = 8
 
 
-class Refusal(Exception):
+class ActionRefused(Exception):
     """`code` picks the sentence that the page shows, in its own language."""
 
     def __init__(self, status: int, code: str) -> None:
@@ -79,7 +79,7 @@ class Actions:
     def decide(self, message: Message) -> dict[str, Any]:
         typed = list(filter(None, map(as_name, message.labels)))
         if not typed or (len(typed) > 1 and not self.session.file.dataset.settings.multi_label):
-            raise Refusal(400, "bad_request")
+            raise ActionRefused(400, "bad_request")
         return self._settle(message, typed)
 
     def skip(self, message: Message) -> dict[str, Any]:
@@ -108,7 +108,7 @@ class Actions:
         item = self._item(message)
         with self.session.file.edit() as journal:
             if journal.decision_on(item.row):
-                raise Refusal(409, "decided_elsewhere")
+                raise ActionRefused(409, "decided_elsewhere")
             names = ClassNames(journal)
             journal.decide(item.row, join_labels(names.find(name) or name for name in typed) or None)
         return self.state(Message(task=message.task))
@@ -119,15 +119,15 @@ class Actions:
     def _item(self, message: Message) -> Item:
         if item := self._items().get(message.key or ""):
             return item
-        raise Refusal(409, "queue_changed")
+        raise ActionRefused(409, "queue_changed")
 
-    def _progress(self, task: Task, journal: Journal) -> dict[str, int]:
+    def _progress(self, task: Task, journal: CorrectionLog) -> dict[str, int]:
         decisions = [journal.decision_on(item.row) for item in self.session.queues[task]]
         made = list(filter(None, decisions))
         done = sum(bool(decision.label) for decision in made)
         return {"done": done, "skipped": len(made) - done, "waiting": len(decisions) - len(made)}
 
-    def _recent(self, journal: Journal) -> list[dict[str, Any]]:
+    def _recent(self, journal: CorrectionLog) -> list[dict[str, Any]]:
         """The latest decisions on rows of these queues, newest first."""
         items = self._items()
         made = [

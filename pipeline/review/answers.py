@@ -14,7 +14,7 @@ from pipeline.corpus.settings import ReadSettings
 from pipeline.corpus.values import as_name, as_text, fold
 from pipeline.review.class_names import ClassNames
 from pipeline.review.dataset import PreparedRow, unspaced
-from pipeline.review.journal import Journal
+from pipeline.review.journal import CorrectionLog
 from pipeline.review.sheet import separator_of
 from pipeline.text.labels import join_labels, split_labels
 
@@ -22,20 +22,20 @@ _SHOWN = 10
 
 
 @dataclass
-class Answers:
+class SheetAnswers:
     labels: dict[str, str] = field(default_factory=dict)
     """By key, in the form of `Documents.labels`."""
     blank: int = 0
     warnings: list[str] = field(default_factory=list)
 
 
-def read_answers(path: Path, journal: Journal, new_classes: Sequence[str] = ()) -> Answers:
+def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] = ()) -> SheetAnswers:
     """The filled rows of a sheet. Any fault is an error that lists the rows, so a sheet counts whole or not at all."""
     dataset = journal.dataset
     names = ClassNames(journal, new_classes)
     separator = separator_of(dataset)
     texts = {bare(row.text) for row in dataset.rows.values()}
-    answers = Answers()
+    answers = SheetAnswers()
     faults: list[str] = []
     gone: list[int] = []
     relabelled: list[int] = []
@@ -115,11 +115,11 @@ def _labels(cell: Any, separator: str | None, names: ClassNames) -> list[str]:
     return list(dict.fromkeys(names.find(name) or name for name in label_names(cell, separator)))
 
 
-def _is_relabelled(row: PreparedRow, shown: list[str], journal: Journal) -> bool:
+def _is_relabelled(row: PreparedRow, shown: list[str], journal: CorrectionLog) -> bool:
     return (join_labels(shown) or None) not in (row.label, journal.dataset.source_label(row))
 
 
-def _warnings(answers: Answers, names: ClassNames, gone: list[int], relabelled: list[int]) -> list[str]:
+def _warnings(answers: SheetAnswers, names: ClassNames, gone: list[int], relabelled: list[int]) -> list[str]:
     found = []
     if new := {name for label in answers.labels.values() for name in split_labels(label)} - names.known:
         found.append(f"New classes: {', '.join(repr(name) for name in sorted(new))}.")
@@ -140,7 +140,7 @@ def _listed(numbers: list[int]) -> str:
     return f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:_SHOWN]))}{more}"
 
 
-def save_answers(answers: Answers, journal: Journal) -> Counter[str]:
+def save_answers(answers: SheetAnswers, journal: CorrectionLog) -> Counter[str]:
     """Put the answers into the journal, and count them by what they do."""
     counts: Counter[str] = Counter()
     for key, label in answers.labels.items():
@@ -159,7 +159,7 @@ def save_answers(answers: Answers, journal: Journal) -> Counter[str]:
     return counts
 
 
-def refuse_to_overwrite(path: Path, journal: Journal) -> None:
+def refuse_to_overwrite(path: Path, journal: CorrectionLog) -> None:
     """A file may be replaced only if it is a review sheet whose answers are all saved."""
     if not path.exists():
         return

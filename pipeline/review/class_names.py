@@ -8,7 +8,7 @@ from pipeline.corpus.typos import similar_labels
 from pipeline.corpus.values import as_name, fold
 from pipeline.corpus.write import spreadsheet_text
 from pipeline.review.dataset import unspaced
-from pipeline.review.journal import Journal
+from pipeline.review.journal import CorrectionLog
 
 # What people write to agree, to object or to pass, where a class is asked for.
 _REMARKS = {"o", "x", "v", "y", "n", "ok", "yes", "no", "true", "false", "same", "keep", "skip", "na"}
@@ -16,7 +16,7 @@ _REMARKS |= {"예", "네", "아니오", "아니요", "맞음", "틀림", "유지
 
 
 class ClassNames:
-    def __init__(self, journal: Journal, added: Sequence[str] = ()) -> None:
+    def __init__(self, journal: CorrectionLog, added: Sequence[str] = ()) -> None:
         self.offered = [*journal.classes(), *map(as_name, added)]
         self.known = {*self.offered, *journal.dataset.class_sizes}
         forms = [(form, name) for name in self.offered for form in _retyped(name)]

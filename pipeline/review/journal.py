@@ -16,7 +16,7 @@ from pipeline.text.labels import split_labels
 _EXCERPT = 80
 
 
-class Journal:
+class CorrectionLog:
     """The corrections at one moment, by the rows that they are about."""
 
     def __init__(self, dataset: Dataset, corrections: Iterable[Correction]) -> None:
@@ -72,11 +72,11 @@ class JournalFile:
         self._lock = FileLock(lock)
         lock.parent.mkdir(parents=True, exist_ok=True)
 
-    def read(self) -> Journal:
-        return Journal(self.dataset, read_corrections(self.path))
+    def read(self) -> CorrectionLog:
+        return CorrectionLog(self.dataset, read_corrections(self.path))
 
     @contextmanager
-    def edit(self) -> Iterator[Journal]:
+    def edit(self) -> Iterator[CorrectionLog]:
         """Yield the journal, and save its changes if the block ends well. Nobody else writes meanwhile."""
         with self._lock:
             journal = self.read()

@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from pipeline.base.errors import MunseoError
-from pipeline.review.actions import Actions, Message, Refusal
+from pipeline.review.actions import ActionRefused, Actions, Message
 from pipeline.review.advisor import Advisor
 from pipeline.review.session import Session
 
@@ -48,12 +48,12 @@ def _route(action: Callable[[Message], dict[str, Any]]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
             if int(request.headers.get("content-length", _LARGEST_BODY + 1)) > _LARGEST_BODY:
-                raise Refusal(413, "bad_request")
+                raise ActionRefused(413, "bad_request")
             message = Message.model_validate_json(await request.body())
             return JSONResponse(await run_in_threadpool(action, message))
         except ValidationError:
             return JSONResponse({"code": "bad_request"}, 400)
-        except Refusal as refusal:
+        except ActionRefused as refusal:
             return JSONResponse({"code": refusal.code}, refusal.status)
         except (MunseoError, OSError) as error:
             return JSONResponse({"code": "file_fault", "detail": str(error)}, 500)

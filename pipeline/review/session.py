@@ -5,7 +5,7 @@ from itertools import islice
 
 from pipeline.corpus.corrections import Task
 from pipeline.review.item import Item
-from pipeline.review.journal import Journal, JournalFile
+from pipeline.review.journal import CorrectionLog, JournalFile
 
 
 class Session:
@@ -32,7 +32,7 @@ class Session:
         self.queues["label"] += drawn
         self.has_more = len(drawn) == self.size
 
-    def waiting(self, task: Task, journal: Journal) -> list[Item]:
+    def waiting(self, task: Task, journal: CorrectionLog) -> list[Item]:
         """The rows of a queue that are neither decided nor skipped, most urgent first."""
         return [item for item in self.queues[task] if not journal.decision_on(item.row)]
 

@@ -183,6 +183,10 @@ class TrainedModel:
 
 
 def _batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
+    if hasattr(texts, "columns"):  # iterating would give the names of its columns
+        raise MunseoError(
+            "This takes texts, not a table.", "Give one column, or open the model with munseo.load."
+        )
     waiting = iter([texts] if isinstance(texts, str) else texts)
     while batch := list(islice(waiting, BATCH)):
         if wrong := [text for text in batch if not isinstance(text, str)]:

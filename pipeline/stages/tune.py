@@ -19,11 +19,12 @@ from pipeline.graph.graph import Graph
 from pipeline.models import model_class
 from pipeline.stages.inputs import Inputs
 from pipeline.text.processor import NO_TOKENIZER, TextProcessor
+from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.tracking.runs import Run, tracked
 from pipeline.tuning.runners import Here, OnCluster
 from pipeline.tuning.space import Space
 from pipeline.tuning.study import Study, values_of
-from pipeline.tuning.trial import Outcome, Problem
+from pipeline.tuning.trial import Problem, TrialOutcome
 from pipeline.workspace.entries import ModelWiring
 from pipeline.workspace.fingerprint import content_hash
 from pipeline.workspace.layout import Workspace
@@ -52,10 +53,18 @@ class Tuning:
         """The stages before the model's must be up to date."""
         workspace, dataset = self.workspace, self.wiring.dataset
         features = workspace.features_of(self.name)
-        inputs = Inputs(workspace, dataset, self.kind.target, tokenized=False, features=features)
-        if TextProcessor.load(workspace.tokenized(dataset)).tokenizer_name != NO_TOKENIZER:
-            inputs = replace(inputs, tokenized=True)  # a trial's settings may ask for tokens
+        text = TextProcessor.load(workspace.tokenized(dataset))
+        inputs = Inputs(workspace, dataset, self.kind.target, text.tokenizer_name != NO_TOKENIZER, features)
         train, validation = inputs.part("train"), inputs.part("validation")
+        if not inputs.tokenized:  # a trial's settings may still ask for tokens, which are then made
+            tokenizer = make_tokenizer(
+                workspace.entry("datasets", dataset).get("tokenizer"), text.language, dataset
+            )[1]
+            tokenize = tokenizer.located(workspace.locate).tokenize
+            train, validation = (
+                replace(train, token_source=tokenize),
+                replace(validation, token_source=tokenize),
+            )
         if features and (features / "graph.json").exists() and Graph.load(features).settings.transductive:
             log.warning(
                 "This graph is transductive: the test documents' text is in it, though not their labels."
@@ -117,7 +126,7 @@ class Tuning:
                 parent.metrics({"best_validation_score": best[0].value or 0.0}, done)
                 parent.tags({"best": describe(values_of(best[0]))})
 
-    def _log(self, parent: Run, number: int, values: dict[str, Any], outcome: Outcome) -> None:
+    def _log(self, parent: Run, number: int, values: dict[str, Any], outcome: TrialOutcome) -> None:
         score = "" if outcome.score is None else f", {outcome.score:.4f}"
         log.info("Trial %d: %s%s. %s", number, outcome.state, score, outcome.error)
         with tracked(self.workspace, f"{self.name} trial {number}", self.wiring.dataset) as run:

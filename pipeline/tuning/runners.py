@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.pool import Pool
-from pipeline.tuning.trial import Outcome, Problem, run_trial
+from pipeline.tuning.trial import Problem, TrialOutcome, run_trial
 
 
 class Here:
@@ -17,13 +17,13 @@ class Here:
         """`arguments` are `run_trial`'s, after the problem."""
         self.running[trial] = arguments
 
-    def wait(self) -> tuple[Any, Outcome]:
+    def wait(self) -> tuple[Any, TrialOutcome]:
         """The next trial to end."""
         trial, arguments = self.running.popitem()
         return trial, run_trial(self.problem, *arguments)
 
 
-def _far_trial(problem: Problem, features: Parcel | None, *arguments: Any) -> Outcome:
+def _far_trial(problem: Problem, features: Parcel | None, *arguments: Any) -> TrialOutcome:
     context = replace(problem.context, features=features.unpack() if features else None)
     return run_trial(replace(problem, context=context), *arguments)
 
@@ -41,6 +41,6 @@ class OnCluster(Here):
     def start(self, trial: Any, *arguments: Any) -> None:
         self.running[self.pool.submit(_far_trial, *self.sent, *arguments, gpu=self.gpu)] = trial
 
-    def wait(self) -> tuple[Any, Outcome]:
+    def wait(self) -> tuple[Any, TrialOutcome]:
         handle = self.pool.first_done(self.running)
         return self.running.pop(handle), self.pool.result(handle)

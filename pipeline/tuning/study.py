@@ -10,7 +10,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from pipeline.base.files import check_format
 from pipeline.tuning.space import Space
-from pipeline.tuning.trial import Outcome
+from pipeline.tuning.trial import TrialOutcome
 
 FORMAT = 1
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}
@@ -71,7 +71,7 @@ class Study:
         self._asked.append(values)
         return trial
 
-    def tell(self, trial: optuna.Trial, outcome: Outcome) -> None:
+    def tell(self, trial: optuna.Trial, outcome: TrialOutcome) -> None:
         for step, row in enumerate(outcome.curve, 1):
             trial.report(row["validation_score"], step)
         trial.set_user_attr("state", outcome.state)

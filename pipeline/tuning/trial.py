@@ -26,7 +26,7 @@ class Problem:
 
 
 @dataclass
-class Outcome:
+class TrialOutcome:
     state: Literal["complete", "pruned", "failed", "stopped"] = "complete"
     """`stopped` is by the time budget. Such a trial is tried again when the search resumes."""
     score: float | None = None
@@ -39,14 +39,16 @@ class _Ended(Exception):
     pass
 
 
-def run_trial(problem: Problem, values: dict[str, Any], rivals: list[FrozenTrial], seconds: float) -> Outcome:
+def run_trial(
+    problem: Problem, values: dict[str, Any], rivals: list[FrozenTrial], seconds: float
+) -> TrialOutcome:
     """`rivals` are finished trials to prune against. They are copied here, so a trial can run on any machine."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     judge = optuna.create_study(
         direction="maximize", pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=2)
     )
     judge.add_trials(rivals)
-    trial, outcome, began = judge.ask(), Outcome(), time.monotonic()
+    trial, outcome, began = judge.ask(), TrialOutcome(), time.monotonic()
 
     def report(row: dict[str, float]) -> None:
         outcome.curve.append(row)

@@ -10,7 +10,7 @@ from pipeline.training.model import FitContext
 from pipeline.training.search import Span
 from pipeline.tuning.space import Space
 from pipeline.tuning.study import Study, values_of
-from pipeline.tuning.trial import Outcome, Problem, run_trial
+from pipeline.tuning.trial import Problem, TrialOutcome, run_trial
 from pipeline.workspace.editing import read_yaml, set_keys
 from tests import toy
 
@@ -58,7 +58,7 @@ def test_a_search_closes_in_and_resumes_with_the_trial_that_was_killed(tmp_path)
     study = opened()
     for _ in range(25):
         trial = study.ask([], draw=True)
-        study.tell(trial, Outcome(score=-abs(values_of(trial)["dropout"] - 0.3)))
+        study.tell(trial, TrialOutcome(score=-abs(values_of(trial)["dropout"] - 0.3)))
     killed = values_of(study.ask([], draw=True))
     study = opened()
     assert len(study.finished()) == 25
@@ -69,7 +69,7 @@ def test_a_search_closes_in_and_resumes_with_the_trial_that_was_killed(tmp_path)
 def test_a_small_space_is_tried_once_and_then_ends(tmp_path):
     study, tried = Study(tmp_path / "journal", Space(HANSettings, ["hidden=1,2,3"], False), 0), []
     while trial := study.ask([{"hidden": 2}], draw=True):
-        study.tell(trial, Outcome(score=0.5))
+        study.tell(trial, TrialOutcome(score=0.5))
         tried.append(values_of(trial)["hidden"])
     assert (tried[0], sorted(tried)) == (2, [1, 2, 3])
 

@@ -146,11 +146,7 @@ class TextGCN(Classifier[TextGCNSettings]):
 def _sparse_device(name: str) -> torch.device:
     if name == "mps":
         raise MunseoError("TextGCN needs sparse products, which MPS lacks.", "Set `device: auto` or `cpu`.")
-    device = choose_device(name)
-    if device.type == "mps":
-        log.info("MPS has no sparse products, so TextGCN runs on the CPU.")
-        return torch.device("cpu")
-    return device
+    return choose_device(name)
 
 
 def _graph_for(train: Documents, validation: Documents, context: FitContext) -> Graph:
