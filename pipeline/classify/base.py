@@ -42,8 +42,8 @@ class HeldOutLogits:
 
     documents: Documents
     logits: np.ndarray
-    learning_curve: list[tuple[int, float]] = field(default_factory=list)
-    """The out-of-fold score by the number of documents trained on."""
+    by_size: dict[int, np.ndarray] = field(default_factory=dict)
+    """For the learning curve: such logits by the number of documents that the copies trained on."""
     method: Literal["out-of-fold", "validation"] = "out-of-fold"
     """`out-of-fold` covers the train and validation documents, and `validation` only the latter."""
 
@@ -57,6 +57,8 @@ class Classifier(Model[S], Scorer):
     criterion: Criterion = Softmax()
     held_out: HeldOut
     """Set by `fit`: the predictions that it was calibrated on."""
+    by_size: dict[int, np.ndarray]
+    """Set by `fit`: `HeldOutLogits.by_size`, calibrated."""
 
     def __init__(self, settings: S) -> None:
         super().__init__(settings)
@@ -93,11 +95,17 @@ class Classifier(Model[S], Scorer):
 
     def calibrate(self, held_out: HeldOutLogits) -> None:
         """Set `decisions` and `held_out`."""
-        documents, logits = held_out.documents, held_out.logits
-        self.decisions = self.criterion.calibrate(logits, self.targets(documents), self.settings.monitor)
-        scores = self.decisions.scores(logits).astype(np.float32)
+        documents, monitor = held_out.documents, self.settings.monitor
+        targets = self.targets(documents)
+        self.decisions = self.criterion.calibrate(held_out.logits, targets, monitor)
+        self.by_size = {size: self.decisions.calibrated(each) for size, each in held_out.by_size.items()}
+        curve = [
+            (size, self.criterion.validation_score(each, targets, monitor))
+            for size, each in self.by_size.items()
+        ]
+        scores = self.decisions.scores(held_out.logits).astype(np.float32)
         truth = [cell or "" for cell in documents.labels]
-        self.held_out = HeldOut(held_out.method, documents.keys, truth, scores, held_out.learning_curve)
+        self.held_out = HeldOut(held_out.method, documents.keys, truth, scores, curve)
 
     def validation_score(self, validation: Documents) -> float:
         if not self.refits:

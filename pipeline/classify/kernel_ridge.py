@@ -129,13 +129,8 @@ class VectorClassifier(Classifier[S], VectorScorer):
 
         in_train = np.arange(count) < len(train)
         if folds:
-            logits = out_of_fold(folds, 1.0)
-            partial = [(folds.trained(share), out_of_fold(folds, share)) for share in CURVE_SHARES]
-            curve = [
-                (size, self.criterion.validation_score(each, targets, self.settings.monitor))
-                for size, each in [*partial, (folds.trained(), logits)]
-            ]
-            held_out = HeldOutLogits(labelled, logits, curve)
+            by_size = {folds.trained(share): out_of_fold(folds, share) for share in (*CURVE_SHARES, 1.0)}
+            held_out = HeldOutLogits(labelled, by_size[folds.trained()], by_size)
         else:
             self.head = head(in_train)
             held_out = HeldOutLogits(

@@ -70,12 +70,9 @@ class Best(Classifier[BestSettings], BestScorer):
         score = self.criterion.validation_score(logits, self.targets(documents), monitor)
         context.report({"validation_score": score})
         self._tell(list(trials.values()), score, len(documents))
-        # How much more labels would help is measured on the strongest candidate that does so cheaply.
-        curves = [member.model.held_out.learning_curve for member in members]
-        curve = max(filter(None, curves), key=lambda points: points[-1][1], default=[])
-        return HeldOutLogits(
-            documents, logits, curve, "out-of-fold" if documents is labelled else "validation"
-        )
+        if documents is validation:
+            return HeldOutLogits(validation, logits, method="validation")
+        return HeldOutLogits(labelled, logits, _combined_by_size(members, weights))
 
     def _try_candidates(
         self, train: Documents, validation: Documents, labelled: Documents, context: FitContext
@@ -180,6 +177,16 @@ class Best(Classifier[BestSettings], BestScorer):
     def read(self, folder: Path) -> None:
         super().read(folder)
         self.trials = read_json(folder / "candidates.json")
+
+
+def _combined_by_size(members: list[TrainedMember], weights: np.ndarray) -> dict[int, np.ndarray]:
+    """The learning curve's logits, from the kept members that measure one cheaply, or else from all that do."""
+    curves = [(member.model.by_size, weight) for member, weight in zip(members, weights, strict=True)]
+    curves = [(by_size, weight) for by_size, weight in curves if by_size]
+    if not any(weight for _, weight in curves):
+        curves = [(by_size, 1 / len(curves)) for by_size, _ in curves]
+    sizes = curves[0][0] if curves else {}
+    return {size: np.sum([weight * by_size[size] for by_size, weight in curves], axis=0) for size in sizes}
 
 
 def _fold_copies(model: Classifier, labelled: Documents, context: FitContext) -> HeldOutLogits:

@@ -66,7 +66,7 @@ class Linear(Classifier[S], LinearScorer):
             self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train))
             held_out = HeldOutLogits(validation, self.logits(validation), method="validation")
         else:
-            held_out = HeldOutLogits(labelled, logits, search.learning_curve(chosen, logits))
+            held_out = HeldOutLogits(labelled, logits, search.by_size(chosen, logits))
         if logits is not None or context.refit:
             self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train | context.refit))
         if not tried:

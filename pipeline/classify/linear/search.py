@@ -44,14 +44,12 @@ class Search:
             return None
         return self._logits(self._out_of_fold([candidate])[0])
 
-    def learning_curve(self, candidate: Candidate, whole: np.ndarray) -> list[tuple[int, float]]:
-        """The out-of-fold score with parts of the labels, if that is cheap, and that of the logits `whole`."""
+    def by_size(self, candidate: Candidate, whole: np.ndarray) -> dict[int, np.ndarray]:
+        """Out-of-fold logits from parts of the labels, if that is cheap, and `whole` from all of them."""
         if not self.folds or self.problem.work(FOLDS) > _WORK:
-            return []
+            return {}
         margins = {share: self._out_of_fold([candidate], share)[0] for share in CURVE_SHARES} | {1.0: whole}
-        return [
-            (self.folds.trained(share), self._score(each, self.targets)) for share, each in margins.items()
-        ]
+        return {self.folds.trained(share): self._logits(each) for share, each in margins.items()}
 
     def _out_of_fold(self, candidates: Sequence[Candidate], share: float = 1.0) -> np.ndarray:
         """Margins, [candidates, labelled rows, columns]."""
