@@ -71,7 +71,7 @@ def setfit_labels(train: list[Row], test: list[Row], language: str, iterations: 
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    model = SetFitModel.from_pretrained(SENTENCE_ENCODERS[language])  # type: ignore[index]
+    model = SetFitModel.from_pretrained(SENTENCE_ENCODERS[language])
     dataset = Dataset.from_dict({"text": _texts(train), "label": [row["label"] for row in train]})
     with TemporaryDirectory() as folder:
         settings = TrainingArguments(

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.base.files import atomic_file, digest
-from pipeline.text.documents import SENTENCES, Tokens
+from pipeline.text.documents import Tokens
 from pipeline.text.normalize import normalize
-from pipeline.text.parquet import tokens_from_arrow
+from pipeline.text.parquet import SENTENCES, tokens_from_arrow
 from pipeline.text.tokenizers.simple import SimpleTokenizer
 
 SIMILARITY = "ko/WS353_korean.csv"

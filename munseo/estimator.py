@@ -131,7 +131,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         files = state.pop("files", None)
-        vars(self).update(state)
+        for name, value in state.items():
+            setattr(self, name, value)
         if files:
             self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
             root = Path(self._scratch.name)

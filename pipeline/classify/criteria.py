@@ -37,6 +37,10 @@ class Criterion(ABC):
     def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
         """Fit the probabilities, and any thresholds, to held-out logits."""
 
+    @abstractmethod
+    def calibrated_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        """The loss that these logits have once they are calibrated."""
+
 
 class Softmax(Criterion):
     """Single-label. Targets are [documents] indices, with -1 for a label that training lacked."""
@@ -62,6 +66,9 @@ class Softmax(Criterion):
 
     def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
         return SingleLabel(fit_temperature(logits, targets))
+
+    def calibrated_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        return self.loss(logits / fit_temperature(logits, targets), targets)[0]
 
 
 class Sigmoid(Criterion):
@@ -90,6 +97,11 @@ class Sigmoid(Criterion):
         decisions = self._platt_scaling(logits.astype(np.float64), targets)
         decisions.thresholds = _thresholds(decisions.scores(logits), targets, monitor)
         return decisions
+
+    def calibrated_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        return self.loss(self._platt_scaling(logits.astype(np.float64), targets).calibrated(logits), targets)[
+            0
+        ]
 
     def _platt_scaling(self, logits: np.ndarray, targets: np.ndarray) -> MultiLabel:
         """One slope and one shift for all labels."""

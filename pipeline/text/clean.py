@@ -105,8 +105,8 @@ def clean_all(texts: Sequence[str], settings: "CleanSettings") -> list[str]:
 def _letter_kinds() -> np.ndarray:
     """By code point. A plain letter is one that no step but the shortening of runs looks at."""
     kinds = np.full(0xD7A5, _OTHER, np.uint8)
-    for first, last in _PLAIN_RANGES:
-        kinds[ord(first) : ord(last) + 1] = _PLAIN
+    for ends in _PLAIN_RANGES:
+        kinds[ord(ends[0]) : ord(ends[1]) + 1] = _PLAIN
     kinds[[ord(mark) for mark in "<&@"]] = _OTHER
     kinds[ord("0") : ord("9") + 1] = _DIGIT
     kinds[[0, ord(" ")]] = _SPACE

@@ -24,7 +24,7 @@ def label_cells(chosen: np.ndarray, labels: Sequence[str]) -> np.ndarray:
     """The inverse of `indicators`: [documents] strings from [documents, labels] bool."""
     if (chosen.sum(1) == 1).all():
         return np.array(labels)[chosen.argmax(1)]
-    return np.array([join_labels(labels[i] for i in np.flatnonzero(row)) for row in chosen])
+    return np.array([join_labels(labels[i] for i in np.flatnonzero(row).tolist()) for row in chosen])
 
 
 def indicators(cells: Iterable[str | None], labels: Sequence[str]) -> np.ndarray:

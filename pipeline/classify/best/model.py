@@ -94,7 +94,8 @@ class Best(Classifier[BestSettings], BestScorer):
         )
         budget = 60 * self.settings.minutes
         deadline, planned = monotonic() + budget, 0.0
-        trials, members = {}, []
+        trials: dict[str, Trial] = {}
+        members: list[TrainedMember] = []
         for candidate in plan(situation, self.settings):
             trial = trials[candidate.name] = Trial(candidate.name, candidate.unsuitable)
             if trial.note:

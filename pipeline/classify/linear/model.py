@@ -42,22 +42,20 @@ class Linear(Classifier[S], LinearScorer):
         from pipeline.classify.linear.one_vs_rest import Fit
 
         labelled = Documents.joined(train, validation)
-        sources = self.settings.word_sources(context.named_tokenizer)
         candidates = self._candidates(context)
-        tried, best = [], None
+        sources = self.settings.word_sources(context.named_tokenizer)
+        searched = len(sources) * len(candidates) > 1
+        best, tried = None, []
         for morphemes in sources:
             features, counts, search = self._set_up(labelled, len(train), morphemes, context)
-            alone = len(sources) * len(candidates) == 1
-            for candidate, score in zip(
-                candidates, [0.0] if alone else search.scores(candidates), strict=True
-            ):
-                if not alone:
-                    tried.append((score, candidate))
-                if best is None or score > best[0]:
-                    best = score, candidate, features, counts, search
+            ranked = search.rank(candidates) if searched else [(0.0, candidates[0])]
+            if best is None or ranked[0][0] > best[0]:
+                best, tried = (*ranked[0], features, counts, search), ranked + tried
+            else:
+                tried += ranked
         assert best
         score, chosen, features, counts, search = best
-        if tried:
+        if searched:
             words = ", morphemes: true" if features.ngrams.morphemes else ""
             log.info("Chose c: %s, naive_bayes: %s%s, with a held-out score of %.4f.", *chosen, words, score)
         # A pruned model's confidence is its own, and not that of the folds' whole models.
@@ -69,11 +67,10 @@ class Linear(Classifier[S], LinearScorer):
             held_out = HeldOutLogits(labelled, logits, search.by_size(chosen, logits))
         if logits is not None or context.refit:
             self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train | context.refit))
-        if not tried:
+        if not searched:
             metrics = self.validation_metrics(held_out.logits, self.targets(held_out.documents))
             tried = [(metrics["validation_score"], chosen)]
         # The chosen one comes last, since MLflow's tables show a metric's last value.
-        tried.sort(key=lambda trial: -trial[0])
         for score, (c, naive_bayes) in reversed(tried):
             context.report({"validation_score": score, "c": c, "naive_bayes": float(naive_bayes)})
         return held_out

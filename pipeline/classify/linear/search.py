@@ -29,14 +29,33 @@ class Search:
     criterion: Criterion
     monitor: str
 
-    def scores(self, candidates: Sequence[Candidate]) -> list[float]:
-        """Out of fold where that is cheap. Else on the validation rows, and of many classes on the commonest."""
+    def rank(self, candidates: Sequence[Candidate]) -> list[tuple[float, Candidate]]:
+        """The candidates with their held-out scores, the chosen one first.
+
+        Of those within a standard error of the best score, it is the one with the least loss once calibrated.
+        The loss is the steadier measure, so a few new rows seldom change the choice.
+        """
+        margins, targets = self._held_out(candidates)
+        logits = [self._logits(each) for each in margins]
+        scores = [self.criterion.validation_score(each, targets, self.monitor) for each in logits]
+        least = max(scores) - (max(scores) * (1 - max(scores)) / len(targets)) ** 0.5
+        losses = [
+            self.criterion.calibrated_loss(each, targets) if score >= least else np.inf
+            for each, score in zip(logits, scores, strict=True)
+        ]
+        return [(scores[i], candidates[i]) for i in np.argsort(losses, kind="stable")]
+
+    def _held_out(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
+        """Margins [candidates, rows, columns] and their targets.
+
+        They are out of fold where that is cheap, and else of the validation rows. Of many classes, a few serve.
+        """
         if self.folds and self.problem.work(len(candidates) * FOLDS) <= _WORK:
-            return [self._score(margins, self.targets) for margins in self._out_of_fold(candidates)]
+            return self._out_of_fold(candidates), self.targets
         search = self._commonest_classes() if self.problem.work(len(candidates)) > _WORK else self
         rows = np.flatnonzero(~search.in_train)
         fits = [Fit(*candidate, search.in_train) for candidate in candidates]
-        return [search._score(each, search.targets[rows]) for each in search.problem.margins(fits, rows)]
+        return search.problem.margins(fits, rows), search.targets[rows]
 
     def out_of_fold(self, candidate: Candidate) -> np.ndarray | None:
         """Logits for every labelled row, if that is cheap."""
@@ -78,6 +97,3 @@ class Search:
 
     def _logits(self, margins: np.ndarray) -> np.ndarray:
         return as_logits(margins, max(margins.shape[1], 2))
-
-    def _score(self, margins: np.ndarray, targets: np.ndarray) -> float:
-        return self.criterion.validation_score(self._logits(margins), targets, self.monitor)

@@ -167,7 +167,7 @@ def solve(
         weights,
         bias,
         rows,
-        float(tolerance or np.interp(len(rows), *zip(*_TOLERANCES.items(), strict=True))),
+        float(tolerance or np.interp(len(rows), list(_TOLERANCES), list(_TOLERANCES.values()))),
         seed,
         (0,) * lanes,
     )
