@@ -44,7 +44,7 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> list[str]:
     model, curve = kind(settings), list[dict[str, float]]()
     model.fit(train, validation, FitContext(language(folder), features, report=curve.append))
     model.save(scratch)
-    answers: dict[str, list[dict[str, Any]]] = {}
+    answers: dict[str, list[Any]] = {}
     speeds = []
     for device in (options.device, "cpu"):
         loaded = kind.load(scratch, settings)
