@@ -141,11 +141,9 @@ def init(
 
 
 def _plan_without_missing_hub(best: dict[str, Any], language: str) -> None:
-    from pipeline.pretrained.hub import SENTENCE_ENCODERS, find_pretrained
+    from pipeline.pretrained.hub import SENTENCE_ENCODERS, is_in_reach
 
-    try:
-        find_pretrained(SENTENCE_ENCODERS[language], None, Path())
-    except MunseoError:
+    if not is_in_reach(SENTENCE_ENCODERS[language]):
         best["encoder"] = "none"
         log.warning(
             "The model hub is not in reach, so `best` is planned without a sentence encoder. To use one, "

@@ -10,6 +10,10 @@ _TEXTS_CHECKED, _LETTERS_CHECKED = 500, 1000
 _MOST_UNKNOWN = 0.15
 
 
+class UnknownWords(MunseoError):
+    """An encoder's vocabulary doesn't suit the text."""
+
+
 def require_weights(name: str, missing: Iterable[str]) -> None:
     """`missing` are the weights that loading left random. BERT's pooler is not used, and may be among them."""
     if lacking := sorted(key for key in missing if "pooler" not in key):
@@ -28,7 +32,7 @@ def require_vocabulary(name: str, tokenizer: Any, texts: list[str]) -> None:
     count = sum(ids.count(unknown) for ids in tokenizer(sample, add_special_tokens=False)["input_ids"])
     share = count / max(sum(len(text.split()) for text in sample), 1)
     if share > _MOST_UNKNOWN:
-        raise MunseoError(
+        raise UnknownWords(
             f"The encoder '{name}' turns {min(share, 1):.0%} of the text's words into {tokenizer.unk_token}.",
             "Set `encoder` to one for this language.",
         )

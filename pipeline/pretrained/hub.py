@@ -52,6 +52,22 @@ def find_pretrained(name: str, revision: str | None, base: Path) -> Pretrained:
     return Pretrained(name, name, Path(path).parent.name)
 
 
+def is_in_reach(name: str) -> bool:
+    """Whether a hub's model has been downloaded, or the hub has it now. It asks once, where a download retries."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+    if isinstance(try_to_load_from_cache(name, "config.json"), str):
+        return True
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=10)
+    except Exception as error:
+        if isinstance(error, OSError) or _is_outage(error):
+            return False
+        raise
+    return True
+
+
 def import_transformers() -> Any:
     """The library, quiet, and kept from fetching and running kernels from the hub, as it would on CUDA."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")

@@ -18,6 +18,7 @@ from pipeline.classify.best.settings import BestSettings
 from pipeline.classify.criteria import Softmax
 from pipeline.config import parse_config
 from pipeline.models import model_class
+from pipeline.pretrained.hub import SENTENCE_ENCODERS
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.training.model import FitContext
@@ -109,6 +110,14 @@ def test_networks_are_tried_and_stopped_by_the_budget(tmp_path, monkeypatch):
     clock = iter([0, 0, 0])
     monkeypatch.setattr(best_model, "monotonic", lambda: next(clock, 1e9))
     assert fitted("best", *data).trials[1]["note"] == "it ran out of `minutes`"
+
+
+def test_a_default_encoder_that_lacks_the_words_is_left_out_and_a_named_one_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(SENTENCE_ENCODERS, "ko", str(write_encoder(tmp_path)))
+    trials = {trial["name"]: trial for trial in fitted("best", FitContext("ko"), minutes=1).trials}
+    assert "doesn't know this text's words" in trials["sentence"]["note"]
+    with pytest.raises(MunseoError, match="UNK"):
+        fitted("best", FitContext("ko"), encoder=str(tmp_path))
 
 
 def test_the_plan_suits_the_data_and_the_hardware():

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler
 
 import numpy as np
 import pytest
@@ -147,14 +148,16 @@ class Hub(BaseHTTPRequestHandler):
 
 FIND = """
 import json, pathlib, time
-from pipeline.pretrained.hub import find_pretrained
+from pipeline.pretrained.hub import find_pretrained, is_in_reach
 time.sleep = lambda seconds: None  # the hub's library backs off between its tries
 def outcome(name):
     try:
         return find_pretrained(name, None, pathlib.Path()).commit
     except Exception as error:
         return type(error).__name__
-print(json.dumps([outcome(f"team/{status}") for status in (200, 404, 503)]))
+names = [f"team/{status}" for status in (200, 404, 503)]
+assert list(map(is_in_reach, names)) == [True, False, False]
+print(json.dumps(list(map(outcome, names))))
 """
 
 
@@ -170,5 +173,6 @@ def test_the_commit_is_found_and_a_hub_that_is_down_is_no_mistake(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         assert outcomes(server.server_port) == ["a" * 40, "MunseoError", "TransientError"]
+        server.RequestHandlerClass = BaseRequestHandler  # which hangs up without an answer
+        assert outcomes(server.server_port) == ["a" * 40, "TransientError", "TransientError"]
         server.shutdown()
-    assert outcomes(server.server_port) == ["a" * 40, "TransientError", "TransientError"]

@@ -20,6 +20,7 @@ from pipeline.classify.best.settings import BestSettings
 from pipeline.classify.ensemble import TrainedMember, write_members
 from pipeline.classify.mean_vectors import pretraining_texts, train_skip_gram
 from pipeline.models import model_class
+from pipeline.pretrained.checks import UnknownWords
 from pipeline.runtime.best import BestScorer
 from pipeline.runtime.ensemble import in_columns
 from pipeline.text.documents import Documents, Tokens
@@ -111,6 +112,11 @@ class Best(Classifier[BestSettings], BestScorer):
                 trial.note = candidate.settings.get("encoder", "")
             except _OutOfTime:
                 trial.note = "it ran out of `minutes`"
+            except UnknownWords as error:
+                if self.settings.encoder:  # the user's own choice is theirs to correct
+                    raise
+                trial.note = "the default encoder doesn't know this text's words"
+                log.warning("%s Going on without an encoder.", error)
         return trials, members
 
     def _fit(
