@@ -77,8 +77,9 @@ class Trainer:
     def fit(self) -> list[dict[str, float]]:
         """Train until the epochs or the patience run out. Returns a row of metrics per epoch."""
         log.info("Training on %s.", self.device)
-        self.context.note("device.txt", str(self.device))
         self._resume()
+        if not self.at.step:
+            self.context.note("device.txt", str(self.device))
         while self.at.epoch < self.settings.epochs and self.at.stale < self.settings.patience:
             self._train_epoch()
             self._validate()

@@ -49,6 +49,8 @@ def small(kind, **more):
         given |= {"encoder": "tiny", "learning_rate": 0.01}
     if kind in ("sentence", "best"):
         given |= {"encoder": "tiny"}
+    if kind == "sentence":
+        given |= {"fine_tune_epochs": 8, "learning_rate": 0.01}  # frozen, a random encoder tells too little
     if kind == "best":
         given |= {"minutes": 0.6}
     return model(model.settings_class.parse({**given, **more}, kind))

@@ -76,10 +76,10 @@ def test_a_student_and_the_candidates_of_a_best_are_shown(reproduced, reports, e
 
 
 def test_a_promise_that_is_broken_or_cannot_be_made_is_said_so():
-    curve = {"rows": 100, "thresholds": [0.9, 0.5], "accepted": [50, 100], "right": [50, 80]}
-    result = {"precision_curve": curve, "test_precision_curve": {**curve, "right": [30, 40]}}
+    curve = {"rows": 200, "thresholds": [0.9, 0.5], "accepted": [100, 200], "right": [100, 160]}
+    result = {"precision_curve": curve, "test_precision_curve": {**curve, "right": [60, 80]}}
     text = automation_text(automation(result, 0.95))
-    assert text.startswith("At 95% precision, 50% can be automated (40% to 60%).")
+    assert text.startswith("At 95% precision, 50% can be automated (43% to 57%).")
     assert "60.0% of those were right" in text
     assert "breaks the promise" in text
     assert "nothing can be automated" in automation_text(automation(result, 0.99))

@@ -84,6 +84,7 @@ def test_reinforce_logs_rewards_gamma_and_samples_and_resumes(tmp_path):
     assert [row.get("gamma") for row in rows] == [None, None, *map(pytest.approx, (17 / 28, 25 / 28))]
     assert all(0 < row["sample_reward"] <= 1 and 0 < row["greedy_reward"] <= 1 for row in rows[2:])
     assert articles(12, 1).titles[0] in notes["titles-reinforce-02.txt"]
+    assert notes.pop("device.txt") == "cpu"
     assert len(notes) == 4
     notes.clear()
     second = fit(context, **options)

@@ -1,6 +1,6 @@
 """The keys of a `best` entry."""
 
-from typing import Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -12,6 +12,9 @@ NO_ENCODER = "none"
 
 
 class BestSettings(ClassifierSettings):
+    SPACE: ClassVar[dict[str, Any]] = {"class_weights": ["none", "sqrt", "balanced"]}
+    GRID: ClassVar[dict[str, list[Any]]] = SPACE
+
     minutes: float = Field(10, gt=0)
     """The time budget. Candidates that are not expected to fit it are skipped; letter n-grams never are."""
     encoder: str | None = None
