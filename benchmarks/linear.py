@@ -50,12 +50,13 @@ def linear_row(name: str, parts: tuple[list[Row], ...], **settings: Any) -> tupl
     train, validation, test = parts
     model, tried = Linear(LinearSettings(**settings)), list[dict[str, float]]()
     context = FitContext("ko", report=tried.append)
-    _, seconds = cpu_timed(lambda: model.fit(_documents(train), _documents(validation), context))
+    (trained, held_out), cleaning = cpu_timed(lambda: (_documents(train), _documents(validation)))
+    seconds = cleaning + cpu_timed(lambda: model.fit(trained, held_out, context))[1]
     with TemporaryDirectory() as folder:
-        save_model(Path(folder), "linear", model, TEXT, _documents(train), _documents(validation))
+        save_model(Path(folder), "linear", model, TEXT, trained, held_out)
         loaded, size = pipeline.load(folder), predicting_size(Path(folder))
         texts = [row["text"] for row in test]
-        scores, predicting = cpu_timed(lambda: loaded.predict_proba(texts), 3)
+        scores, predicting = cpu_timed(lambda: loaded.predict_proba(texts), 5)
     chosen = {"c": tried[-1]["c"], "naive_bayes": bool(tried[-1]["naive_bayes"])}
     return _row(name, np.array(model.labels)[scores.argmax(1)], test, seconds, predicting, size), chosen
 
@@ -70,11 +71,11 @@ def fasttext_rows(train: list[Row], test: list[Row], quantized: bool) -> list[li
     with TemporaryDirectory() as folder:
         model = FastText(Path(folder), train)
         _, seconds = cpu_timed(lambda: model.fit(**FASTTEXT))
-        said, predicting = cpu_timed(lambda: model.predict(texts), 3)
+        said, predicting = cpu_timed(lambda: model.predict(texts), 5)
         rows = [_row("fastText", said, test, seconds, predicting, model.size())]
         if quantized:
             seconds += cpu_timed(model.quantize)[1]
-            said, predicting = cpu_timed(lambda: model.predict(texts), 3)
+            said, predicting = cpu_timed(lambda: model.predict(texts), 5)
             rows.append(_row("fastText, quantized", said, test, seconds, predicting, model.size()))
     return rows
 

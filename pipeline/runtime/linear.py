@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.files import read_json
-from pipeline.runtime.ngrams import BUCKETS, LETTERS_READ, Counts, Ngrams
+from pipeline.runtime.ngrams import BUCKETS, Counts, Ngrams
 from pipeline.runtime.scorer import Scorer
-from pipeline.text.documents import Documents, ranges
+from pipeline.text.documents import Documents, offsets, ranges
 
 IDF_STEP = 1 / 16  # an IDF is stored in one byte, as a multiple of this
-_TERM_FREQUENCY = (1 + np.log(np.arange(LETTERS_READ + 3).clip(1))).astype(np.float32)
-_FEW_COLUMNS = 8
+_FEW_COLUMNS = 16
 
 
 def sum_runs(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -36,14 +35,22 @@ class Features:
     """[features] uint8."""
 
     @cached_property
-    def _feature_of_bucket(self) -> np.ndarray:
-        table = np.zeros(BUCKETS, np.int32)
-        table[self.buckets] = np.arange(1, len(self.buckets) + 1)
-        return table
+    def _blocks(self) -> np.ndarray:
+        """For each 32 buckets: a bit for each that is a feature, and above those the features before them.
 
-    @cached_property
-    def _idf(self) -> np.ndarray:
-        return self.idf_steps * np.float32(IDF_STEP)
+        This stays in the processor's cache, where a table of every bucket's feature would not.
+        """
+        present = np.zeros(BUCKETS, bool)
+        present[self.buckets] = True
+        bits = np.packbits(present, bitorder="little").view("<u4")
+        before = offsets(np.bitwise_count(bits))[:-1]
+        return np.column_stack([bits, before.astype(np.uint32)])
+
+    def _of_buckets(self, buckets: np.ndarray) -> np.ndarray:
+        """Each bucket's feature, or 0."""
+        bits, before = self._blocks.take(buckets >> 5, axis=0).T
+        up_to = bits << (~buckets & 31)  # the bucket's own bit is then the highest
+        return ((before + np.bitwise_count(up_to)) * (up_to >> 31)).astype(np.intp)
 
     def tfidf(self, found: Counts, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each n-gram's feature and its (1 + ln count) × IDF, and the factor that scales each document.
@@ -51,23 +58,29 @@ class Features:
         The factor brings the squared length to this kind's `share`. Unknown n-grams count in
         that length, so unfamiliar text gets small logits.
         """
-        features = self._feature_of_bucket.take(found.buckets)
-        values = self._idf.take(features)
-        values *= _TERM_FREQUENCY.take(found.counts, mode="clip")
+        features = self._of_buckets(found.buckets)
+        values = self.idf_steps.take(features).astype(np.float32)  # their unit cancels in the factor
+        repeated = np.flatnonzero(found.counts > 1)
+        values[repeated] *= 1 + np.log(found.counts[repeated])
         return features, values, np.sqrt(share / np.maximum(sum_runs(values * values, found.starts), 1e-12))
 
 
 class DenseWeights:
     def __init__(self, weights: np.ndarray) -> None:
-        """`weights` is [features, columns]."""
+        """`weights` is [features, columns], as stored. Fetching a feature's row is most of a prediction's time."""
         self.columns = weights.shape[1]
-        # NumPy is slow along short rows, so a few columns are taken one at a time.
-        self.weights = np.ascontiguousarray(weights.T if self.columns <= _FEW_COLUMNS else weights)
+        if self.columns <= _FEW_COLUMNS:  # NumPy fetches a row in one step if its size is a power of two
+            self.weights = np.pad(
+                weights, [(0, 0), (0, (1 << (self.columns - 1).bit_length()) - self.columns)]
+            )
+        else:
+            self.weights = weights.astype(np.float32)
 
     def times(self, starts: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The product of a sparse matrix and the weights, [documents, columns]."""
         if self.columns <= _FEW_COLUMNS:
-            return np.column_stack([sum_runs(row.take(features) * values, starts) for row in self.weights])
+            columns = self.weights.take(features, axis=0).T[: self.columns]
+            return np.column_stack([sum_runs(column * values, starts) for column in columns])
         spans = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
         return np.array([values[a:b] @ self.weights.take(features[a:b], axis=0) for a, b in spans])
 
@@ -120,7 +133,7 @@ class LinearScorer(Scorer):
         self.features = Features(ngrams, np.cumsum(arrays["bucket_gaps"]), arrays["idf_steps"])
         self.reads_tokens = ngrams.morphemes
         self.scale, self.bias = arrays["scale"], arrays["bias"]
-        weights = arrays["weights"].astype(np.float32)
+        weights = arrays["weights"]
         if "indices" in arrays:
             self.weights = SparseWeights(len(self.bias), arrays["starts"], arrays["indices"], weights)
         else:

@@ -15,7 +15,7 @@ BUCKETS = 1 << BITS
 LETTERS_READ = 20_000  # of one document
 # A document's number and a bucket share 32 bits, so that one sort finds each document's distinct n-grams.
 _MOST_DOCUMENTS = (1 << (32 - BITS)) - 1
-_MOST_LETTERS = 40_000  # at once, so that the arrays stay in the processor's cache
+_MOST_LETTERS = 12_000  # at once, so that the arrays stay in the processor's cache
 _DISCARDED = np.uint32(0xFFFFFFFF)
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _LETTER_SEED, _WORD_SEED = np.uint32(0x811C9DC5), np.uint32(0x5BD1E995)
@@ -86,7 +86,9 @@ def _word_hashes(codes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _plain_words(codes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The hash of each run of letters and digits, and where each document's runs start."""
-    inside = np.strings.isalnum(codes.view("<U1"))
+    inside = codes - np.uint32(ord("가")) <= ord("힣") - ord("가")  # asking Unicode about each letter is slow
+    others = np.flatnonzero(~inside & (codes != ord(" ")))
+    inside[others] = np.strings.isalnum(codes[others].view("<U1"))
     edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1  # the text begins and ends with a space
     begins, ends = edges[::2], edges[1::2]
     return _word_hashes(codes[inside], ends - begins), np.searchsorted(begins, starts)
