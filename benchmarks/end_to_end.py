@@ -13,7 +13,8 @@ def main() -> None:
     folder = WORK / "nsmc"
     data = [f"--data={options.data_dir}/ko/ratings_{part}.txt.xz" for part in ("train", "test")]
     subprocess.run(
-        [sys.executable, "-m", "pipeline", "init", str(folder), "--name", "nsmc", *data], check=True
+        [sys.executable, "-m", "pipeline", "init", str(folder), "--name", "nsmc", "--models", "han", *data],
+        check=True,
     )
     runs = [timed([sys.executable, "-m", "dvc", "repro"], cwd=folder, stdout=sys.stderr) for _ in range(2)]
     print_table(

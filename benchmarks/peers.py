@@ -33,7 +33,8 @@ class FastText:
         self.model.quantize(self.file, cutoff=100_000, retrain=True, thread=1, verbose=0)
 
     def predict(self, texts: list[str]) -> list[str]:
-        return [labels[0].removeprefix(_PREFIX) for labels in self.model.predict(texts)[0]]
+        """The most probable labels. Every class's probability is asked for, as `linear` gives."""
+        return [labels[0].removeprefix(_PREFIX) for labels in self.model.predict(texts, k=-1)[0]]
 
     def size(self) -> int:
         self.model.save_model(str(self.folder / "model"))
