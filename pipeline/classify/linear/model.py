@@ -45,7 +45,8 @@ class Linear(Classifier[S], LinearScorer):
         candidates = self._candidates(context)
         sources = self.settings.word_sources(context.named_tokenizer)
         searched = len(sources) * len(candidates) > 1
-        best, tried = None, []
+        best = None
+        tried: list[tuple[float, Candidate]] = []
         for morphemes in sources:
             features, counts, search = self._set_up(labelled, len(train), morphemes, context)
             ranked = search.rank(candidates) if searched else [(0.0, candidates[0])]
