@@ -70,10 +70,15 @@ def _warn_once(cause: str) -> None:
     log.warning("%s Going on with the CPU. %s", cause, _BUILD_REMEDY)
 
 
-def mixed_precision(device: torch.device, wanted: bool) -> torch.autocast:
-    """bfloat16 on CUDA cards that have it natively. It has float32's range, so no loss scaling is needed."""
-    safe = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast("cuda" if safe else "cpu", torch.bfloat16, enabled=wanted and safe)
+def mixed_precision(device: torch.device, wanted: bool, on_cpu: bool = False) -> torch.autocast:
+    """bfloat16 on CUDA cards that have it natively, and with `on_cpu` on such CPUs too.
+
+    It has float32's range, so no loss scaling is needed.
+    """
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.autocast("cuda", torch.bfloat16, enabled=wanted)
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=wanted and on_cpu and native)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ _FULL = {**_ROUGE, "selection": "textrank", "budget": 100, "reward": "rouge-agai
 
 
 class TitleSettings(TrainSettings, WordSettings):
+    CPU_BFLOAT16: ClassVar[bool] = True
     SPACE: ClassVar[dict[str, Any]] = {
         "learning_rate": Span(0.001, 0.008),
         "dropout": Span(0.05, 0.4),

@@ -1,6 +1,6 @@
 """The settings of the trainer, which every neural model inherits."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -9,6 +9,9 @@ from pipeline.training.model import ModelSettings
 
 
 class TrainSettings(ModelSettings):
+    CPU_BFLOAT16: ClassVar[bool] = False
+    """Whether `mixed_precision` holds on a CPU too. It pays where large matrix products are most of the work."""
+
     device: DeviceName = "auto"
     """`auto` takes a CUDA card that works, and else the CPU. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
     mixed_precision: bool = True

@@ -96,7 +96,7 @@ class Trainer:
         return make_batches(lengths, size, self.settings.batch_tokens, rng, self.objective.sort_by)
 
     def step(self, batch: np.ndarray) -> dict[str, float]:
-        precision = mixed_precision(self.device, self.settings.mixed_precision)
+        precision = mixed_precision(self.device, self.settings.mixed_precision, self.settings.CPU_BFLOAT16)
         figures = self.parallelism.backward(batch, self.at.step, precision)
         self.at.step += 1
         norm, value = self.optimizer.step(self.at.step, self._rate()), figures["train_loss"]
