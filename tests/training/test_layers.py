@@ -45,8 +45,21 @@ def test_batches_hold_every_document_once_within_both_limits(lengths, size, toke
     batches = make_batches(lengths, size, tokens, np.random.default_rng(0) if shuffle else None)
     assert sorted(row for batch in batches for row in batch) == list(range(len(lengths)))
     assert all(
-        len(batch) == 1 or (len(batch) <= size and lengths[batch].sum() <= tokens) for batch in batches
+        len(batch) == 1 or (len(batch) <= size and len(batch) * lengths[batch].max() <= tokens)
+        for batch in batches
     )
+
+
+@pytest.mark.parametrize("tokens", [4000, 40_000, 10**9])
+def test_one_long_text_does_not_pad_the_short_ones_in_prediction(tokens):
+    lengths = np.array([400, *[8] * 99])
+    assert [len(batch) for batch in make_batches(lengths, 512, tokens)] == [99, 1]
+
+
+def test_padding_counts_when_batches_are_sorted_by_something_else():
+    lengths = np.array([100, 1, 1, 1])
+    batches = make_batches(lengths, 4, 200, np.random.default_rng(0), sort_by=np.arange(4))
+    assert sorted(map(list, batches)) == [[0, 1], [2, 3]]
 
 
 @pytest.mark.parametrize("name", ["adam", "sgd", "adadelta"])
