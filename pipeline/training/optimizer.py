@@ -1,53 +1,89 @@
 """One optimizer step over a network whose word vectors have sparse gradients.
 
-A table of word vectors is most of a text model's weights, and a batch uses a sliver of it. Torch has no
-AdaDelta for sparse gradients, so the rules are written here, and serve whole tensors and single rows alike.
+A table of word vectors is most of a text model's weights, and a batch uses a sliver of it. Torch's optimizers
+don't all take sparse gradients, so the rows in use are gathered, updated as a dense tensor, and put back.
+Updates are fused or foreach, so a GPU launches a few kernels for all the tensors and not several for each.
 """
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 from pipeline.training.settings import TrainSettings
 
-# A rule takes a gradient, its two state tensors, the step's number and the momentum, and returns the change
-# that the learning rate scales. It works in place, on the gradient too.
-Rule = Callable[[Tensor, Tensor, Tensor, int, float], Tensor]
+
+class _Group(NamedTuple):
+    """Tensors that are updated together, and in place. All are contiguous, as the fused kernels need."""
+
+    weights: list[Tensor]
+    grads: list[Tensor]
+    first: list[Tensor]
+    """This and `second` are the optimizer's state, such as Adam's two moments."""
+    second: list[Tensor]
 
 
-def _adam(grad: Tensor, mean: Tensor, square: Tensor, step: int, _: float) -> Tensor:
-    mean.lerp_(grad, 0.1)
-    square.mul_(0.999).addcmul_(grad, grad, value=0.001)
-    warm = math.sqrt(1 - 0.999**step)
-    return torch.div(mean, torch.sqrt(square, out=grad).add_(1e-8 * warm), out=grad).mul_(
-        warm / (1 - 0.9**step)
+class _Step(NamedTuple):
+    number: int
+    """From 1."""
+    rate: float
+    l2: float
+    momentum: float
+
+
+def _adam(group: _Group, step: _Step) -> None:
+    steps_done = group.weights[0].new_full([len(group.weights)], step.number - 1, dtype=torch.float32)
+    adam(
+        *group,
+        [],
+        list(steps_done),
+        fused=True,
+        amsgrad=False,
+        beta1=0.9,
+        beta2=0.999,
+        lr=step.rate,
+        weight_decay=step.l2,
+        eps=1e-8,
+        maximize=False,
     )
 
 
-def _sgd(grad: Tensor, velocity: Tensor, _: Tensor, step: int, momentum: float) -> Tensor:
-    return velocity.mul_(momentum).add_(grad)
+def _sgd(group: _Group, step: _Step) -> None:
+    sgd(
+        group.weights,
+        group.grads,
+        list(group.first),
+        fused=True,
+        weight_decay=step.l2,
+        momentum=step.momentum,
+        lr=step.rate,
+        dampening=0,
+        nesterov=False,
+        maximize=False,
+    )
 
 
-def _sgd_at_once(grad: Tensor, _: Tensor, __: Tensor, step: int, momentum: float) -> Tensor:
-    # Momentum would go on moving a row long after its word was seen; all of that is applied now.
-    return grad.div_(1 - momentum)
+def _adadelta(group: _Group, step: _Step) -> None:
+    """Zeiler 2012, with ρ = 0.95. Torch has no fused kernel for it, and its own takes a second square root."""
+    weights, grads, squares, moved = group
+    if step.l2:
+        torch._foreach_add_(grads, weights, alpha=step.l2)
+    torch._foreach_mul_(squares, 0.95)
+    torch._foreach_addcmul_(squares, grads, grads, 0.05)
+    scales = torch._foreach_add(moved, 1e-6)
+    torch._foreach_div_(scales, torch._foreach_add(squares, 1e-6))
+    torch._foreach_sqrt_(scales)
+    torch._foreach_mul_(grads, scales)
+    torch._foreach_mul_(moved, 0.95)
+    torch._foreach_addcmul_(moved, grads, grads, 0.05)
+    torch._foreach_sub_(weights, grads, alpha=step.rate)
 
 
-def _adadelta(grad: Tensor, square: Tensor, moved: Tensor, step: int, _: float) -> Tensor:
-    square.mul_(0.95).addcmul_(grad, grad, value=0.05)
-    change = grad.mul_(moved.add(1e-6).div_(square.add(1e-6)).sqrt_())
-    moved.mul_(0.95).addcmul_(change, change, value=0.05)
-    return change
-
-
-# For whole tensors, and for rows.
-_RULES: dict[str, tuple[Rule, Rule]] = {
-    "adam": (_adam, _adam),
-    "sgd": (_sgd, _sgd_at_once),
-    "adadelta": (_adadelta, _adadelta),
-}
+_UPDATES: dict[str, Callable[[_Group, _Step], None]] = {"adam": _adam, "sgd": _sgd, "adadelta": _adadelta}
 
 
 class Optimizer:
@@ -55,29 +91,55 @@ class Optimizer:
         self.settings = settings
         self.weights = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self.state = {name: weight.new_zeros(2, *weight.shape) for name, weight in self.weights.items()}
+        self._update = _UPDATES[settings.optimizer]
+        for weight in self.weights.values():
+            weight.data = weight.data.contiguous()
 
     @torch.no_grad()
     def step(self, number: int, rate: float) -> float:
         """Clip, update and clear the gradients. Returns their norm; if it isn't finite, nothing is updated."""
-        grads: dict[str, tuple[Tensor, Tensor | None]] = {}  # each with the rows that it is for
-        for name, weight in self.weights.items():
-            if (grad := weight.grad) is not None:
-                grad, weight.grad = grad.coalesce() if grad.is_sparse else grad, None
-                grads[name] = (grad.values(), grad.indices()[0]) if grad.is_sparse else (grad, None)
-        norm = float(torch.nn.utils.get_total_norm([grad for grad, _ in grads.values()]))
+        grads, rows = self._take_gradients()
+        norm = float(torch.nn.utils.get_total_norm(grads.values()))
         if not math.isfinite(norm):
             return norm
-        settings, (for_tensors, for_rows) = self.settings, _RULES[self.settings.optimizer]
-        for name, (grad, rows) in grads.items():
-            weight, (first, second) = self.weights[name], self.state[name]
-            if settings.clip is not None and norm > settings.clip:
-                grad.mul_(settings.clip / norm)
-            if rows is None:
-                grad = grad.add_(weight, alpha=settings.l2) if settings.l2 else grad
-                weight.sub_(for_tensors(grad, first, second, number, settings.momentum), alpha=rate)
-                continue
-            used = [whole.index_select(0, rows) for whole in (weight, first, second)]
-            used[0].sub_(for_rows(grad, used[1], used[2], number, settings.momentum), alpha=rate)
-            for whole, part in zip((weight, first, second), used, strict=True):
-                whole.index_copy_(0, rows, part)
+        settings = self.settings
+        if settings.clip is not None and norm > settings.clip:
+            torch._foreach_mul_(list(grads.values()), settings.clip / norm)
+        step = _Step(number, rate, settings.l2, settings.momentum)
+        for names in self._groups([name for name in grads if name not in rows]):
+            tensors = [(self.weights[name], grads[name], *self.state[name]) for name in names]
+            self._update(_Group(*map(list, zip(*tensors, strict=True))), step)
+        for name in rows:
+            self._update_rows(name, rows[name], grads[name], step)
         return norm
+
+    def _groups(self, names: list[str]) -> list[list[str]]:
+        """All at once, unless each would then leave a CPU's cache between the operations of one update."""
+        if self._update is _adadelta and all(self.weights[name].is_cpu for name in names):
+            return [[name] for name in names]
+        return [names] if names else []
+
+    def _take_gradients(self) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """Each weight's gradient, and for the sparse ones the rows that it is for."""
+        grads, rows = {}, {}
+        for name, weight in self.weights.items():
+            if (grad := weight.grad) is None:
+                continue
+            weight.grad = None
+            if grad.is_sparse:
+                grad = grad.coalesce()
+                rows[name] = grad.indices()[0]
+                grad = grad.values()
+            grads[name] = grad.contiguous()
+        return grads, rows
+
+    def _update_rows(self, name: str, rows: Tensor, grad: Tensor, step: _Step) -> None:
+        step = step._replace(l2=0.0)
+        if self.settings.optimizer == "sgd":
+            # Momentum would go on moving a row long after its word was seen; all of that is applied now.
+            step = step._replace(rate=step.rate / (1 - step.momentum), momentum=0.0)
+        tables = (self.weights[name], *self.state[name])
+        weight, first, second = (table.index_select(0, rows) for table in tables)
+        self._update(_Group([weight], [grad], [first], [second]), step)
+        for table, part in zip(tables, (weight, first, second), strict=True):
+            table.index_copy_(0, rows, part)

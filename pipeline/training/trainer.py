@@ -78,8 +78,6 @@ class Trainer:
         """Train until the epochs or the patience run out. Returns a row of metrics per epoch."""
         log.info("Training on %s.", self.device)
         self._resume()
-        if not self.at.step:
-            self.context.note("device.txt", str(self.device))
         while self.at.epoch < self.settings.epochs and self.at.stale < self.settings.patience:
             self._train_epoch()
             self._validate()
@@ -141,9 +139,8 @@ class Trainer:
         # Early weights are poor, so the average forgets them quickly at first.
         updates = (self.at.epoch + share_of_epoch) * _AVERAGES_PER_EPOCH
         weight = min(max(_AVERAGE_WEIGHT, 4 / updates), 1.0)
-        for name, tensor in self.network.state_dict().items():
-            if tensor.is_floating_point():
-                self.average[name].lerp_(tensor, weight)
+        latest = {name: each for name, each in self.network.state_dict().items() if each.is_floating_point()}
+        torch._foreach_lerp_([self.average[name] for name in latest], list(latest.values()), weight)
 
     def _weights(self) -> dict[str, Tensor]:
         return {name: tensor.clone() for name, tensor in self.network.state_dict().items()}

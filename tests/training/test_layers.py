@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -13,8 +15,14 @@ from pipeline.training.folds import make_folds
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.settings import TrainSettings
 from tests import toy
+from tests.pretend_cuda import pretend_cuda
 
 lengths = st.lists(st.integers(1, 7), min_size=1, max_size=6)
+ORACLES = {
+    "adam": torch.optim.Adam,
+    "sgd": torch.optim.SGD,
+    "adadelta": partial(torch.optim.Adadelta, rho=0.95),
+}
 
 
 @given(lengths)
@@ -62,18 +70,14 @@ def test_padding_counts_when_batches_are_sorted_by_something_else():
     assert sorted(map(list, batches)) == [[0, 1], [2, 3]]
 
 
-@pytest.mark.parametrize("name", ["adam", "sgd", "adadelta"])
+@pytest.mark.parametrize("name", list(ORACLES))
 def test_row_updates_match_torch_when_every_row_is_used(name):
     settings = TrainSettings(optimizer=name, learning_rate=0.1, momentum=0, clip=None)
     ours = nn.Sequential(nn.Embedding(4, 3, sparse=True), nn.Linear(3, 1))
     theirs = nn.Sequential(nn.Embedding(4, 3), nn.Linear(3, 1))
     theirs.load_state_dict(ours.state_dict())
     optimizer = Optimizer(ours, settings)
-    oracle = {
-        "adam": torch.optim.Adam,
-        "sgd": torch.optim.SGD,
-        "adadelta": lambda p, lr: torch.optim.Adadelta(p, lr, 0.95),
-    }[name](theirs.parameters(), 0.1)
+    oracle = ORACLES[name](theirs.parameters(), 0.1)
     for step in range(1, 6):
         for network in (ours, theirs):
             network(torch.tensor([0, 1, 2, 3, 1])).square().sum().backward()
@@ -83,18 +87,33 @@ def test_row_updates_match_torch_when_every_row_is_used(name):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
-def test_momentum_and_l2_match_torch():
-    ours, theirs = nn.Linear(3, 1), nn.Linear(3, 1)
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+@pytest.mark.parametrize("name", list(ORACLES))
+def test_momentum_l2_and_clipping_match_torch(name, place):
+    ours, theirs = (nn.Sequential(nn.Conv2d(2, 3, 2), nn.Flatten(), nn.Linear(3, 1)) for _ in range(2))
+    ours.to(memory_format=torch.channels_last)  # a fused kernel would pair its elements wrongly
     theirs.load_state_dict(ours.state_dict())
-    optimizer = Optimizer(ours, TrainSettings(optimizer="sgd", l2=0.01, clip=None))
-    oracle = torch.optim.SGD(theirs.parameters(), 0.1, momentum=0.9, weight_decay=0.01)
-    for step in range(1, 6):
-        for network in (ours, theirs):
-            network(torch.eye(3)).square().sum().backward()
-        optimizer.step(step, 0.1)
+    inputs = torch.linspace(-3, 4, 16).reshape(2, 2, 2, 2)
+    momentum = {"momentum": 0.9} if name == "sgd" else {}
+    oracle = ORACLES[name](theirs.parameters(), 0.1, weight_decay=0.01, foreach=False, **momentum)
+    for _ in range(5):
+        theirs(inputs).square().sum().backward()
+        nn.utils.clip_grad_norm_(theirs.parameters(), 0.5)
         oracle.step()
         oracle.zero_grad()
+    with pretend_cuda():
+        optimizer = Optimizer(ours.to(place), TrainSettings(optimizer=name, l2=0.01, clip=0.5))
+        for step in range(1, 6):
+            ours(inputs.to(place)).square().sum().backward()
+            optimizer.step(step, 0.1)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_a_row_gets_all_its_momentum_at_once_and_no_l2():
+    table = nn.Embedding.from_pretrained(torch.ones(3, 2), freeze=False, sparse=True)
+    table(torch.tensor([1])).sum().backward()
+    Optimizer(table, TrainSettings(optimizer="sgd", momentum=0.75, l2=0.5)).step(1, 0.1)
+    assert table.weight[:, 0].tolist() == pytest.approx([1, 0.6, 1])
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():
