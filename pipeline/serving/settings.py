@@ -22,7 +22,7 @@ class ServerSettings:
     max_rows: int = _option(10_000, "The most texts in a request.", 1)
     max_characters: int = _option(20_000, "The rest of a longer text is not read.", 1)
     max_queue: int = _option(50_000, "The most texts that may wait in a worker. Then it answers 503.", 1)
-    body_seconds: float = _option(30, "The time that a client has to send its request's body.", 0.001)
+    body_seconds: float = _option(30, "The time allowed for a request's headers, and for its body.", 0.001)
     grace_seconds: float = _option(10, "The time that requests have to finish after SIGTERM.", 0)
 
     def __post_init__(self) -> None:

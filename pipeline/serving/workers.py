@@ -20,6 +20,7 @@ from pipeline.base.compute import cores
 from pipeline.base.console import log, show_logs
 from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.ports import bind, is_loopback
+from pipeline.serving.connection import with_header_timeout
 from pipeline.serving.metrics import SHARED_FOLDER, Metrics
 from pipeline.serving.served import Follower
 from pipeline.serving.server import Server
@@ -78,6 +79,7 @@ class _Worker:
         follower.start()
         config = uvicorn.Config(
             Server(follower, metrics, self.settings, self.key).app(),
+            http=with_header_timeout(self.settings.body_seconds),
             log_level="warning",
             access_log=False,
             ws="none",

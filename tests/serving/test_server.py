@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import jsonschema
@@ -142,6 +143,22 @@ def test_bad_requests_get_a_reason(server):
     assert server.post("/invocations", content=b'{"inputs": ["\\ud800"]}', headers=JSON).status_code == 200
     with stalled(server, f"X-API-Key: {KEY}\r\n") as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 408")
+
+
+def test_a_connection_whose_headers_stall_is_closed(server):
+    half = b"GET /ping HTTP/1.1\r\nHost: x\r\n"
+    with ExitStack() as stack:
+        silent, first, later = (
+            stack.enter_context(socket.create_connection((server.base_url.host, server.base_url.port), 30))
+            for _ in range(3)
+        )
+        first.sendall(half)
+        later.sendall(half + b"\r\n")
+        answer = b""
+        while not answer.endswith(b"\r\n\r\n\n"):
+            answer += later.recv(1000)
+        later.sendall(half)
+        assert [connection.recv(100) for connection in (silent, first, later)] == [b""] * 3
 
 
 def test_all_but_ping_needs_the_key(server):
