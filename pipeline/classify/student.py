@@ -12,6 +12,7 @@ from pipeline.pretrained.cache import cached_in
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext, SoftTargets
+from pipeline.training.placement import predicting_device
 
 
 class StudentSettings(LinearSettings):
@@ -32,7 +33,9 @@ class Student(Linear[StudentSettings]):
             raise MunseoError(
                 "A student needs a teacher.", "Set `features` to a classifier's name and `.model`."
             )
-        teacher, unlabelled = TrainedModel.load(context.features, "auto"), context.unlabelled()
+        teacher, unlabelled = TrainedModel.load(context.features), context.unlabelled()
+        # An ensemble names no device.
+        teacher.model.use_device(predicting_device({"device": "auto", **teacher.manifest.settings}))
         if not len(unlabelled):
             log.warning(
                 "Every row has a label, so the student gains little. Add unlabelled text to the source."

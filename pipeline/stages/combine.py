@@ -11,6 +11,7 @@ from pipeline.runtime.record import HeldOut
 from pipeline.stages import evaluate
 from pipeline.stages.fit import FitJob, fit_entry
 from pipeline.stages.inputs import Inputs
+from pipeline.training.placement import predicting_device
 from pipeline.workspace.entries import EnsembleWiring
 from pipeline.workspace.layout import Workspace
 
@@ -22,7 +23,7 @@ def run(workspace: Workspace, name: str) -> None:
     records = [RunRecord.read(workspace.run_record(member) / "run.json") for member in wiring.members]
     # The members' own device, which `evaluate` uses too.
     device = next(({"device": each.params["device"]} for each in records if "device" in each.params), {})
-    model.members = [_member(workspace, member, evaluate.device_for(device)) for member in wiring.members]
+    model.members = [_member(workspace, member, predicting_device(device)) for member in wiring.members]
     hashes = read_json(workspace.gathered(name))
     params = {**wiring.model_dump(), **model.settings.model_dump(mode="json"), **device}
     params |= {"model": ENSEMBLE, "dataset": dataset, "data_hash": hashes["documents"]}

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 from statistics import mean, stdev
-from typing import Any
 
 from pipeline.base.files import atomic_folder, write_json
 from pipeline.base.lazy import pick
@@ -16,6 +15,7 @@ from pipeline.runtime.predictor import open_predictor
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.speed import texts_per_second
 from pipeline.text.documents import Documents
+from pipeline.training.placement import predicting_device
 from pipeline.workspace.layout import Workspace
 
 
@@ -23,7 +23,7 @@ def run(workspace: Workspace, name: str) -> None:
     record = RunRecord.read(workspace.run_record(name) / "run.json")
     folder = workspace.report("models", name)
     dataset = record.params["dataset"]
-    trained = TrainedModel.load(workspace.model(name), device_for(record.params))
+    trained = TrainedModel.load(workspace.model(name), predicting_device(record.params))
     model = trained.model
     inputs = Inputs(workspace, dataset, model.target, model.reads_tokens)
     test = inputs.part("test")
@@ -43,7 +43,7 @@ def run(workspace: Workspace, name: str) -> None:
         for picture in list(details.glob("*.png")):
             picture.replace(figures / picture.name)
         with cached_in(inputs.cache):
-            spreads = _spreads(trained, workspace.run_record(name) / "seeds", record.folds, test)
+            spreads = _spreads(trained, workspace.run_record(name) / "seeds", record, test)
         size = predicting_size(trained.folder) / 1e6
         result = ModelResult(
             name=name,
@@ -67,22 +67,14 @@ def run(workspace: Workspace, name: str) -> None:
     write_json(folder / "curve.json", [row for row in record.curve if "validation_score" in row])
 
 
-def device_for(params: dict[str, Any]) -> str:
-    """The device that training named, unless the model has come to a machine without it."""
-    if params.get("device", "cpu") in ("auto", "cpu"):
-        return params.get("device", "cpu")
-    from pipeline.base.device import devices
-
-    return params["device"] if params["device"] in devices() else "auto"
-
-
-def _spreads(trained: TrainedModel, seeds: Path, folds: list[float], test: Documents) -> dict[str, Spread]:
+def _spreads(trained: TrainedModel, seeds: Path, record: RunRecord, test: Documents) -> dict[str, Spread]:
     """The model's own score on the test documents over seeds, and on held-out documents over folds."""
-    others = [
-        open_predictor(trained.kind, folder, trained.manifest.settings).score(test)
-        for folder in sorted(seeds.glob("*"))
-    ]
-    scores = {"seeds": [trained.model.score(test), *others] if others else [], "folds": folds}
+    others = []
+    for folder in sorted(seeds.glob("*")):
+        other = open_predictor(trained.kind, folder, trained.manifest.settings)
+        other.use_device(predicting_device(record.params))
+        others.append(other.score(test))
+    scores = {"seeds": [trained.model.score(test), *others] if others else [], "folds": record.folds}
     return {
         key: Spread(scores=each, mean=mean(each), std=stdev(each)) for key, each in scores.items() if each
     }

@@ -13,6 +13,7 @@ from pipeline.records import RunRecord
 from pipeline.stages.inputs import Inputs
 from pipeline.tracking.runs import tracked
 from pipeline.training.model import Model
+from pipeline.training.placement import training_device
 from pipeline.training.repeats import Fit, cross_validate, train_seeds
 from pipeline.training.saving import save_model
 from pipeline.workspace.fingerprint import content_hash
@@ -46,6 +47,7 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
     """Fit the model, with its seeds and folds, in an MLflow run. Write its folder and run.json."""
     workspace, name, model = inputs.workspace, entry.name, entry.model
     checkpoints = workspace.checkpoints(name)
+    entry = replace(entry, params={**entry.params, "device_used": training_device(entry.params)})
     with (
         tracked(workspace, name, inputs.dataset) as run,
         atomic_folder(workspace.run_record(name)) as record,

@@ -16,6 +16,7 @@ from pipeline.tracking.champion_copy import RegistryRecord, Version
 from pipeline.tracking.registry import CHAMPION, OVERRULED, ROLLED_BACK, Registry
 from pipeline.tracking.runs import tracked
 from pipeline.tracking.store import wait_for_store
+from pipeline.training.placement import predicting_device
 from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import IN_FLOW
 
@@ -92,14 +93,15 @@ def _challenge(
     from pipeline.stages.inputs import Inputs
 
     workspace, dataset = registry.workspace, registry.workspace.dataset_of(registry.name)
-    new = TrainedModel.load(workspace.model(registry.name))
+    device = predicting_device(RunRecord.read(workspace.run_record(registry.name) / "run.json").params)
+    new = TrainedModel.load(workspace.model(registry.name), device)
     documents = Inputs(workspace, dataset, new.model.target, tokenized=False).part("train", "validation")
     challenger = Contender(new, documents, documents.texts)
     folder = registry.fetch_intact(champion)
     if folder is None:
         warning = f"The files of version {champion} are damaged or missing, so nothing was compared with it."
         return replace(decide_alone(challenger), warnings=[warning])
-    old, tags = TrainedModel.load(folder), registry.version(champion).tags
+    old, tags = TrainedModel.load(folder, device), registry.version(champion).tags
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None
     between = [each.tags for each in registry.versions() if champion < each.version < version]

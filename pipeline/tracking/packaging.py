@@ -32,6 +32,7 @@ def save_pyfunc(folder: Path, target: Target, scratch: Path) -> None:
         loader_module=f"{code.name}.tracking.pyfunc",
         data_path=str(scratch / "munseo"),
         code_paths=[str(code)],
+        model_config={"device": "auto"},
         signature=ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema(outputs)),
         pip_requirements=runtime.requirements("mlflow"),
     )

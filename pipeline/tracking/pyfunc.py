@@ -15,5 +15,6 @@ class _Pyfunc:
         return self.model.predict(frame["text"].fillna("").tolist())
 
 
-def _load_pyfunc(path: str) -> _Pyfunc:
-    return _Pyfunc(TrainedModel.load(path))
+def _load_pyfunc(path: str, model_config: dict[str, str] | None = None) -> _Pyfunc:
+    """MLflow passes no `model_config` for a model that was stored without one."""
+    return _Pyfunc(TrainedModel.load(path, model_config["device"] if model_config else "auto"))

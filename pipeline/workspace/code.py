@@ -23,7 +23,7 @@ _INERT = (
     # Tables of components. The component that an entry picks is named to `code_needs`.
     *("models", "embeddings.methods", "text.tokenizers.table"),
     *("cluster.connect", "cluster.settings", "cluster.tokenize", "cluster.ranks", "text.token_cache"),
-    *("tracking", "workspace", "training.search"),
+    *("tracking", "workspace", "training.placement", "training.search"),
 )
 # Loaded with a model, but used only once it is trained.
 _INERT_IN_TRAINING = (

@@ -25,6 +25,7 @@ sys.modules["pipeline"] = None  # each model has its own code, also beside anoth
 for name in ("toy-linear", "toy-han"):
     model = mlflow.pyfunc.load_model(f"models:/{name}@champion")
     assert model.metadata.signature.inputs.input_names() == ["text"]
+    assert model.model_config == {"device": "auto"}
     print(json.dumps(model.predict(pandas.DataFrame({"text": json.loads(sys.argv[1])}))))"""
     elsewhere = Project(tmp_path, {"MLFLOW_TRACKING_URI": f"sqlite:///{project.root / 'mlflow.db'}"})
     for line, wanted in zip(

@@ -2,16 +2,22 @@
 
 import os
 
+import pandas
 import pytest
 import torch
 
 from pipeline.base import device
 from pipeline.base.locate import Locator
+from pipeline.classify.han import HAN
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
 from pipeline.pretrained.hub import import_transformers
+from pipeline.stages import check, evaluate, promote
+from pipeline.stages import train as training
+from pipeline.tracking import pyfunc
 from pipeline.training.model import FitContext
+from pipeline.workspace.layout import Workspace
 from tests import toy
 from tests.encoder import write_encoder
 from tests.pretend_cuda import pretend_cuda
@@ -44,6 +50,33 @@ def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path):
         model.save(saved)
     here = type(model).load(saved, model.settings).answer(validation)
     assert [answer[model.target] for answer in here] == [answer[model.target] for answer in there]
+
+
+def test_every_stage_of_a_model_and_its_mlflow_model_use_the_card(project, monkeypatch):
+    with project.params() as params:
+        params["models"]["toy-han"].update(device="cuda", seeds=2, epochs=1)
+    workspace, on_card = Workspace.find(project.root), {}
+
+    def watched(method):
+        def call(model, argument):
+            result = method(model, argument)
+            on_card[step].append(next(model.network.parameters()).is_cuda)
+            return result
+
+        return call
+
+    for name in ("logits", "use_device"):
+        monkeypatch.setattr(HAN, name, watched(getattr(HAN, name)))
+    with pretend_cuda():
+        check.run(workspace)
+        for step in (training, evaluate, promote):
+            on_card[step] = []
+            step.run(workspace, "toy-han")
+        on_card[step := pyfunc] = []
+        pyfunc._load_pyfunc(workspace.model("toy-han")).predict(pandas.DataFrame({"text": ["환불"]}))
+    assert [set(each) for each in on_card.values()] == [{True}] * 4
+    assert project.json("data/runs/toy-han/run.json")["params"]["device_used"] == "cuda"
+    assert ("cuda",) in project.sql("SELECT value FROM params WHERE key = 'device_used'")
 
 
 def test_the_pretend_card_refuses_mixed_devices():

@@ -3,7 +3,6 @@
 import math
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
-from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
@@ -26,6 +25,7 @@ from pipeline.runtime.ensemble import in_columns
 from pipeline.text.documents import Documents, Tokens
 from pipeline.training.folds import FOLDS, make_folds
 from pipeline.training.model import FitContext
+from pipeline.training.placement import training_device
 
 _HAN_SUBWORDS = {"ko": {"syllable_ngrams": (1, 4), "jamo_ngrams": (3, 5)}, "en": {}}
 
@@ -91,7 +91,7 @@ class Best(Classifier[BestSettings], BestScorer):
             sum(map(len, unlabelled.texts)),
             len(self.labels),
             cores(),
-            _has_gpu(self.settings.device),
+            training_device(vars(self.settings)).startswith("cuda"),
         )
         budget = 60 * self.settings.minutes
         deadline, planned = monotonic() + budget, 0.0
@@ -207,11 +207,3 @@ def _fold_copies(model: Classifier, labelled: Documents, context: FitContext) ->
         logits.append(np.maximum(in_columns(own, copy.labels, model.labels), own.min()))
         parts.append(held_out)
     return HeldOutLogits(reduce(Documents.joined, parts), np.concatenate(logits))
-
-
-def _has_gpu(device: str) -> bool:
-    if device == "cpu" or metadata.version("torch").endswith("+cpu"):  # which saves importing it
-        return False
-    from pipeline.base.device import choose_device
-
-    return choose_device(device).type == "cuda"
