@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Opened = TypeVar("Opened")
 _RETRIES = 3
+_ITEMS_PER_GPU_TASK = 100  # enough to pay for starting a worker and loading a model
 _opened: dict[str, Any] = {}  # in a worker: the one thing that its tasks work with
 
 
@@ -25,12 +27,12 @@ def _task(code: str, function: Callable[..., R], *arguments: Any) -> R:
 
 
 def _with_opened(
-    parcel: Parcel, opener: Callable[[Path], Opened], work: Callable[[Opened, T], R], item: T
-) -> R:
+    parcel: Parcel, opener: Callable[[Path], Opened], work: Callable[[Opened, T], R], items: list[T]
+) -> list[R]:
     if parcel.key not in _opened:
         _opened.clear()
         _opened[parcel.key] = opener(parcel.unpack())
-    return work(_opened[parcel.key], item)
+    return [work(_opened[parcel.key], item) for item in items]
 
 
 class Pool:
@@ -40,7 +42,9 @@ class Pool:
         import ray
 
         self.settings = settings
-        self._remote = ray.remote(_task)
+        self._cpu_task = ray.remote(_task)
+        # A process keeps the card that it first used, whichever Ray assigns next, so it runs one task only.
+        self._gpu_task = ray.remote(num_gpus=1, max_calls=1)(_task)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         self.room = sum(int(node.get("CPU", 0)) // settings.cores for node in nodes)
         self.gpus = sum(int(node.get("GPU", 0)) for node in nodes)
@@ -58,11 +62,8 @@ class Pool:
         With `gpu`, the task has a GPU to itself, if the cluster has any. With `again`, it is retried when its
         worker dies.
         """
-        task = self._remote.options(
-            num_cpus=self.settings.cores,
-            num_gpus=1 if gpu and self.gpus else 0,
-            max_retries=_RETRIES if again else 0,
-        )
+        function_on_ray = self._gpu_task if gpu and self.gpus else self._cpu_task
+        task = function_on_ray.options(num_cpus=self.settings.cores, max_retries=_RETRIES if again else 0)
         return task.remote(package_fingerprint(), function, *arguments)
 
     def result(self, handle: Any) -> Any:
@@ -96,12 +97,15 @@ class Pool:
     ) -> Iterator[R]:
         """`work(opener(folder), item)` for each item, in order. Each worker opens the parcel's folder once.
 
-        Only a few items for each worker are under way at a time, so memory stays flat.
+        Only a few tasks for each worker are under way at a time, so memory stays flat.
         """
+        on_gpus = gpu and self.gpus > 0
+        most_running = self.settings.workers or 2 * (self.gpus if on_gpus else self.room)
+        waiting = iter(items)
         running: deque[Any] = deque()
-        for item in items:
-            running.append(self.submit(_with_opened, parcel, opener, work, item, gpu=gpu))
-            if len(running) >= (self.settings.workers or 2 * self.room):
-                yield self.result(running.popleft())
+        while share := list(islice(waiting, _ITEMS_PER_GPU_TASK if on_gpus else 1)):
+            running.append(self.submit(_with_opened, parcel, opener, work, share, gpu=gpu))
+            if len(running) >= most_running:
+                yield from self.result(running.popleft())
         while running:
-            yield self.result(running.popleft())
+            yield from self.result(running.popleft())

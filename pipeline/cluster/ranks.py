@@ -67,10 +67,15 @@ def fit_together(
     pool: Pool, model: Model, train: Documents, validation: Documents, context: FitContext
 ) -> None:
     """`model.fit`, data-parallel if the cluster has several ranks. The model must use the shared trainer."""
-    on_gpus = choose_device(model.settings.device).type == "cuda"
-    size = pool.settings.ranks or (max(pool.gpus, 1) if on_gpus else 1)
+    device = choose_device(model.settings.device)
+    on_gpus = device.type == "cuda"
+    size = pool.settings.ranks or (max(pool.gpus, 1) if on_gpus and device.index is None else 1)
     if size == 1:
         return model.fit(train, validation, context)
+    if device.index is not None:
+        raise MunseoError(
+            f"`device: {device}` is one card, and `cluster.ranks` is {size}.", "Set `device: cuda`."
+        )
     if size > (room := pool.gpus if on_gpus else pool.room + 1):
         raise MunseoError(f"`cluster.ranks` is {size}, but the cluster has room for {room}.", "Lower it.")
     # Ray shows each of the others one GPU, or none.

@@ -14,8 +14,10 @@ from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.cluster.parcel import Parcel
 from pipeline.metrics.drift import DriftWatch
+from pipeline.runtime.ensemble import EnsembleScorer
 from pipeline.runtime.model import BATCH, TrainedModel
 from pipeline.runtime.prediction import Prediction
+from pipeline.runtime.predictor import Predictor
 
 if TYPE_CHECKING:  # piped lines need neither the readers nor a cluster
     from pipeline.cluster.pool import Pool
@@ -84,6 +86,13 @@ class _Answerer:
         )
 
 
+def _has_network(model: Predictor) -> bool:
+    """Whether a GPU is of any use to it."""
+    if isinstance(model, EnsembleScorer):
+        return any(_has_network(member.model) for member in model.members)
+    return type(model).use_device is not Predictor.use_device
+
+
 def answer_rows(
     model: TrainedModel,
     rows: Iterable["Row | Line"],
@@ -104,7 +113,8 @@ def answer_rows(
     results: Iterator[_Answered] = map(here.answer, batches)
     if pool:
         opener = partial(_Answerer.open, device, model.precision)
-        results = pool.map(Parcel(model.folder), opener, _Answerer.answer, batches, gpu=device != "cpu")
+        gpu = device != "cpu" and _has_network(model.model)
+        results = pool.map(Parcel(model.folder), opener, _Answerer.answer, batches, gpu=gpu)
     empty = 0
     with progress("Predicting", shown=not one_by_one) as advance:
         for result in results:

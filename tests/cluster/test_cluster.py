@@ -49,7 +49,8 @@ with connected(ClusterSettings(address="local")):
     from ray._private.node import Node
     from ray._private.parameter import RayParams
     address = ray.get_runtime_context().gcs_address
-    second = RayParams(gcs_address=address, num_cpus=1, object_store_memory=2**28, min_worker_port=0, max_worker_port=0)
+    ports = {"min_worker_port": 0, "max_worker_port": 0}
+    second = RayParams(gcs_address=address, num_cpus=1, num_gpus=2, object_store_memory=2**28, **ports)
     node = Node(second, head=False)
     while len(ray.nodes()) < 2:
         time.sleep(0.1)
@@ -81,7 +82,7 @@ def test_two_nodes_give_one_process_results_and_redo_a_killed_workers_share(pool
     assert list(answer_rows(trained, rows, pool=pool)) == list(answer_rows(trained, rows))
 
     problem = Problem("han", NO_DROPOUT, TRAIN, VALIDATION, FitContext("ko"))
-    runner = OnCluster(problem, pool, gpu=True)
+    runner = OnCluster(problem, pool, gpu=False)
     for rate in (0.001, 0.03):
         runner.start(rate, {"learning_rate": rate}, [], 999)
     for rate, outcome in (runner.wait(), runner.wait()):
@@ -119,6 +120,14 @@ def check_tasks(pool, tmp_path):
     assert (tmp_path / "killed").exists()
     with pytest.raises(MunseoError, match=r"^A mistake\. Mend it\.$"):
         list(pool.map(parcel, Path, work, [-1]))
+
+    # Ray counts the cards that it is told of, though there are none.
+    first, second = (pool.result(pool.submit(os.getpid, gpu=True)) for _ in range(2))
+    assert first != second
+    shown = list(
+        pool.map(parcel, Path, lambda _, i: (i, os.environ["CUDA_VISIBLE_DEVICES"]), range(50), gpu=True)
+    )
+    assert shown == [(i, shown[0][1]) for i in range(50)]
 
 
 def check_ranks(pool, tmp_path):
