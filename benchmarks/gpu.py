@@ -1,4 +1,4 @@
-"""Every model on a GPU: its training throughput, and how closely its answers agree with the CPU's.
+"""Every torch model on a GPU: its training throughput, and how closely its answers agree with the CPU's.
 
 Each model trains for a few epochs on the GPU, is saved and loaded, and answers the test set on both devices.
 """
@@ -22,6 +22,7 @@ from pipeline.models import MODELS, model_class
 from pipeline.training.model import FitContext
 
 _TITLE_DOCUMENTS = (3000, 100, 200)
+_SHORT = {"epochs": 3, "fine_tune_epochs": 3, "minutes": 2}
 
 
 def measure(name: str, options: argparse.Namespace, scratch: Path) -> list[str]:
@@ -38,11 +39,15 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> list[str]:
     if MODELS[name].features == "graph":
         (features := scratch / "graph").mkdir()
         build_graph(folder / "documents.parquet", GraphSettings(), "en", Locator(WORK, WORK), features)
-    settings = kind.settings_class.parse(
-        {"device": options.device, **({} if features else {"epochs": 3})}, name
-    )
+    given = {"device": options.device, **({} if features else _SHORT)}
+    if options.encoder:
+        given["encoder"] = options.encoder
+    fields = kind.settings_class.model_fields
+    settings = kind.settings_class.parse({key: value for key, value in given.items() if key in fields}, name)
     model, curve = kind(settings), list[dict[str, float]]()
+    began = time.perf_counter()
     model.fit(train, validation, FitContext(language(folder), features, report=curve.append))
+    fit_seconds = time.perf_counter() - began
     model.save(scratch)
     answers: dict[str, list[Any]] = {}
     speeds = []
@@ -56,13 +61,23 @@ def measure(name: str, options: argparse.Namespace, scratch: Path) -> list[str]:
     pairs = list(zip(answers[options.device], answers["cpu"], strict=True))
     same = np.mean([a[target] == b[target] for a, b in pairs])
     gaps = [abs(score - b["scores"][label]) for a, b in pairs for label, score in a.get("scores", {}).items()]
-    epoch = np.median([row["epoch_seconds"] for row in curve[1:] if "epoch_seconds" in row])
-    return [name, f"{len(train) / epoch:,.0f}", *speeds, f"{same:.2%}", f"{max(gaps):.0e}" if gaps else "–"]
+    epochs = [row["epoch_seconds"] for row in curve if "epoch_seconds" in row][1:]  # the first one warms up
+    throughput = f"{len(train) / np.median(epochs):,.0f}" if epochs else "–"
+    return [
+        name,
+        f"{fit_seconds:.0f}",
+        throughput,
+        *speeds,
+        f"{same:.2%}",
+        f"{max(gaps):.0e}" if gaps else "–",
+    ]
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("models", nargs="*", default=[name for name in MODELS if name != "linear"])
+    on_torch = [name for name in MODELS if "device" in model_class(name).settings_class.model_fields]
+    parser.add_argument("models", nargs="*", default=on_torch)
+    parser.add_argument("--encoder", help="a name or folder, in place of each model's default encoder")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--documents", type=int, help="a quick trial on about this many of each split")
     options = parser.parse_args()
@@ -77,6 +92,7 @@ def main() -> None:
 
     header = [
         "Model",
+        "Fitting, seconds",
         "Training, documents/s",
         "Predicting",
         "Predicting on the CPU",
