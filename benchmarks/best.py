@@ -5,7 +5,6 @@ The one with the least validation loss is chosen. Only that one is scored on tes
 
 import argparse
 import time
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from benchmarks.corpora import language, splits
 from benchmarks.measure import print_table
 from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
 from pipeline.metrics.classification import accuracy_interval
+from pipeline.runtime.record import HeldOut
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
 
@@ -37,17 +37,12 @@ CANDIDATES = {
 }
 
 
-def remembering(model: Any) -> Any:
-    """The validation documents are asked about four times, which takes an encoder minutes."""
-    compute, known = model.logits, {}
-
-    def logits(documents: Documents) -> np.ndarray:
-        if (key := tuple(documents.texts)) not in known:
-            known[key] = compute(documents)
-        return known[key]
-
-    model.logits = logits
-    return model
+def member_of(run: str, validation: Documents, options: argparse.Namespace) -> TrainedMember:
+    """With its predictions for the validation documents, which take an encoder minutes."""
+    model = trained(run, 0, options)
+    truth = [cell or "" for cell in validation.labels]
+    held_out = HeldOut("validation", validation.keys, truth, model.predict(validation))
+    return TrainedMember(run.partition(" ")[2], run.split()[1], model, held_out=held_out)
 
 
 def compare(name: str, options: argparse.Namespace) -> list[str]:
@@ -55,22 +50,21 @@ def compare(name: str, options: argparse.Namespace) -> list[str]:
     runs = [f"{name} {candidate}" for candidate in CANDIDATES[name]]
     train_all(runs, options)
     train, validation, test = splits(folder := corpus(name, options))
-    members = [
-        TrainedMember(run.partition(" ")[2], run.split()[1], remembering(trained(run, 0, options)))
-        for run in runs
-    ]
+    members = [member_of(run, validation, options) for run in runs]
     seconds = {member.name: result_of(run, 0)["seconds"] for member, run in zip(members, runs, strict=True)}
     ensemble, began = Ensemble(EnsembleSettings()), time.process_time()
     ensemble.members = members
     ensemble.fit(train, validation, FitContext(language(folder)))
     seconds["ensemble"] = sum(seconds.values()) + time.process_time() - began
 
-    models: dict[str, Any] = {**{member.name: member.model for member in members}, "ensemble": ensemble}
+    together = TrainedMember("ensemble", "ensemble", ensemble, held_out=ensemble.held_out)
+    models = {member.name: member.model for member in [*members, together]}
+    known = validation.take(ensemble.with_known_labels(validation))
     scores = {
-        key: model.validation_metrics(
-            model.decisions.calibrated(model.logits(validation)), model.targets(validation)
+        member.name: ensemble.validation_metrics(
+            member.held_out_log_probs(known, ensemble.labels), ensemble.targets(known)
         )
-        for key, model in models.items()
+        for member in [*members, together]
     }
     weights = {key: f"{share:.2f}" for key, share in ensemble.shares().items()}
     print_table(
@@ -93,9 +87,8 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=list(CANDIDATES))
     options = parser.parse_args()
     rows = [compare(name, options) for name in options.sets]
-    print_table(
-        ["Set", "Chosen", "Training, minutes", *["Test accuracy", "95% interval"] * options.test], rows
-    )
+    tested = ["Test accuracy", "95% interval"] if options.test else []
+    print_table(["Set", "Chosen", "Training, minutes", *tested], rows)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from munseo.training import train_folder
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_folder
 from pipeline.runtime.model import TrainedModel
-from pipeline.text.labels import join_labels
+from pipeline.text.labels import in_label_order, join_labels
 from pipeline.text.normalize import Language, guess_language
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
@@ -108,8 +108,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _in_class_order(self, table: np.ndarray) -> np.ndarray:
         """A class that the model never trained on gets zeros."""
-        column = {label: i for i, label in enumerate(self.model_.model.labels)}
-        return np.pad(table, [(0, 0), (0, 1)])[:, [column.get(str(name), -1) for name in self.classes_]]
+        return in_label_order(table, self.model_.model.labels, [str(name) for name in self.classes_])
 
     def save(self, folder: str | Path) -> None:
         """Write a model's folder, which `munseo.load`, `munseo predict`, `serve` and `package` take."""

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.base.arrays import unit
 from pipeline.classify.losses import label_loss
 from pipeline.pretrained.encoders import speed_up
-from pipeline.runtime.kernel_head import unit
 from pipeline.text.documents import Documents
 from pipeline.training.batches import make_batches
 from pipeline.training.model import FitContext

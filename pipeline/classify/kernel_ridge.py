@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.classify.base import Classifier, ClassifierSettings, HeldOutLogits
-from pipeline.runtime.kernel_head import KernelHead, VectorScorer, kernel, unit
+from pipeline.runtime.kernel_head import KernelHead, VectorScorer, kernel
 from pipeline.text.documents import Documents
 from pipeline.training.folds import CURVE_SHARES, FOLDS, Folds
 from pipeline.training.model import FitContext

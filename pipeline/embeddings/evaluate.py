@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
+from pipeline.base.arrays import unit
 from pipeline.base.console import log
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
 from pipeline.embeddings.base import Method
 from pipeline.embeddings.questions import read_analogies, read_labelled, read_pairs
-from pipeline.embeddings.vectors import Vectors, unit
+from pipeline.embeddings.vectors import Vectors
 
 FORMAT = 1
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError, suggest
-from pipeline.embeddings.vectors import Vectors, unit
+from pipeline.embeddings.vectors import Vectors
 
 _WORDS_AT_ONCE = 65_536
 

@@ -125,8 +125,3 @@ def _map_arrays(path: Path) -> dict[str, np.ndarray]:
         for name, at in json.loads(raw[8:start].tobytes()).items()
         if name != "__metadata__"
     }
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1. A zero row stays zero, so its cosine with anything is 0."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-30)

@@ -58,6 +58,11 @@ def monitored(monitor: str, truth: np.ndarray, predicted: np.ndarray) -> float:
     return MONITORS[monitor](truth, predicted)
 
 
+def standard_error(share: float, count: int) -> float:
+    """The standard error of a share of `count` rows, such as an accuracy."""
+    return (share * (1 - share) / count) ** 0.5
+
+
 def wilson_interval(right: Any, count: Any, z: float = 1.959964) -> tuple[Any, Any]:
     """Wilson's interval of the share `right / count`, by default 95%. Takes numbers or arrays."""
     middle = right + z**2 / 2

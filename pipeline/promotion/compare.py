@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.promotion.marks import Marks, standard_error
+from pipeline.promotion.marks import Marks, cautious_error
 
 _MOST_TOLERANCE = 0.03
 _PATIENCE = (
@@ -60,7 +60,7 @@ def selection_luck(tried: Sequence[float], rows: int) -> float:
     if not tried:
         return 0.0
     best = max(tried)
-    return best - float(np.mean([score for score in tried if score >= best - standard_error(best, rows)]))
+    return best - float(np.mean([score for score in tried if score >= best - cautious_error(best, rows)]))
 
 
 def _compare_apart(ours: Marks, theirs: Marks, shared: int, least: int) -> Comparison:

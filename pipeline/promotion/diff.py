@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pipeline.metrics.classification import standard_error
 from pipeline.runtime.record import DataRows
 from pipeline.text.labels import join_labels, split_labels
 
@@ -51,7 +52,7 @@ class DataDiff:
         sizes = [sum(side.values()) for side in self.classes]
         for label in sorted(self.classes[0].keys() & self.classes[1].keys()):
             before, now = (side[label] / size for side, size in zip(self.classes, sizes, strict=True))
-            if abs(now - before) > max(_SHIFT, _SHIFT_Z * (before * (1 - before) / sizes[1]) ** 0.5):
+            if abs(now - before) > max(_SHIFT, _SHIFT_Z * standard_error(before, sizes[1])):
                 shifted[label] = before, now
         return shifted
 

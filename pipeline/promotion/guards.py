@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pipeline.promotion.diff import DataDiff, some_of
-from pipeline.promotion.marks import Answers, standard_error
+from pipeline.promotion.marks import Answers, cautious_error
 
 _SHRINKAGE, _CLASS_SHRINKAGE = 0.2, 0.5
 _FEW_ROWS = 20  # so few may come and go in the ordinary course of things
@@ -71,7 +71,7 @@ def below_record(
         count = len(answers.rows)
         if count < _FEW_ROWS:
             return False
-        return answers.score() < min(_FAR_BELOW * promise, promise - 4 * standard_error(promise, count))
+        return answers.score() < min(_FAR_BELOW * promise, promise - 4 * cautious_error(promise, count))
 
     if len(champion.rows) < _FEW_ROWS:
         return
@@ -89,7 +89,7 @@ def below_record(
 
 
 def titles_below_record(score: float, record: float | None, count: int) -> Iterator[str]:
-    if record and count >= _FEW_ROWS and score < min(record / 2, record - 2 * standard_error(record, count)):
+    if record and count >= _FEW_ROWS and score < min(record / 2, record - 2 * cautious_error(record, count)):
         yield far_below(score, record, "today's titles")
 
 
@@ -103,7 +103,7 @@ def no_skill(challenger: Answers) -> Iterator[str]:
     if count < _FEW_ROWS or skill(challenger) > 3:
         return
     score, commonest = challenger.score(), challenger.commonest()
-    if score <= commonest + 2 * standard_error(commonest, count):
+    if score <= commonest + 2 * cautious_error(commonest, count):
         yield f"The challenger scores {score:.2f}, no better than the commonest class at {commonest:.2f}."
 
 
@@ -112,4 +112,4 @@ def skill(answers: Answers) -> float:
     if not len(answers.rows):
         return 0.0
     chance = answers.by_chance()
-    return (answers.score() - chance) / standard_error(chance, len(answers.rows))
+    return (answers.score() - chance) / cautious_error(chance, len(answers.rows))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.metrics.classification import standard_error
 from pipeline.runtime.decisions import most_probable
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.labels import indicators
@@ -110,7 +111,6 @@ class Answers:
         return float(2 * truth.max() / (truth.sum() + 1))
 
 
-def standard_error(share: float, count: int) -> float:
-    """Of a share of so many rows. A share near 0 or 1 gets no credit for seeming certain."""
-    share = min(max(share, 0.1), 0.9)
-    return (share * (1 - share) / max(count, 1)) ** 0.5
+def cautious_error(share: float, count: int) -> float:
+    """The standard error of a share, where one near 0 or 1 gets no credit for seeming certain."""
+    return standard_error(min(max(share, 0.1), 0.9), max(count, 1))

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.base.console import log
 from pipeline.review.advisor import Advisor
 from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.review.item import Item, likeliest, without_typos
 from pipeline.review.ranking import herding_order, nearest_cosine, uncertainty
-from pipeline.runtime.kernel_head import unit
 from pipeline.runtime.ngrams import BUCKETS, Ngrams
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes

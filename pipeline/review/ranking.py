@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.runtime.decisions import most_probable
-from pipeline.runtime.kernel_head import unit
 
 _ODDS = 3
 """A label is doubted if the model finds another answer this many times as probable."""

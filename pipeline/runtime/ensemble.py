@@ -9,17 +9,14 @@ from pipeline.base.files import read_json, write_json
 from pipeline.runtime.predictor import open_predictor
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
+from pipeline.text.labels import in_label_order
 
 _UNSEEN = -12.0  # the log-probability of a label that a member's training documents lacked
 
 
 def in_columns(log_probs: np.ndarray, own: list[str], wanted: list[str]) -> np.ndarray:
-    """Rearrange the columns of `log_probs`, which are the labels `own`, as the labels `wanted`."""
-    if own == wanted:
-        return log_probs
-    column = {label: i for i, label in enumerate(own)}
-    padded = np.column_stack([log_probs, np.full(len(log_probs), _UNSEEN)])
-    return padded[:, [column.get(label, -1) for label in wanted]]
+    """Log-probabilities of the labels `own`, as those of the labels `wanted`."""
+    return in_label_order(log_probs, own, wanted, _UNSEEN)
 
 
 @dataclass(frozen=True)

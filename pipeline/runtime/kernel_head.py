@@ -7,15 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 
 _ROWS_AT_ONCE = 1024
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1. A zero row stays zero."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 def kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:

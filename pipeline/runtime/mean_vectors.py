@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.embeddings.vectors import Vectors
-from pipeline.runtime.kernel_head import KernelHead, VectorScorer, unit
+from pipeline.runtime.kernel_head import KernelHead, VectorScorer
 from pipeline.runtime.linear import sum_runs
 from pipeline.text.documents import Documents, Tokens
 

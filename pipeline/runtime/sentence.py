@@ -6,8 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
+from pipeline.base.arrays import unit
 from pipeline.base.files import read_json
-from pipeline.runtime.kernel_head import KernelHead, VectorScorer, unit
+from pipeline.runtime.kernel_head import KernelHead, VectorScorer
 from pipeline.text.documents import Documents, offsets
 
 # Named, not imported: one needs torch, and the other ONNX Runtime.

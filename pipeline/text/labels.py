@@ -34,3 +34,17 @@ def indicators(cells: Iterable[str | None], labels: Sequence[str]) -> np.ndarray
     for row, cell in enumerate(cells):
         table[row, [index[label] for label in split_labels(cell) if label in index]] = True
     return table
+
+
+def in_label_order(
+    table: np.ndarray, own: Sequence[str], wanted: Sequence[str], missing: float = 0
+) -> np.ndarray:
+    """Rearrange a table's columns, which are the labels `own`, as the labels `wanted`.
+
+    A label that it lacks gets the value `missing`.
+    """
+    if own == wanted:
+        return table
+    column = {label: i for i, label in enumerate(own)}
+    padded = np.pad(table, [(0, 0), (0, 1)], constant_values=missing)
+    return padded[:, [column.get(label, -1) for label in wanted]]

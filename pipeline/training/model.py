@@ -13,6 +13,7 @@ from pipeline.base.errors import suggest
 from pipeline.base.settings import Settings
 from pipeline.runtime.predictor import Predictor
 from pipeline.text.documents import Documents
+from pipeline.text.labels import in_label_order
 from pipeline.text.normalize import Language
 
 
@@ -65,8 +66,7 @@ class SoftTargets:
 
     def for_labels(self, labels: list[str]) -> np.ndarray:
         """The probabilities of `labels`, [documents, labels]. One that the teacher lacks gets 0."""
-        column = {label: i for i, label in enumerate(self.labels)}
-        return np.pad(self.scores, [(0, 0), (0, 1)])[:, [column.get(label, -1) for label in labels]]
+        return in_label_order(self.scores, self.labels, labels)
 
 
 def no_documents() -> Documents:

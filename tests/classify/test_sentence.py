@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 from safetensors.numpy import load_file, save_file
 from sklearn.kernel_ridge import KernelRidge
 
+from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError
 from pipeline.classify import kernel_ridge
 from pipeline.classify.kernel_ridge import Examples, fit_head
 from pipeline.classify.sentence import name_as_words
 from pipeline.models import model_class
 from pipeline.pretrained.sentence import SentenceEncoder
-from pipeline.runtime.kernel_head import unit
 from pipeline.runtime.sentence import SentenceScorer, split_into_pieces
 from pipeline.training.model import FitContext
 from tests import toy

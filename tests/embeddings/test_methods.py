@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError
 from pipeline.embeddings import vectors as stored
 from pipeline.embeddings.methods import METHODS, method_class
 from pipeline.embeddings.neighbours import nearest
-from pipeline.embeddings.vectors import FILE, Vectors, unit
+from pipeline.embeddings.vectors import FILE, Vectors
 from pipeline.text.documents import Tokens
 from tests.embeddings.corpora import TOPICS, build, topic_tokens
 

@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError
 from pipeline.review import label_queue
 from pipeline.review.ranking import doubt_labels, herding_order, uncertainty
 from pipeline.review.start import model_named, start_session
-from pipeline.runtime.kernel_head import unit
 from pipeline.training import folds
 from tests import toy
 from tests.corpus.support import sentences

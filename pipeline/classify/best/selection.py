@@ -1,11 +1,21 @@
 """Which candidates to combine, judged by their held-out predictions."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pipeline.classify.criteria import Criterion
 from pipeline.classify.ensemble import fit_weights
+from pipeline.metrics.classification import standard_error
 
 _LEAST_GAIN = 0.01  # of the loss. A member makes every prediction slower, so it must earn its place
+
+
+class _Combination(NamedTuple):
+    members: list[int]
+    weights: np.ndarray
+    loss: float
+    score: float
 
 
 def select(log_probs: np.ndarray, targets: np.ndarray, criterion: Criterion, monitor: str) -> np.ndarray:
@@ -15,27 +25,19 @@ def select(log_probs: np.ndarray, targets: np.ndarray, criterion: Criterion, mon
     as one does. If the combination then scores lower, by more than half a standard error, the first is kept alone.
     """
 
-    def weights_of(chosen: list[int]) -> np.ndarray:
+    def combine(members: list[int]) -> _Combination:
         weights = np.zeros(len(log_probs))
-        weights[chosen] = fit_weights(log_probs[chosen], targets, criterion) if len(chosen) > 1 else 1
-        return weights
+        weights[members] = fit_weights(log_probs[members], targets, criterion) if len(members) > 1 else 1
+        logits = np.tensordot(weights, log_probs, 1)
+        score = criterion.validation_score(logits, targets, monitor)
+        return _Combination(members, weights, criterion.loss(logits, targets)[0], score)
 
-    def loss(chosen: list[int]) -> float:
-        return criterion.loss(np.tensordot(weights_of(chosen), log_probs, 1), targets)[0]
-
-    def score(chosen: list[int]) -> float:
-        return criterion.validation_score(np.tensordot(weights_of(chosen), log_probs, 1), targets, monitor)
-
-    kept = [max(range(len(log_probs)), key=lambda i: (score([i]), -loss([i])))]
-    while others := [i for i in range(len(log_probs)) if i not in kept]:
-        losses = {i: loss([*kept, i]) for i in others}
-        best = min(losses, key=losses.__getitem__)
-        if losses[best] > (1 - _LEAST_GAIN) * loss(kept):
+    candidates = range(len(log_probs))
+    kept = alone = max((combine([i]) for i in candidates), key=lambda each: (each.score, -each.loss))
+    while larger := [combine([*kept.members, i]) for i in candidates if i not in kept.members]:
+        best = min(larger, key=lambda each: each.loss)
+        if best.loss > (1 - _LEAST_GAIN) * kept.loss:
             break
-        kept.append(best)
-    clearly_worse = score(kept) < score(kept[:1]) - _standard_error(score(kept[:1]), len(targets)) / 2
-    return weights_of(kept[:1] if clearly_worse else kept)
-
-
-def _standard_error(score: float, documents: int) -> float:
-    return (score * (1 - score) / documents) ** 0.5
+        kept = best
+    clearly_worse = kept.score < alone.score - standard_error(alone.score, len(targets)) / 2
+    return alone.weights if clearly_worse else kept.weights

@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.classify.criteria import Criterion
 from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
+from pipeline.metrics.classification import standard_error
 from pipeline.runtime.linear import as_logits
 from pipeline.training.folds import CURVE_SHARES, FOLDS, Folds
 
@@ -38,7 +39,7 @@ class Search:
         margins, targets = self._held_out(candidates)
         logits = [self._logits(each) for each in margins]
         scores = [self.criterion.validation_score(each, targets, self.monitor) for each in logits]
-        least = max(scores) - (max(scores) * (1 - max(scores)) / len(targets)) ** 0.5
+        least = max(scores) - standard_error(max(scores), len(targets))
         losses = [
             self.criterion.calibrated_loss(each, targets) if score >= least else np.inf
             for each, score in zip(logits, scores, strict=True)
