@@ -48,6 +48,10 @@ class RunRecord(StageRecord):
     fingerprint: str = ""
     """Of the data, features, settings and code."""
 
+    def validation_scores(self) -> list[float]:
+        """Of each epoch or candidate that has one."""
+        return [row["validation_score"] for row in self.curve if "validation_score" in row]
+
 
 class Result(StageRecord):
     name: str

@@ -13,6 +13,7 @@ from pipeline.cli import (
     review,
     serve,
     tune,
+    ui,
     upgrade,
     vectors,
 )
@@ -33,7 +34,15 @@ for command in (
         explain.explain,
         *serve.COMMANDS,
     ),
-    *(flow.flow, flow.schedule, *history.COMMANDS, vectors.neighbours, vectors.export, upgrade.upgrade),
+    *(
+        flow.flow,
+        flow.schedule,
+        ui.ui,
+        *history.COMMANDS,
+        vectors.neighbours,
+        vectors.export,
+        upgrade.upgrade,
+    ),
 ):
     app.command()(command)
 app.add_typer(ratings.app, name="ratings")

@@ -1,6 +1,5 @@
-"""`munseo results`, `ui`, `versions`, `promote`, `rollback` and `gc`."""
+"""`munseo results`, `versions`, `promote`, `rollback` and `gc`."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
@@ -30,30 +29,6 @@ def results() -> None:
     if not summary.exists():
         raise MunseoError("There are no results yet.", "Run `dvc repro`.")
     print_results(read_json(summary))
-
-
-def ui(
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 5000,
-    host: Annotated[
-        str, typer.Option(help="There is no authentication, so think before you widen this.")
-    ] = "127.0.0.1",
-) -> None:
-    """Open MLflow on this workspace's runs and models."""
-    from pipeline.base.children import child_process
-    from pipeline.base.ports import listen
-    from pipeline.tracking.journal import send_waiting
-    from pipeline.tracking.store import team_address, ui_command
-
-    send_waiting(Workspace.find())
-    if address := team_address():
-        log.info("This workspace logs to the server that MLFLOW_TRACKING_URI names. Open %s", address)
-        return
-    listen(host, port).close()
-    command = ui_command(Workspace.find(), host, port)
-    log.info("Starting MLflow at http://%s:%d (Ctrl-C stops it)", host, port)
-    # Its job runner, for features that Munseo doesn't use, would start several more processes.
-    with child_process(command, env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **os.environ}) as server:
-        raise typer.Exit(server.wait())
 
 
 def _registry(name: str) -> "Registry":
@@ -143,4 +118,4 @@ def gc(
         print("\n".join(collect_garbage(workspace, keep, dry_run)))
 
 
-COMMANDS = (results, ui, versions, promote, rollback, gc)
+COMMANDS = (results, versions, promote, rollback, gc)

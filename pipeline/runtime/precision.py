@@ -64,6 +64,11 @@ class PrecisionCurve:
         point = self.point(precision)
         return np.inf if point is None else self.thresholds[point]
 
+    def coverage(self, precision: float) -> float:
+        """The share of answers that need no review at this precision."""
+        point = self.point(precision)
+        return 0.0 if point is None else self.accepted[point] / self.rows
+
     def highest(self) -> float:
         """The highest precision that it can promise, rounded down."""
         return float(np.floor(self.promised().max(initial=0) * 1000) / 1000)

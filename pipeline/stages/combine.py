@@ -11,6 +11,7 @@ from pipeline.runtime.record import HeldOut
 from pipeline.stages import evaluate
 from pipeline.stages.fit import FitJob, fit_entry
 from pipeline.stages.inputs import Inputs
+from pipeline.tracking.provenance import code_params, data_params
 from pipeline.training.placement import predicting_device
 from pipeline.workspace.entries import EnsembleWiring
 from pipeline.workspace.layout import Workspace
@@ -26,7 +27,8 @@ def run(workspace: Workspace, name: str) -> None:
     model.members = [_member(workspace, member, predicting_device(device)) for member in wiring.members]
     hashes = read_json(workspace.gathered(name))
     params = {**wiring.model_dump(), **model.settings.model_dump(mode="json"), **device}
-    params |= {"model": ENSEMBLE, "dataset": dataset, "data_hash": hashes["documents"]}
+    params |= {"model": ENSEMBLE, "features_hash": digest(hashes["members"])}
+    params |= data_params(workspace, dataset) | code_params(workspace.checked("combine", name))
     entry = FitJob(
         name,
         ENSEMBLE,

@@ -10,9 +10,9 @@ from pipeline.records import EmbeddingResult
 from pipeline.report.vector_space import draw_vector_space, words_to_draw
 from pipeline.text.parquet import read_tokens
 from pipeline.text.processor import TextProcessor
+from pipeline.tracking.provenance import data_params
 from pipeline.tracking.runs import tracked
 from pipeline.workspace.entries import EmbeddingWiring
-from pipeline.workspace.fingerprint import content_hash
 from pipeline.workspace.layout import Workspace
 
 
@@ -25,7 +25,7 @@ def run(workspace: Workspace, name: str) -> None:
     )
     with tracked(workspace, name, wiring.dataset) as run:
         run.tags({"kind": "embedding", "model": wiring.method})
-        run.params({**wiring.model_dump(), **method.model_dump(), "data_hash": content_hash(documents)})
+        run.params({**wiring.model_dump(), **method.model_dump(), **data_params(workspace, wiring.dataset)})
         began = time.monotonic()
         with workspace.scratch() as scratch:
             vectors = method.build(

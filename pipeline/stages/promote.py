@@ -11,11 +11,12 @@ from pipeline.promotion.alerts import Alerts
 from pipeline.promotion.decision import Decision
 from pipeline.records import ModelResult, RunRecord
 from pipeline.runtime.folder import Manifest
-from pipeline.stages.run_log import log_result
+from pipeline.stages.run_log import held_out_score, log_result
 from pipeline.tracking.champion_copy import RegistryRecord, Version
 from pipeline.tracking.registry import CHAMPION, OVERRULED, ROLLED_BACK, Registry
-from pipeline.tracking.runs import tracked
+from pipeline.tracking.runs import Run, as_logged, tracked
 from pipeline.tracking.store import wait_for_store
+from pipeline.tracking.version_runs import RUN_NAME, model_link, run_name, settings_changes, stored_params
 from pipeline.training.placement import predicting_device
 from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import IN_FLOW
@@ -32,6 +33,7 @@ def run(workspace: Workspace, name: str) -> None:
         log_result(run, workspace.run_record(name), folder)
         if rules["experiment"] or not rules["promote"]:
             reason = "An experiment is not registered." if rules["promote"] else "Promotion is turned off."
+            run.tags({RUN_NAME: run_name(name, os.environ.get("DVC_EXP_NAME") or run.id[:7], result.caveat)})
             RegistryRecord.read(workspace.champion(name)).write(
                 workspace.champion(name)
             )  # DVC needs it there
@@ -40,16 +42,22 @@ def run(workspace: Workspace, name: str) -> None:
         Manifest.read(workspace.model(name)).verify(workspace.model(name))
         champion = registry.aliases().get(CHAMPION)
         version = registry.version(registry.register(workspace.model(name), run.id))
-        tried = _validation_scores(workspace, name)
+        training = RunRecord.read(workspace.run_record(name) / "run.json")
+        tried = training.validation_scores()
         if champion is None:
             decision = Decision(True, "It is the first version.")
+        elif standing := _standing(version, champion):
+            decision = standing
         else:
-            decision = _standing(version, champion) or _challenge(
-                registry, version.version, champion, rules["promotion_documents"], tried
-            )
-        registry.record(version.version, **decision.tags(), validation_score=max(tried, default=None))
-        run.tags({"promotion": decision.tags()["promotion"], "version": version.version})
-        run.tags({"changes": " ".join(decision.changes)} if decision.changes else {})
+            decision = _challenge(registry, version.version, champion, rules["promotion_documents"], tried)
+            changes = _settings_changes(registry, champion, training) + decision.changes
+            decision = replace(decision, changes=changes)
+        scores = {
+            "validation_score": max(tried, default=None),
+            "held_out_score": held_out_score(result, training),
+        }
+        registry.record(version.version, **decision.tags(), **scores)
+        _describe_run(run, result, version, decision)
         if decision.promoted and champion != version.version:
             champion = version.version
             registry.set_champion(champion)
@@ -112,9 +120,22 @@ def _challenge(
     return replace(decision, changes=decision.changes + notes)
 
 
-def _validation_scores(workspace: Workspace, name: str) -> list[float]:
-    curve = RunRecord.read(workspace.run_record(name) / "run.json").curve
-    return [row["validation_score"] for row in curve if "validation_score" in row]
+def _settings_changes(registry: Registry, champion: int, training: RunRecord) -> list[str]:
+    """How the challenger's settings and code differ from the champion's."""
+    before = stored_params(registry.workspace, registry.version(champion))
+    return settings_changes(before, as_logged(training.params))
+
+
+def _describe_run(run: Run, result: ModelResult, version: Version, decision: Decision) -> None:
+    """Name the run after its version, and put the decision beside its scores."""
+    run.tags({"promotion": decision.tags()["promotion"], "version": version.version})
+    if version.run != run.id:  # the training gave the very model that an earlier one had
+        run.tags({RUN_NAME: run_name(result.name, f"v{version.version} again", result.caveat)})
+        return
+    run.tags({RUN_NAME: run_name(result.name, f"v{version.version}", result.caveat), **model_link(run.id)})
+    run.tags({"reason": decision.reason})
+    if decision.changes:
+        run.tags({"changes": " ".join(decision.changes)})
 
 
 def _write(

@@ -7,6 +7,7 @@ from pipeline.cluster.settings import cluster_of
 from pipeline.models import model_class
 from pipeline.stages.fit import FitJob, fit_entry
 from pipeline.stages.inputs import Inputs
+from pipeline.tracking.provenance import code_params, data_params
 from pipeline.workspace.entries import ModelWiring
 from pipeline.workspace.fingerprint import content_hash, training_fingerprint
 from pipeline.workspace.layout import Workspace
@@ -22,8 +23,11 @@ def run(workspace: Workspace, name: str) -> None:
         **wiring.model_dump(),
         **settings.model_dump(mode="json"),
         "tokenizer": inputs.text.tokenizer_name,
-        "data_hash": content_hash(workspace.documents(wiring.dataset)),
+        **data_params(workspace, wiring.dataset),
+        **code_params(workspace.checked("train", name)),
     }
+    if inputs.features:
+        params["features_hash"] = content_hash(inputs.features)
     fingerprint = training_fingerprint(workspace, name)
     entry = FitJob(name, wiring.model, kind(settings), params, fingerprint, wiring.seeds, wiring.folds)
     with connected(cluster_of(workspace.params) if kind.data_parallel else None) as pool:

@@ -14,6 +14,7 @@ from pipeline.workspace.fingerprint import content_hash
 
 FORMAT = 1
 _RECORD = ".registry.json"  # hidden, so that it is no part of the model's hash
+_MOST_DELETED = 100
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class RegistryRecord:
     since: int = 0
     """When the champion was chosen, in nanoseconds. Of a record and a registry, the later choice holds."""
     versions: list[Version] = field(default_factory=list)
+    deleted: list[Version] = field(default_factory=list)
+    """Earlier versions that this registry doesn't have, as after `munseo gc`, for the report's history."""
 
     @classmethod
     def read(cls, folder: Path) -> "RegistryRecord":
@@ -50,7 +53,22 @@ class RegistryRecord:
             log.warning("%s is damaged, and is passed over.", folder / _RECORD)
             return cls()
         check_format(stored.get("format"), FORMAT, str(folder / _RECORD))
-        return cls(stored["champion"], stored["since"], [Version(**each) for each in stored["versions"]])
+        versions, deleted = (
+            [Version(**each) for each in stored.get(key, [])] for key in ("versions", "deleted")
+        )
+        return cls(stored["champion"], stored["since"], versions, deleted)
+
+    def history(self) -> list[Version]:
+        """Oldest first."""
+        return sorted([*self.deleted, *self.versions], key=lambda each: each.version)
+
+    def followed_by(self, champion: int, since: int, versions: list[Version]) -> "RegistryRecord":
+        """The record of the registry as it is today."""
+        numbers = {each.version for each in versions}
+        deleted = [
+            each for each in self.history() if each.version not in numbers and each.version < max(numbers)
+        ]
+        return RegistryRecord(champion, since, versions, deleted[-_MOST_DELETED:])
 
     def write(self, folder: Path, model: Path | None = None) -> None:
         """With `model`, its files replace those in the folder."""

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from pipeline.base.console import log
 from pipeline.base.files import digest
 from pipeline.tracking.database import Database
+from pipeline.tracking.dataset_input import log_dataset
 from pipeline.tracking.store import (
     StoreUnavailable,
     artifact_root,
@@ -137,6 +138,7 @@ class Journal:
             client.log_artifacts(run_id, str(self.files))
             shutil.rmtree(self.files)
         client.log_batch(run_id, params=[Param(*pair) for pair in params.items()])
+        log_dataset(client, run_id, params)
 
 
 def send_waiting(workspace: Workspace) -> None:

@@ -18,6 +18,7 @@ from pipeline.tracking.champion_copy import RegistryRecord, Version
 from pipeline.tracking.database import Database
 from pipeline.tracking.runs import tracked
 from pipeline.tracking.store import is_rejection, opened, team_store
+from pipeline.tracking.version_runs import tag_champion
 from pipeline.workspace.fingerprint import content_hash
 from pipeline.workspace.layout import Workspace
 
@@ -212,6 +213,7 @@ class Registry:
         with opened(self.workspace) as client:
             client.set_registered_model_alias(self.name, CHAMPION, str(version))
             client.set_registered_model_tag(self.name, _SINCE, str(since))
+        tag_champion(self.workspace, self.name, self.version(version).run)
 
     def share(self) -> None:
         """Bring models/NAME@champion up to date with the registry."""
@@ -230,7 +232,7 @@ class Registry:
         if not since or (since == earlier.since and champion != earlier.champion and model):
             self._set_alias(champion)  # it was chosen by an earlier release, or in MLflow's UI
             since = int(self._catalog.model()[1][_SINCE])
-        RegistryRecord(champion, since, self.versions()).write(folder, model)
+        earlier.followed_by(champion, since, self.versions()).write(folder, model)
 
     def _record_to_follow(self, aliases: dict[str, int], tags: dict[str, str]) -> RegistryRecord | None:
         """The record in models/NAME@champion, if it is ahead. A team's champion is chosen on its server only."""

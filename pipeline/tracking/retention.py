@@ -9,6 +9,7 @@ from pipeline.tracking.artifacts import files_in, local_path
 from pipeline.tracking.catalog import catalog_of
 from pipeline.tracking.champion_copy import Version
 from pipeline.tracking.registry import CHAMPION, Registry
+from pipeline.tracking.runs import runs_of
 from pipeline.tracking.store import opened
 from pipeline.workspace.layout import Workspace
 
@@ -105,7 +106,5 @@ def _runs_with_other_versions(workspace: Workspace, going: dict[str, list[int]])
 def _finished_runs(workspace: Workspace, entry: str) -> list[Any]:
     """The newest first."""
     with opened(workspace) as client:
-        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-        condition = f"tags.entry = '{entry}' and attributes.status = 'FINISHED'"
-        runs = client.search_runs(experiments, condition, max_results=50_000)
+        runs = runs_of(client, entry, "attributes.status = 'FINISHED'")
     return [run for run in runs if run.data.tags.get("kind") in ("model", "embedding")]

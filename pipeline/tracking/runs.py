@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline.base.console import log
 from pipeline.base.files import digest, write_text
@@ -18,6 +18,9 @@ from pipeline.tracking.journal import Journal
 from pipeline.tracking.store import StoreUnavailable, is_connected, run_link, team_store
 from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import promotion_follows
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 _SECONDS_BEFORE_OPENING = 30  # a shorter training is over before anyone could watch its curve
 _SECONDS_BETWEEN_SENDS = 2
@@ -28,6 +31,21 @@ def metric_key(text: str) -> str:
     """`text` as part of a metric's name. MLflow refuses most punctuation, so a hash keeps labels apart."""
     safe = re.sub(r"[^\w -]", "_", text)[:100].strip()
     return safe if safe == text else f"{safe}-{digest(text)[:4]}"
+
+
+def as_logged(params: Mapping[str, Any]) -> dict[str, str]:
+    """Parameters as MLflow stores them."""
+    return {key: str(value)[:500] for key, value in params.items()}
+
+
+def experiment_name(dataset: str) -> str:
+    return os.environ.get("MLFLOW_EXPERIMENT_NAME") or dataset
+
+
+def runs_of(client: "MlflowClient", entry: str, condition: str) -> list[Any]:
+    """An entry's runs that meet a condition, in any experiment, the newest first."""
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    return client.search_runs(experiments, f"tags.entry = '{entry}' and {condition}", max_results=50_000)
 
 
 class Run:
@@ -42,7 +60,7 @@ class Run:
         self._in_outage = False
 
     def params(self, params: Mapping[str, Any]) -> None:
-        self._journal.add(params={key: str(value)[:500] for key, value in params.items()})
+        self._journal.add(params=as_logged(params))
 
     def tags(self, tags: Mapping[str, Any]) -> None:
         self._journal.add(tags={key: str(value)[:5000] for key, value in tags.items()})
@@ -79,7 +97,7 @@ class Run:
 def tracked(workspace: Workspace, name: str, dataset: str, resume: str | None = None) -> Iterator[Run]:
     """A run that ends FINISHED or FAILED. `resume` goes on with an earlier run, if this store has it."""
     run_id = uuid.UUID(resume).hex if resume else uuid.uuid4().hex
-    experiment = os.environ.get("MLFLOW_EXPERIMENT_NAME") or dataset
+    experiment = experiment_name(dataset)
     tags = {"entry": name, "dataset": dataset, **_origin(workspace)}
     with Journal.begun(workspace, run_id, name=name, experiment=experiment, tags=tags) as journal:
         run = Run(journal, run_id)

@@ -34,7 +34,7 @@ def test_training_resumes_to_the_same_weights(project):
         in project.run("dvc", "repro", "--force", "--single-item", "train@toy-han").stderr
     )
     assert weights.read_bytes() == unbroken
-    statuses = project.sql("SELECT status FROM runs WHERE name = 'toy-han' ORDER BY start_time")
+    statuses = project.sql("SELECT status FROM runs WHERE name LIKE 'toy-han%' ORDER BY start_time")
     assert statuses == [("FINISHED",), ("KILLED",), ("FINISHED",)]
 
 

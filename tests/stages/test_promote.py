@@ -8,6 +8,7 @@ from tests import toy, webhook
 from tests.project import Project
 
 NAME, PROMOTION = "toy-linear", "reports/models/toy-linear/promotion.json"
+ALIASED = f"SELECT name FROM runs JOIN tags USING (run_uuid) WHERE key = 'alias' AND name LIKE '{NAME}%'"
 
 
 def champion(project):
@@ -66,6 +67,7 @@ def test_a_week_in_the_life_of_a_champion(project, tmp_path):
     project.run("munseo", "rollback", NAME)
     assert project.json("reports/summary.json")[0]["promotion"]["champion"] == champion(project) == 1
     assert "1 stays champion" in page(project)
+    assert project.sql(ALIASED) == [(f"{NAME} v1",)]
     assert "first champion" in project.run("munseo", "rollback", NAME, ok=False).stderr
 
     project.run("dvc", "remote", "add", "--default", "store", tmp_path / "remote")

@@ -10,7 +10,8 @@ import pipeline
 from tests import toy
 from tests.project import Project
 
-RUN = "SELECT run_uuid FROM runs WHERE name = ? ORDER BY start_time DESC LIMIT 1"
+RUN = """SELECT run_uuid FROM runs JOIN tags USING (run_uuid) WHERE key = 'entry' AND value = ?
+    ORDER BY start_time DESC LIMIT 1"""
 
 
 def logged(project, table, name):
@@ -39,7 +40,7 @@ def test_users_text_stays_text_in_pages(reproduced):
 
 def test_mlflow_has_a_run_per_entry(reproduced):
     assert sorted(reproduced.sql("SELECT name, status FROM runs")) == [
-        (name, "FINISHED") for name in ("toy-han", "toy-linear", "toy-word2vec")
+        (name, "FINISHED") for name in ("toy-han v1", "toy-linear v1", "toy-word2vec")
     ]
     metrics, params, tags = (
         logged(reproduced, table, "toy-han") for table in ("latest_metrics", "params", "tags")
@@ -112,6 +113,7 @@ def test_experiments_metrics_and_plots(project):
     difference = json.loads(project.run("dvc", "metrics", "diff", "--json", "HEAD", "trial").stdout)
     assert [Path(path).parent.name for path in difference] == ["toy-linear"]
     assert logged(project, "tags", "toy-linear")["dvc_experiment"] == "trial"
+    assert logged(project, "tags", "toy-linear")["mlflow.runName"] == "toy-linear trial"
     assert project.sql("SELECT count(*) FROM model_versions WHERE name = 'toy-linear'") == [(1,)]
     project.run("dvc", "plots", "show")
     page = (project.root / "dvc_plots" / "index.html").read_text(encoding="utf-8")

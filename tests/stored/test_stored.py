@@ -19,8 +19,11 @@ from pipeline.embeddings.vectors import Vectors
 from pipeline.graph.graph import Graph
 from pipeline.models import KINDS
 from pipeline.text.parquet import read_documents
+from pipeline.tracking.store import opened
+from pipeline.tracking.view import prepare_views
 from pipeline.tuning.space import Space
 from pipeline.tuning.study import Study
+from pipeline.workspace.layout import Workspace
 from tests import toy
 from tests.project import Project
 from tests.stored.make import TEXTS, TRAIN, WORDS
@@ -69,6 +72,17 @@ def test_a_crawl_store_gives_its_articles(stored, archive):
         exported.unlink()
     assert crawl(settings, Locator(root, root), root / "crawl", stored / "now.parquet")["total"] == 4
     assert pq.read_table(stored / "now.parquet") == pq.read_table(root / "articles.parquet")
+
+
+def test_a_releases_runs_gain_their_version_model_and_data_set(stored, tmp_path):
+    project = Project(stored / "format-1" / "workspace").copy(tmp_path / "copy")
+    for _ in range(2):
+        assert list(prepare_views(Workspace.find(project.root))) == ["toy"]
+    with opened(Workspace.find(project.root)) as client:
+        run = client.get_run(client.get_model_version("toy-linear", "1").run_id)
+    assert (run.info.run_name, run.data.tags["alias"]) == ("toy-linear v1", "champion")
+    assert json.loads(run.data.tags["mlflow.log-model.history"])[0]["artifact_path"] == "model"
+    assert [each.dataset.digest for each in run.inputs.dataset_inputs] == [run.data.params["data_hash"][:8]]
 
 
 def test_a_workspace_goes_on_as_it_is_and_gains_ensembles_by_an_upgrade(stored):

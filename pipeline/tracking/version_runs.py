@@ -1,0 +1,106 @@
+"""The run behind a registered version: its name, its link to the model, and how it differs from another."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from pipeline.tracking.artifacts import MODEL
+from pipeline.tracking.champion_copy import Version
+from pipeline.tracking.dataset_input import log_dataset
+from pipeline.tracking.runs import runs_of
+from pipeline.tracking.store import is_rejection, opened
+from pipeline.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+RUN_NAME = "mlflow.runName"
+_LOGGED_MODELS = "mlflow.log-model.history"
+_NOT_SETTINGS = ("rows.", "classes", "data.files", "data_hash", "features_hash", "code_hash")
+_MOST_LISTED = 8
+_LONGEST_VALUE = 60
+
+
+def run_name(entry: str, label: str | None, caveat: str | None) -> str:
+    """Such as `news-textgcn v3 (transductive)`."""
+    return " ".join(filter(None, [entry, label, caveat and f"({caveat})"]))
+
+
+def model_link(run_id: str) -> dict[str, str]:
+    """The tag without which MLflow's Models column doesn't look for a run's registered versions."""
+    model = {
+        "run_id": run_id,
+        "artifact_path": MODEL,
+        "flavors": {"python_function": {}},
+        "utc_time_created": datetime.now(UTC).isoformat(),
+    }
+    return {_LOGGED_MODELS: json.dumps([model])}
+
+
+def tag_champion(workspace: Workspace, entry: str, run_id: str) -> None:
+    """Move the tag `alias: champion` to this run. The table of runs doesn't show the registry's aliases."""
+    with _unless_gone(workspace) as client:
+        for run in runs_of(client, entry, "tags.alias = 'champion'"):
+            client.delete_tag(run.info.run_id, "alias")
+        client.set_tag(run_id, "alias", "champion")
+
+
+def complete_earlier_runs(workspace: Workspace, entry: str, versions: list[Version]) -> None:
+    """Give the runs of an earlier release their version's name, their model and their data set."""
+    with opened(workspace) as client:
+        from mlflow.entities import RunTag
+
+        numbers = {each.run: each.version for each in versions}
+        for run in runs_of(client, entry, f"tags.`{_LOGGED_MODELS}` IS NULL"):
+            run_id, caveat = run.info.run_id, run.data.tags.get("caveat")
+            if not run.inputs.dataset_inputs:
+                log_dataset(client, run_id, run.data.params)
+            if run_id in numbers:
+                tags = model_link(run_id)
+                if run.info.run_name == run_name(entry, None, caveat):  # nobody has renamed it
+                    tags[RUN_NAME] = run_name(entry, f"v{numbers[run_id]}", caveat)
+                client.log_batch(run_id, tags=[RunTag(*pair) for pair in tags.items()])
+
+
+def stored_params(workspace: Workspace, version: Version) -> dict[str, str]:
+    """Empty if the version was trained elsewhere, and this store has only its files."""
+    with _unless_gone(workspace) as client:
+        return client.get_run(version.run).data.params
+    return {}
+
+
+def settings_changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
+    """In sentences, what differs apart from the rows. Only parameters that both runs have are compared."""
+    changed = sorted(key for key in before.keys() & now.keys() if before[key] != now[key])
+    listed = [
+        f"{key}: {_shortened(before[key])} → {_shortened(now[key])}"
+        for key in changed
+        if not key.startswith(_NOT_SETTINGS)
+    ]
+    sentences = []
+    if listed:
+        more = "; …" if len(listed) > _MOST_LISTED else ""
+        sentences.append(f"Settings changed: {'; '.join(listed[:_MOST_LISTED])}{more}.")
+    if "features_hash" in changed and "data_hash" not in changed:
+        sentences.append("Its vectors, graph, teacher or members changed.")
+    if "code_hash" in changed:
+        sentences.append("The code that trains it changed.")
+    return sentences
+
+
+def _shortened(value: str) -> str:
+    line = " ".join(value.split())
+    return line if len(line) <= _LONGEST_VALUE else line[: _LONGEST_VALUE - 1] + "…"
+
+
+@contextmanager
+def _unless_gone(workspace: Workspace) -> Iterator["MlflowClient"]:
+    """A version outlives a run that somebody has deleted. The block then ends early."""
+    try:
+        with opened(workspace) as client:
+            yield client
+    except Exception as error:
+        if not is_rejection(error):
+            raise

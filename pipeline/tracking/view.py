@@ -1,0 +1,64 @@
+"""A saved view of MLflow's table of runs. By itself the table shows no score until its columns are picked."""
+
+import json
+import time
+
+from pipeline.tracking.registry import CHAMPION, Registry
+from pipeline.tracking.runs import experiment_name
+from pipeline.tracking.store import opened
+from pipeline.tracking.version_runs import complete_earlier_runs, tag_champion
+from pipeline.workspace.layout import Workspace
+
+_VIEW = "munseo"
+# Each column's key and its width. MLflow leaves out a metric, parameter or tag that no run has.
+_COLUMNS = {
+    "attributes.`Run Name`": 220,
+    "runDateAndNestInfo": 135,
+    "metrics.`held_out_score`": 125,
+    "metrics.`micro_f1`": 95,
+    "metrics.`accuracy`": 95,
+    "metrics.`rougeL`": 90,
+    "tags.`alias`": 90,
+    "tags.`promotion`": 95,
+    "tags.`changes`": 420,
+    "attributes.`Dataset`": 190,
+    "attributes.`Models`": 200,
+    "metrics.`macro_f1`": 95,
+    "metrics.`coverage_at_95`": 130,
+    "metrics.`documents_per_second`": 175,
+    "params.`rows.all`": 85,
+    "tags.`reason`": 480,
+}
+
+
+def prepare_views(workspace: Workspace) -> dict[str, str]:
+    """Save the view in each data set's experiment. Returns its page, for the data sets that have runs."""
+    for entry in (*workspace.params["models"], *workspace.params["ensembles"]):
+        registry = Registry(workspace, entry)
+        if champion := registry.aliases().get(CHAMPION):
+            tag_champion(workspace, entry, registry.version(champion).run)
+        complete_earlier_runs(workspace, entry, registry.versions())
+    pages = {}
+    with opened(workspace) as client:
+        for dataset in workspace.params["datasets"]:
+            experiment = client.get_experiment_by_name(experiment_name(dataset))
+            if experiment is None or experiment.lifecycle_stage != "active":
+                continue
+            client.set_experiment_tag(
+                experiment.experiment_id, f"mlflow.sharedViewState.{_VIEW}", _saved_view()
+            )
+            query = f"viewStateShareKey={_VIEW}&workflowType=machine_learning"
+            pages[dataset] = f"/#/experiments/{experiment.experiment_id}/runs?{query}"
+    return pages
+
+
+def _saved_view() -> str:
+    """As MLflow's own "Save as new view" writes it."""
+    state = {
+        "selectedColumns": list(_COLUMNS),
+        "columnOrder": list(_COLUMNS),
+        "columnWidths": _COLUMNS,
+    }
+    return json.dumps(
+        {"name": "Munseo scores", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+    )
