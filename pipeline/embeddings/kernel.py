@@ -3,118 +3,17 @@
 For a centre word with parts G, h = mean of z_g over G (Park et al.'s scoring function), and a target with
 output vector v costs log(1 + exp(-h·v)) if it is a context word and log(1 + exp(h·v)) if it is noise.
 As in fastText, every part receives the whole step of h. Threads share the tables without locks.
-
-The vector instructions are in this file because numba's cache notices edits to this file only.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import extending, njit, types
-from numba.core import cgutils
+from numba import njit
 
-LANES = 16
-"""Floats in a cache line. Rows are a multiple of this wide."""
+from pipeline.base.simd import LANES, broadcast, compiled, load, multiply_add, prefetch, store, sum_lanes
+
 BLOCK = 4
 """Targets that are scored against the same h, and so share its loads and stores."""
-
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_INT = ir.IntType(32)
-_intrinsic: Any = extending.intrinsic  # its callers leave out the first parameter, which mypy cannot see
-_compiled = njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
-
-
-class _Lanes(types.Type):
-    """A cache line of floats, which LLVM maps onto whatever vector registers the machine has."""
-
-
-_lanes = _Lanes("munseo_lanes")
-extending.register_model(_Lanes)(
-    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR)
-)
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
-
-
-def _call(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -> Any:
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
-
-
-@_intrinsic
-def _load(_: Any, array: Any, at: Any) -> Any:
-    """The LANES floats of `array` from the flat index `at`."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4, typ=_VECTOR)
-
-    return _lanes(array, types.intp), code
-
-
-@_intrinsic
-def _store(_: Any, array: Any, at: Any, value: Any) -> Any:
-    """Write LANES floats to `array` from the flat index `at`."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
-
-    return types.none(array, types.intp, _lanes), code
-
-
-@_intrinsic
-def _prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Ask the processor to bring the cache line at `at` near, without waiting for it."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INT(0), _INT(2), _INT(1)])
-
-    return types.none(array, types.intp), code
-
-
-@_intrinsic
-def _broadcast(_: Any, value: Any) -> Any:
-    """One float in every lane."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), args[0], _INT(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
-
-    return _lanes(types.float32), code
-
-
-@_intrinsic
-def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a × b + c, lane by lane."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, list(args))
-
-    return _lanes(_lanes, _lanes, _lanes), code
-
-
-@_intrinsic
-def _sum_lanes(_: Any, value: Any) -> Any:
-    """The sum of the lanes."""
-
-    def code(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name, zero = f"llvm.vector.reduce.fadd.v{LANES}f32", ir.FloatType()(0)
-        return _call(builder, name, zero.type, [zero, args[0]], fastmath=("reassoc", "nsz"))
-
-    return types.float32(_lanes), code
-
-
-def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """A float32 table of zeros, [rows, width rounded up to LANES], each row starting on a cache line."""
-    stride = math.ceil(width / LANES) * LANES
-    memory = np.zeros(rows * stride + LANES, np.float32)
-    skip = -memory.ctypes.data // 4 % LANES
-    return memory[skip : skip + rows * stride].reshape(rows, stride)
 
 
 @njit(inline="always")
@@ -123,7 +22,7 @@ def _step(score: np.float32, sign: np.float32, rate: np.float32) -> np.float32:
     return sign * rate / (np.float32(1) + math.exp(np.minimum(sign * score, np.float32(30))))
 
 
-@_compiled
+@compiled
 def train_centre(
     inputs: np.ndarray,
     outputs: np.ndarray,
@@ -143,16 +42,16 @@ def train_centre(
     them a cache line at a time, between the arithmetic, hides much of the wait for memory.
     """
     stride = inputs.shape[1]
-    zero, one = _broadcast(0), _broadcast(1)
+    zero, one = broadcast(0), broadcast(1)
     for j in range(0, stride, LANES):
-        _store(work, j, zero)
+        store(work, j, zero)
     for i in range(len(rows)):
         row = rows[i] * stride
-        share = _broadcast(shares[i])
+        share = broadcast(shares[i])
         for j in range(0, stride, LANES):
-            _store(work, j, _multiply_add(share, _load(inputs, row + j), _load(work, j)))
+            store(work, j, multiply_add(share, load(inputs, row + j), load(work, j)))
     for j in range(0, stride, LANES):
-        _store(work, stride + j, _load(work, j))
+        store(work, stride + j, load(work, j))
 
     for t in range(0, len(targets), BLOCK):
         a, b = targets[t] * stride, targets[t + 1] * stride
@@ -160,42 +59,42 @@ def train_centre(
         p, q, r, s = prefetch_at[t], prefetch_at[t + 1], prefetch_at[t + 2], prefetch_at[t + 3]
         dot_a = dot_b = dot_c = dot_d = zero
         for j in range(0, stride, LANES):
-            h = _load(work, j)
-            dot_a = _multiply_add(h, _load(outputs, a + j), dot_a)
-            dot_b = _multiply_add(h, _load(outputs, b + j), dot_b)
-            dot_c = _multiply_add(h, _load(outputs, c + j), dot_c)
-            dot_d = _multiply_add(h, _load(outputs, d + j), dot_d)
-            _prefetch(inputs, p + j)
-            _prefetch(inputs, q + j)
-        g_a = _broadcast(_step(_sum_lanes(dot_a), signs[t], rate))
-        g_b = _broadcast(_step(_sum_lanes(dot_b), signs[t + 1], rate))
-        g_c = _broadcast(_step(_sum_lanes(dot_c), signs[t + 2], rate))
-        g_d = _broadcast(_step(_sum_lanes(dot_d), signs[t + 3], rate))
+            h = load(work, j)
+            dot_a = multiply_add(h, load(outputs, a + j), dot_a)
+            dot_b = multiply_add(h, load(outputs, b + j), dot_b)
+            dot_c = multiply_add(h, load(outputs, c + j), dot_c)
+            dot_d = multiply_add(h, load(outputs, d + j), dot_d)
+            prefetch(inputs, p + j)
+            prefetch(inputs, q + j)
+        g_a = broadcast(_step(sum_lanes(dot_a), signs[t], rate))
+        g_b = broadcast(_step(sum_lanes(dot_b), signs[t + 1], rate))
+        g_c = broadcast(_step(sum_lanes(dot_c), signs[t + 2], rate))
+        g_d = broadcast(_step(sum_lanes(dot_d), signs[t + 3], rate))
         for j in range(0, stride, LANES):
-            h = _load(work, j)
-            v = _load(outputs, a + j)
-            moved = _multiply_add(g_a, v, h)
-            _store(outputs, a + j, _multiply_add(g_a, h, v))
-            v = _load(outputs, b + j)
-            moved = _multiply_add(g_b, v, moved)
-            _store(outputs, b + j, _multiply_add(g_b, h, v))
-            v = _load(outputs, c + j)
-            moved = _multiply_add(g_c, v, moved)
-            _store(outputs, c + j, _multiply_add(g_c, h, v))
-            v = _load(outputs, d + j)
-            _store(work, j, _multiply_add(g_d, v, moved))
-            _store(outputs, d + j, _multiply_add(g_d, h, v))
-            _prefetch(inputs, r + j)
-            _prefetch(inputs, s + j)
+            h = load(work, j)
+            v = load(outputs, a + j)
+            moved = multiply_add(g_a, v, h)
+            store(outputs, a + j, multiply_add(g_a, h, v))
+            v = load(outputs, b + j)
+            moved = multiply_add(g_b, v, moved)
+            store(outputs, b + j, multiply_add(g_b, h, v))
+            v = load(outputs, c + j)
+            moved = multiply_add(g_c, v, moved)
+            store(outputs, c + j, multiply_add(g_c, h, v))
+            v = load(outputs, d + j)
+            store(work, j, multiply_add(g_d, v, moved))
+            store(outputs, d + j, multiply_add(g_d, h, v))
+            prefetch(inputs, r + j)
+            prefetch(inputs, s + j)
 
     for j in range(0, stride, LANES):
-        _store(work, j, _multiply_add(_broadcast(-1), _load(work, stride + j), _load(work, j)))
+        store(work, j, multiply_add(broadcast(-1), load(work, stride + j), load(work, j)))
     for i in range(len(rows)):
         row = rows[i] * stride
         p = prefetch_at[len(targets) + i]
         for j in range(0, stride, LANES):
-            _prefetch(inputs, p + j)
-            _store(inputs, row + j, _multiply_add(one, _load(work, j), _load(inputs, row + j)))
+            prefetch(inputs, p + j)
+            store(inputs, row + j, multiply_add(one, load(work, j), load(inputs, row + j)))
 
 
 @njit(inline="always")
@@ -209,7 +108,7 @@ def _window(ids: np.ndarray, at: int, reach: int) -> tuple[int, int]:
     return first, last
 
 
-@_compiled
+@compiled
 def train_piece(
     inputs: np.ndarray,
     outputs: np.ndarray,

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from pipeline.base.console import progress
+from pipeline.base.simd import aligned_zeros
 from pipeline.embeddings.base import Report
-from pipeline.embeddings.kernel import aligned_zeros, train_piece
+from pipeline.embeddings.kernel import train_piece
 from pipeline.embeddings.loss import LossSample, check_converged
 from pipeline.embeddings.stream import BREAK, Stream
 

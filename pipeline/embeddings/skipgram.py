@@ -48,7 +48,7 @@ class SkipGram(Trained):
         """Train vectors on `tokens`, within `max_memory_mb`, and report the loss after each epoch."""
         from scipy import sparse
 
-        from pipeline.embeddings.kernel import aligned_zeros
+        from pipeline.base.simd import aligned_zeros
         from pipeline.embeddings.ngrams import index_ngrams
         from pipeline.embeddings.sgd import Schedule, train
         from pipeline.embeddings.stream import Stream

@@ -4,7 +4,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.embeddings.kernel import BLOCK, aligned_zeros, train_centre, train_piece
+from pipeline.base.simd import aligned_zeros
+from pipeline.embeddings.kernel import BLOCK, train_centre, train_piece
 from pipeline.embeddings.loss import LossSample
 from pipeline.embeddings.stream import BREAK, Stream
 from pipeline.text.documents import Tokens

@@ -25,19 +25,30 @@ ORACLES = {
 }
 
 
-@given(lengths)
-def test_gru_values_and_gradients_match_torch(lengths):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["compiled", "torch"])
+@given(lengths, st.sampled_from([1, 4, 16, 17, 32, 50, 64]), st.sampled_from([0.01, 1, 30]))
+def test_gru_values_and_gradients_match_torch(dtype, lengths, hidden, scale):
     torch.manual_seed(0)
-    layer, segments = BiGRU(3, 4).double(), Segments(np.array(lengths), torch.device("cpu"))
-    words = torch.randn(5, 3, dtype=torch.float64, requires_grad=True)
-    index, direction = torch.randint(5, (sum(lengths),)), torch.randn(sum(lengths), 8, dtype=torch.float64)
+    layer, segments = BiGRU(3, hidden).to(dtype), Segments(np.array(lengths), torch.device("cpu"))
+    words = (scale * torch.randn(5, 3, dtype=dtype)).requires_grad_()
+    index, direction = torch.randint(5, (sum(lengths),)), torch.randn(sum(lengths), 2 * hidden, dtype=dtype)
     ours = layer(words, segments, index)
     theirs = torch.cat([layer.gru(sequence)[0] for sequence in words[index].split(lengths)])
     torch.testing.assert_close(ours, theirs)
+    with torch.no_grad():
+        torch.testing.assert_close(layer(words, segments, index), theirs)
     wanted = [words, *layer.parameters()]
     torch.testing.assert_close(
-        torch.autograd.grad(ours, wanted, direction), torch.autograd.grad(theirs, wanted, direction)
+        torch.autograd.grad(ours, wanted, direction),
+        torch.autograd.grad(theirs, wanted, direction),
+        **({"atol": 1e-5 * max(scale, 1), "rtol": 1e-4} if dtype == torch.float32 else {}),
     )
+
+
+def test_the_compiled_gru_does_not_hide_divergence():
+    inputs = torch.tensor([[1.0], [torch.nan]])
+    states = BiGRU(1, 4)(inputs, Segments(np.array([1, 1]), torch.device("cpu")))
+    assert states.isnan().all(1).tolist() == [False, True]
 
 
 @given(lengths)
