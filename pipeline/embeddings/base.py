@@ -79,6 +79,11 @@ class Method(Settings):
 class Trained(Method):
     """A method that learns by skip-gram with negative sampling."""
 
+    if TYPE_CHECKING:  # each method has its own defaults
+        width: int
+        learning_rate: float
+        subsample: float
+
     window: int = Field(5, ge=1, le=100)
     """The farthest context word, on each side."""
     negatives: int = Field(5, ge=1, le=100)

@@ -1,7 +1,7 @@
 """The skip-gram loss on a fixed sample of the training pairs, for the curve per epoch.
 
 The loss met during training would mislead: at a high rate the vectors fit the passage at hand, so it
-rises as the rate falls. (gensim's is also a float32 sum that stops growing, and that threads overwrite.)
+rises as the rate falls.
 """
 
 from dataclasses import dataclass

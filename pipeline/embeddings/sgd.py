@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from pipeline.base.compute import cores
 from pipeline.base.console import progress
 from pipeline.base.simd import aligned_zeros
-from pipeline.embeddings.base import Report
+from pipeline.embeddings.base import Report, Trained
 from pipeline.embeddings.kernel import train_piece
 from pipeline.embeddings.loss import LossSample, check_converged
 from pipeline.embeddings.stream import BREAK, Stream
@@ -31,6 +32,21 @@ class Schedule:
     epochs: int
     threads: int
     seed: int
+
+    @classmethod
+    def of(cls, method: Trained, tokens: int, share_negatives: bool) -> "Schedule":
+        """What the method's settings come to on a corpus of so many tokens."""
+        return cls(
+            width=method.width,
+            window=method.window,
+            negatives=method.negatives,
+            share_negatives=share_negatives,
+            subsample=method.subsample,
+            learning_rate=method.learning_rate,
+            epochs=method.epochs_for(tokens),
+            threads=method.threads or cores(),
+            seed=method.seed,
+        )
 
 
 def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: Report) -> np.ndarray:

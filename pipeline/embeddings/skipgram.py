@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field
 
-from pipeline.base.compute import cores
 from pipeline.base.console import log
 from pipeline.embeddings.base import Report, Trained
 
@@ -76,17 +75,7 @@ class SkipGram(Trained):
                 len(words),
                 parts.shape[1] - len(words),
             )
-        schedule = Schedule(
-            width=self.width,
-            window=self.window,
-            negatives=self.negatives,
-            share_negatives=self.share_negatives,
-            subsample=self.subsample,
-            learning_rate=self.learning_rate,
-            epochs=self.epochs_for(len(tokens.ids)),
-            threads=self.threads or cores(),
-            seed=self.seed,
-        )
+        schedule = Schedule.of(self, len(tokens.ids), self.share_negatives)
         return Vectors(words, train(stream, parts, schedule, report), index)
 
 
