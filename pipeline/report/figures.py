@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from pipeline.report.canvas import canvas
+from pipeline.report.confusion import most_confused
 
 _BLUE, _ORANGE = "#2563a8", "#d9822b"
 _LONGEST_LABEL = 20
-_MOST_CLASSES = 20  # more can't be read in the report, and take seconds to draw
 
 
 def draw_curve(path: Path, curve: list[dict[str, float]]) -> None:
@@ -33,11 +33,7 @@ def draw_curve(path: Path, curve: list[dict[str, float]]) -> None:
 
 def draw_confusion(path: Path, labels: list[str], counts: np.ndarray) -> None:
     """Save the matrix `counts` [true, predicted]. Of many classes, it shows the most confused pairs."""
-    errors = counts + counts.T - 2 * np.diag(counts.diagonal())
-    worst_pairs = np.argsort(-errors.ravel(), kind="stable")[: 2 * _MOST_CLASSES**2]
-    ranked = dict.fromkeys(np.column_stack(np.divmod(worst_pairs, len(labels))).ravel().tolist())
-    shown = sorted(list(ranked)[:_MOST_CLASSES])
-    shares = (counts / np.maximum(counts.sum(1, keepdims=True), 1))[np.ix_(shown, shown)]
+    shown, shares = most_confused(counts)
     names = [_shortened(labels[i]) for i in shown]
     title = "Confusion matrix"
     if len(shown) < len(labels):

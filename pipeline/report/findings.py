@@ -3,6 +3,7 @@
 from typing import Any
 
 from pipeline.metrics.classification import wilson_interval
+from pipeline.report.phrases import Phrase, say
 from pipeline.runtime.precision import PrecisionCurve
 
 DEFAULT_PRECISION = 0.95
@@ -32,30 +33,70 @@ def automation(result: dict[str, Any], precision: float) -> dict[str, Any]:
     return found
 
 
-def automation_text(found: dict[str, Any]) -> str:
+def automation_text(found: dict[str, Any], multilabel: bool = False) -> Phrase:
     """`automation` in a few sentences."""
-    target = f"{found['precision'] * 100:g}% precision"
-    if not found["coverage"]:
-        most = f"{found['highest_precision']:.1%}"
-        return f"At {target}, nothing can be automated: the held-out rows support at most {most}."
-    low, high = found["interval"]
-    promise = f"At {target}, {found['coverage']:.0%} can be automated ({low:.0%} to {high:.0%})."
+    target = f"{found['precision'] * 100:g}%"
+    if found["coverage"]:
+        text = say(
+            "At {} precision, {:.0%} can be automated ({:.0%} to {:.0%}).",
+            "정밀도 {}를 지키면서 {:.0%}({:.0%}~{:.0%})를 검토 없이 자동 처리할 수 있습니다.",
+            target,
+            found["coverage"],
+            *found["interval"],
+        ) + _check_on_test(found)
+    else:
+        text = say(
+            "At {} precision, nothing can be automated: the held-out rows support at most {:.1%}.",
+            "정밀도 {}로는 자동 처리할 수 없어 모두 검토가 필요합니다. "
+            "검증 데이터로 보장할 수 있는 정밀도는 최대 {:.1%}입니다.",
+            target,
+            found["highest_precision"],
+        )
+    if multilabel:
+        text += say(
+            "An answer is right only if its whole set of labels is.", "레이블을 모두 맞혀야 정답으로 칩니다."
+        )
+    return text
+
+
+def _check_on_test(found: dict[str, Any]) -> Phrase:
     if "test_precision" not in found:
-        return f"{promise} No test document was sure enough to check that."
-    low, high = found["test_interval"]
-    checked = (
-        f"{promise} On test, {found['test_coverage']:.0%} needed no review, "
-        f"and {found['test_precision']:.1%} of those were right ({low:.1%} to {high:.1%})."
+        return say(
+            "No test document was sure enough to check that.",
+            "확신도가 충분한 테스트 문서가 없어 확인하지는 못했습니다.",
+        )
+    text = say(
+        "On test, {:.0%} needed no review, and {:.1%} of those were right ({:.1%} to {:.1%}).",
+        "테스트에서는 {:.0%}가 자동 처리되었고 그중 {:.1%}({:.1%}~{:.1%})가 정답이었습니다.",
+        found["test_coverage"],
+        found["test_precision"],
+        *found["test_interval"],
     )
-    if high < found["precision"]:
-        return f"{checked} That breaks the promise: the test documents may differ from the others."
-    return checked
+    if found["test_interval"][1] < found["precision"]:
+        text += say(
+            "That breaks the promise: the test documents may differ from the others.",
+            "목표 정밀도에 못 미칩니다. 테스트 문서의 성격이 나머지와 다를 수 있습니다.",
+        )
+    return text
 
 
-def more_labels_text(learning_curve: list[tuple[int, float]]) -> str:
-    """Whether more labels would help, by the last step of a curve of two points or more."""
-    (fewer, before), (more, after) = learning_curve[-2:]
-    step = f"from {fewer:,} to {more:,} labelled rows, the score went from {before:.3f} to {after:.3f}."
-    if after - before >= _WORTHWHILE_GAIN:
-        return f"More labels should help: {step}"
-    return f"More labels of the same kind may not help much: {step}"
+def more_labels_help(learning_curve: list[tuple[int, float]]) -> bool:
+    """By the last step of a curve of two points or more."""
+    return learning_curve[-1][1] - learning_curve[-2][1] >= _WORTHWHILE_GAIN
+
+
+def more_labels_text(learning_curve: list[tuple[int, float]]) -> Phrase:
+    """`more_labels_help` in words."""
+    if more_labels_help(learning_curve):
+        verdict = say("More labels should help:", "레이블을 늘리면 더 좋아질 것으로 보입니다.")
+    else:
+        verdict = say(
+            "More labels of the same kind may not help much:",
+            "비슷한 레이블을 늘려도 크게 좋아지지는 않을 수 있습니다.",
+        )
+    return verdict + say(
+        "from {0:,} to {2:,} labelled rows, the score went from {1:.3f} to {3:.3f}.",
+        "{0:,}건에서 {2:,}건으로 늘렸을 때 점수는 {1:.3f} → {3:.3f}입니다.",
+        *learning_curve[-2],
+        *learning_curve[-1],
+    )

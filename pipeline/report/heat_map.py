@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from pipeline.report.phrases import say
 from pipeline.report.templating import render, render_page
 from pipeline.text.align import align
 from pipeline.text.explanation import Explanation
@@ -47,5 +48,8 @@ def heat_map_fragment(explanation: Explanation) -> str:
 def heat_map_page(explanations: list[Explanation]) -> str:
     """A whole HTML page of heat maps."""
     return render_page(
-        "heat_maps.html.j2", "Heat maps", fragments=[heat_map_fragment(each) for each in explanations]
+        "heat_maps.html.j2",
+        say("Heat maps", "판단 근거"),
+        "en",
+        fragments=[heat_map_fragment(each) for each in explanations],
     )

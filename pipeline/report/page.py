@@ -4,21 +4,54 @@ import base64
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pipeline.base.files import read_json
-from pipeline.report.charts import learning_chart, precision_chart
-from pipeline.report.findings import automation_text, more_labels_text
-from pipeline.report.results import Result, headline
+from pipeline.report import advice, findings, lead, messages, plots, scores
+from pipeline.report.confusion import most_confused
+from pipeline.report.phrases import Phrase, page_language, say
+from pipeline.report.scores import FEWEST_ROWS, Result
 from pipeline.report.templating import render_page
 
+# The figures that only their stage can draw. The page draws the others itself, in the reader's language.
+_CAPTIONS = {
+    "word_attention": say(
+        "One word's attention weight within its sentence, by the document's true class",
+        "한 단어가 문장 안에서 받은 어텐션 가중치(문서의 실제 클래스별)",
+    ),
+    "documents": say(
+        "The test documents' embeddings, by class (t-SNE)", "테스트 문서의 임베딩 분포(클래스별, t-SNE)"
+    ),
+    "vectors": say(
+        "Frequent words, near those of similar meaning (t-SNE)",
+        "자주 나오는 단어의 분포. 뜻이 비슷할수록 가깝습니다(t-SNE)",
+    ),
+}
 
-def _pictures(folder: Path) -> list[tuple[str, str]]:
-    """Each figure's name and data address."""
+
+def _pictures(result: Result) -> list[tuple[str, Phrase, str]]:
+    """Each figure's name, caption and data address."""
+    if result.get("test_documents", FEWEST_ROWS) < FEWEST_ROWS:
+        return []
     return [
-        (path.stem.replace("_", " "), "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode())
-        for path in sorted(
-            folder.glob("*/*.png"), key=lambda path: (path.stem != "curve", path.stem != "confusion", path)
-        )
+        (name, caption, "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode())
+        for name, caption in _CAPTIONS.items()
+        for path in result["folder"].glob(f"*/{name}.png")
     ]
+
+
+def _confusion(model: Result) -> dict[str, list[tuple[int, float]]]:
+    """For each true class that is shown, each predicted one's count and share. Empty with too few documents."""
+    confusion = model.get("confusion")
+    if not confusion or model["test_documents"] < max(FEWEST_ROWS, 2 * len(confusion["labels"])):
+        return {}
+    shown, shares = most_confused(np.array(confusion["counts"]))
+    return {
+        confusion["labels"][true]: [
+            (confusion["counts"][true][predicted], share) for predicted, share in zip(shown, row, strict=True)
+        ]
+        for true, row in zip(shown, shares.tolist(), strict=True)
+    }
 
 
 def _detail(folder: Path, name: str) -> Any:
@@ -31,24 +64,28 @@ def render_report(cards: dict[str, dict[str, Any]], results: dict[str, list[Resu
     """The page, from the data cards by name and what `gather` returned."""
     # Templates are named in code, not in one another, since that is where fingerprints find them.
     parts = {
+        "lead_part": "lead.html.j2",
         "model_part": "model.html.j2",
         "classifiers_part": "classifiers.html.j2",
-        "findings_part": "findings.html.j2",
-        "chart_part": "chart.html.j2",
+        "titlers_part": "titlers.html.j2",
+        "charts_part": "charts.html.j2",
         "card_part": "card.html.j2",
-        "promotion_part": "promotion.html.j2",
     }
     return render_page(
         "report.html.j2",
-        "Munseo report",
+        say("Munseo report", "Munseo 보고서"),
+        page_language([card["language"] for card in cards.values()]),
         cards=cards,
         pictures=_pictures,
+        confusion=_confusion,
         detail=_detail,
-        headline=headline,
-        automation_text=automation_text,
-        more_labels_text=more_labels_text,
-        precision_chart=precision_chart,
-        learning_chart=learning_chart,
+        advice=advice,
+        findings=findings,
+        lead=lead,
+        plots=plots,
+        scores=scores,
+        term=messages.term,
+        translated=messages.translated,
         **parts,
         **results,
     )

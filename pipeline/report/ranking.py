@@ -9,6 +9,8 @@ from pipeline.metrics.classification import mcnemar
 from pipeline.runtime.record import HeldOutAnswers
 from pipeline.text.labels import split_labels
 
+ONLY_CANDIDATE = "It is the only candidate."
+BEST_TITLES = "No entry has a higher ROUGE-L on the validation documents."
 _PREFERRED, _NEVER_RECOMMENDED = "best", "student"
 _CLEARLY = 0.05  # the p-value below which a lead is not put down to chance
 
@@ -69,7 +71,7 @@ def rank(entries: list[JudgedEntry]) -> Ranking:
 
 def _choose(ordered: list[JudgedEntry], rows: int) -> tuple[JudgedEntry, str]:
     if len(ordered) == 1:
-        return ordered[0], "It is the only candidate."
+        return ordered[0], ONLY_CANDIDATE
     preferred = next((each for each in ordered if each.kind == _PREFERRED), None)
     if preferred is None:
         return ordered[0], f"No entry scores higher on the {rows:,} held-out rows that all have in common."

@@ -9,10 +9,9 @@ import pyarrow.parquet as pq
 from pipeline.base.files import read_json
 from pipeline.metrics.classification import mcnemar
 from pipeline.report.findings import DEFAULT_PRECISION, automation
-from pipeline.report.ranking import JudgedEntry, rank
+from pipeline.report.ranking import BEST_TITLES, ONLY_CANDIDATE, JudgedEntry, rank
+from pipeline.report.scores import Result, headline
 from pipeline.runtime.record import HeldOutAnswers
-
-Result = dict[str, Any]
 
 _RESULT_FILES = {
     "models": "details/result.json",
@@ -23,6 +22,7 @@ _ALWAYS_SUMMARIZED = ("name", "dataset", "model", "metrics")
 _SUMMARIZED = (
     *("interval", "caveat", "spreads", "baselines", "versus_linear", "versus_teacher"),
     *("recommended", "counts", "held_out", "common_rows", "automation", "promotion", "link"),
+    *("validation", "rouge_unit"),
 )
 
 
@@ -35,6 +35,9 @@ def gather(reports: Path, entries: dict[str, Any]) -> dict[str, list[Result]]:
     models = results["models"]
     for model in models:
         model["promotion"] = read_json(model["folder"] / "promotion.json")
+        model["curve"] = read_json(model["folder"] / "curve.json")
+        if "baselines" in model and model["curve"]:
+            model["validation"] = {"rougeL": max(row["validation_score"] for row in model["curve"])}
         model["versus_linear"] = _versus_linear(model, models)
         model["versus_teacher"] = _versus_teacher(model, models)
         if "precision_curve" in model:
@@ -49,9 +52,24 @@ def gather(reports: Path, entries: dict[str, Any]) -> dict[str, list[Result]]:
 
 
 def _in_order(models: list[Result]) -> list[Result]:
-    """One data set's classifiers by their held-out rows, and then its other models as they were listed."""
+    """One data set's classifiers, and then its title models. Each lot starts with the recommended one."""
+    titlers = [model for model in models if "baselines" in model]
+    classifiers = [model for model in models if "baselines" not in model]
+    return _ranked_classifiers(classifiers) + _ranked_titlers(titlers)
+
+
+def _ranked_titlers(models: list[Result]) -> list[Result]:
+    """By their ROUGE-L on the validation documents."""
+    ordered = sorted(models, key=lambda model: -model.get("validation", {"rougeL": -1})["rougeL"])
+    if ordered and "validation" in ordered[0]:
+        ordered[0]["recommended"] = BEST_TITLES if len(ordered) > 1 else ONLY_CANDIDATE
+    return ordered
+
+
+def _ranked_classifiers(models: list[Result]) -> list[Result]:
+    """By their held-out rows. Results from a release that stored none come last."""
     judged = {model["name"]: model for model in models if "held_out" in model}
-    others = sorted((m for m in models if m["name"] not in judged), key=lambda m: "rougeL" in m["metrics"])
+    others = [model for model in models if model["name"] not in judged]
     if not judged:
         return others
     ranking = rank(
@@ -64,12 +82,6 @@ def _in_order(models: list[Result]) -> list[Result]:
         model["common_rows"] = {"rows": ranking.rows, "score": ranking.scores[name]}
     judged[ranking.order[0]]["recommended"] = ranking.reason
     return [judged[name] for name in ranking.order] + others
-
-
-def headline(scored: Result) -> float:
-    """The main score among the `metrics` of a model, or of its `held_out`."""
-    metrics = scored["metrics"]
-    return next(metrics[key] for key in ("micro_f1", "accuracy", "rougeL") if key in metrics)
 
 
 def _versus_linear(model: Result, models: list[Result]) -> dict[str, Any] | None:

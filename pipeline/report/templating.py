@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from pipeline.report.phrases import Phrase, say
+
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -13,6 +15,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(score="{:.3f}".format, count_of="{:,.0f}".format)
+_templates.globals.update(say=say)
 
 
 def render(template: str, **values: Any) -> str:
@@ -20,6 +23,6 @@ def render(template: str, **values: Any) -> str:
     return _templates.get_template(template).render(**values)
 
 
-def render_page(template: str, title: str, **values: Any) -> str:
-    """A whole page, which loads nothing and runs no script."""
-    return render("page.html.j2", body=template, title=title, **values)
+def render_page(template: str, title: Phrase, language: str, **values: Any) -> str:
+    """A whole page, which loads nothing and runs no script. It opens in `language`, and has links to either."""
+    return render("page.html.j2", body=template, title=title, language=language, **values)

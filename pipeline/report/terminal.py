@@ -7,8 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from pipeline.report.findings import automation_text, more_labels_text
+from pipeline.report.findings import more_labels_text
 from pipeline.report.heat_map import shade
+from pipeline.report.lead import how_automatic
+from pipeline.report.scores import held_out_rows, held_out_score, rouge_unit
 from pipeline.text.explanation import Explanation
 
 _LISTED = 3
@@ -42,14 +44,14 @@ def result_rows(summary: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
 
 
 def _held_out_cell(entry: dict[str, Any]) -> str:
-    if not (held_out := entry.get("held_out")):
-        return ""
-    metrics = held_out["metrics"]
-    return f"{metrics.get('micro_f1', metrics['accuracy']):.3f} of {held_out['rows']:,}"
+    rows = held_out_rows(entry)
+    return f"{held_out_score(entry):.3f} of {rows:,}" if rows else ""
 
 
 def _findings(entry: dict[str, Any]) -> list[str]:
-    """What to know of a recommended classifier, a line each."""
+    """What to know of a recommended model, a line each."""
+    if "baselines" in entry:
+        return [f"ROUGE is counted over {rouge_unit(entry)}.", str(how_automatic(entry))]
     held_out, lines = entry["held_out"], []
     if counts := entry.get("counts"):
         lines.append(
@@ -62,8 +64,8 @@ def _findings(entry: dict[str, Any]) -> list[str]:
         listed = ", ".join(f"{pair['label']} as {pair['predicted']} ({pair['rows']:,})" for pair in pairs)
         lines.append(f"Most confused: {listed}.")
     if len(held_out["learning_curve"]) > 1:
-        lines.append(more_labels_text(held_out["learning_curve"]))
-    return [*lines, automation_text(entry["automation"])]
+        lines.append(str(more_labels_text(held_out["learning_curve"])))
+    return [*lines, str(how_automatic(entry))]
 
 
 def print_results(summary: list[dict[str, Any]]) -> None:
@@ -71,8 +73,9 @@ def print_results(summary: list[dict[str, Any]]) -> None:
     table = Table("Entry", "Held out", "Test scores", "Registry", box=box.SIMPLE_HEAD)
     table.columns[0].overflow = "fold"
     for entry in summary:
-        for name, scores, standing in result_rows([entry]):
-            table.add_row(*map(Text, (name, _held_out_cell(entry), scores, standing)))
+        for row, (name, scores, standing) in enumerate(result_rows([entry])):
+            held_out = _held_out_cell(entry) if row == 0 else ""  # the others are baselines
+            table.add_row(*map(Text, (name, held_out, scores, standing)))
     console = Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)

@@ -78,16 +78,16 @@ def test_a_student_and_the_candidates_of_a_best_are_shown(reproduced, reports, e
 def test_a_promise_that_is_broken_or_cannot_be_made_is_said_so():
     curve = {"rows": 200, "thresholds": [0.9, 0.5], "accepted": [100, 200], "right": [100, 160]}
     result = {"precision_curve": curve, "test_precision_curve": {**curve, "right": [60, 80]}}
-    text = automation_text(automation(result, 0.95))
+    text = str(automation_text(automation(result, 0.95)))
     assert text.startswith("At 95% precision, 50% can be automated (43% to 57%).")
     assert "60.0% of those were right" in text
     assert "breaks the promise" in text
-    assert "nothing can be automated" in automation_text(automation(result, 0.99))
+    assert "nothing can be automated" in str(automation_text(automation(result, 0.99)))
 
 
 def test_the_learning_curve_says_whether_more_labels_would_help():
-    assert "should help" in more_labels_text([(100, 0.5), (200, 0.6)])
-    assert "may not help" in more_labels_text([(100, 0.5), (200, 0.8), (400, 0.801)])
+    assert "should help" in str(more_labels_text([(100, 0.5), (200, 0.6)]))
+    assert "may not help" in str(more_labels_text([(100, 0.5), (200, 0.8), (400, 0.801)]))
 
 
 def test_the_map_keeps_neighbours_as_well_as_scikit_learn():

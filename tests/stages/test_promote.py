@@ -43,7 +43,7 @@ def test_a_week_in_the_life_of_a_champion(project, tmp_path):
     with webhook.listening() as (project.env["MUNSEO_WEBHOOK"], posts):
         cut = retrain(project, sorted(toy.rows(500), key=lambda row: row[1])[:200])
         assert (cut["promoted"], cut["version"], champion(project)) == (False, 2, 1)
-        assert "version 2 is held" in page(project)
+        assert "Version 2 is held" in page(project)
         assert [post["held"] for post in posts] == [{NAME: cut["guards"]}]
         assert "munseo promote toy-linear@2" in posts[0]["text"]
 

@@ -1,0 +1,180 @@
+"""The report's charts. Each function gives None where there is too little data for one to mean anything."""
+
+from pipeline.report.charts import (
+    GREEN,
+    GREY,
+    ORANGE,
+    Axis,
+    Chart,
+    Series,
+    counting_axis,
+    logarithmic_axis,
+    value_axis,
+)
+from pipeline.report.messages import term
+from pipeline.report.phrases import Phrase, say
+from pipeline.report.scores import FEWEST_ROWS, Result, held_out_rows, held_out_score, score_name
+
+_FEWEST_FOR_PRECISION = 50
+_FEWEST_ANSWERS = 10  # the precision of fewer answers is noise
+_FEWEST_IN_BIN = 20
+_FEWEST_POINTS = 3
+
+
+def leading_charts(chosen: Result, models: list[Result]) -> list[Chart]:
+    """One row of charts, for the recommended model and its rivals."""
+    charts = [
+        speed_chart(chosen, models),
+        precision_chart(chosen),
+        history_chart(chosen),
+        learning_chart(chosen),
+    ]
+    return [chart for chart in charts if chart][:3]
+
+
+def model_charts(model: Result) -> list[Chart]:
+    """All that there are of one model."""
+    charts = [precision_chart(model), learning_chart(model), history_chart(model), length_chart(model)]
+    return [chart for chart in [*charts, *training_charts(model)] if chart]
+
+
+def _held_out_title(model: Result) -> Phrase:
+    return say("held-out {}", "검증 {}", score_name(model))
+
+
+def speed_chart(chosen: Result, models: list[Result]) -> Chart | None:
+    """Each model's held-out score against its speed."""
+    shown = [model for model in models if held_out_rows(model) >= FEWEST_ROWS]
+    if len(shown) < 2:
+        return None
+    points = {m["name"]: (m["costs"]["documents_per_second"], held_out_score(m)) for m in shown}
+    intervals = [(points[m["name"]][0], *m["held_out"]["interval"]) for m in shown if "held_out" in m]
+    heights = [y for _, y in points.values()] + [end for _, *ends in intervals for end in ends]
+    others = [point for name, point in points.items() if name != chosen["name"]]
+    recommended = [point for name, point in points.items() if name == chosen["name"]]
+    title = say("ROUGE-L against speed", "ROUGE-L과 속도")
+    note = say("Up and to the right is better.", "오른쪽 위일수록 좋습니다.")
+    if intervals:
+        title = say("Accuracy against speed", "정확도와 속도")
+        note += say("Bars are 95% intervals.", "세로선은 95% 신뢰구간입니다.")
+    return Chart(
+        title,
+        logarithmic_axis(say("documents a second", "초당 처리 문서 수"), [x for x, _ in points.values()]),
+        value_axis(_held_out_title(chosen), heights),
+        [
+            Series(recommended, say("recommended", "추천"), line=False),
+            Series(others, colour=GREY, line=False),
+        ],
+        note,
+        intervals=intervals,
+        labels=[(point, name.removeprefix(f"{chosen['dataset']}-")) for name, point in points.items()],
+    )
+
+
+def precision_chart(model: Result) -> Chart | None:
+    """Precision against coverage on held-out rows and on test, with a dot at the chosen threshold."""
+    if "automation" not in model:
+        return None
+    found, curve = model["automation"], model["precision_curve"]
+    held_out, test = _precisions(curve), _precisions(model["test_precision_curve"])
+    if not held_out:
+        return None
+    series = [Series(held_out, say("held out", "검증"), dots=None)]
+    if test:
+        series.append(Series(test, term("test"), ORANGE, dots=None))
+    note = say("The dashed line is the target.", "점선은 목표 정밀도입니다.")
+    if found["coverage"]:
+        point = curve["thresholds"].index(found["threshold"])
+        series.append(
+            Series([(found["coverage"], curve["right"][point] / curve["accepted"][point])], line=False)
+        )
+        note += say("The dot is the threshold that promises it.", "파란 점은 이에 맞춘 임계값입니다.")
+    ticks = {i / 5: f"{i / 5:.0%}" for i in range(6)}
+    heights = [found["precision"], 1.0, *(y for each in series for _, y in each.points)]
+    return Chart(
+        say("Precision against coverage", "정밀도와 자동 처리 비율"),
+        Axis(say("answers that need no review", "검토 없이 처리하는 비율"), 0, 1, ticks),
+        value_axis(say("of those, right", "그중 정답 비율"), heights, ".0%"),
+        series,
+        note,
+        level=found["precision"],
+    )
+
+
+def _precisions(curve: Result) -> list[tuple[float, float]]:
+    if curve["rows"] < _FEWEST_FOR_PRECISION or max(curve["right"], default=0) < _FEWEST_ANSWERS:
+        return []
+    counts = zip(curve["accepted"], curve["right"], strict=True)
+    points = [(n / curve["rows"], right / n) for n, right in counts if n >= _FEWEST_ANSWERS]
+    return points if len(points) > 1 else []
+
+
+def history_chart(model: Result) -> Chart | None:
+    """The held-out score of each version, with a line through those that were champion."""
+    history = model.get("history", [])
+    if len(history) < 2:
+        return None
+    points = {each["version"]: (each["version"], each["score"]) for each in history}
+    champions = [points[each["version"]] for each in history if each["promoted"]]
+    refused = [points[each["version"]] for each in history if not each["promoted"]]
+    in_use = [point for version, point in points.items() if version == model["promotion"]["champion"]]
+    return Chart(
+        say("The champion's history", "챔피언의 변화"),
+        counting_axis(say("version of {}", "{} 버전", model["name"]), list(points), "v{}"),
+        value_axis(_held_out_title(model), [each["score"] for each in history]),
+        [
+            Series(champions, say("promoted", "승격")),
+            Series(refused, say("not promoted", "승격 안 됨"), ORANGE, line=False, dots="hollow"),
+            Series(in_use, say("champion", "현재 챔피언"), GREEN, line=False),
+        ],
+        say("Each version is scored on the data of its day.", "각 버전을 그날의 데이터로 평가한 점수입니다."),
+    )
+
+
+def learning_chart(model: Result) -> Chart | None:
+    """The out-of-fold score by the number of labelled rows."""
+    points = [(float(rows), score) for rows, score in model.get("held_out", {}).get("learning_curve", [])]
+    if len(points) < 2 or held_out_rows(model) < FEWEST_ROWS:
+        return None
+    ticks = {rows: f"{rows:,.0f}" for rows, _ in points}
+    return Chart(
+        say("Would more labels help?", "레이블을 늘리면 좋아질까?"),
+        Axis(say("labelled rows trained on", "학습에 쓴 레이블 수"), 0, 1.1 * points[-1][0], ticks),
+        value_axis(say("score", "점수"), [score for _, score in points]),
+        [Series(points, term("out-of-fold"))],
+    )
+
+
+def length_chart(model: Result) -> Chart | None:
+    """Test accuracy in bins of the documents' length."""
+    bins = [each for each in model.get("accuracy_by_length", []) if each["documents"] >= _FEWEST_IN_BIN]
+    if len(bins) < _FEWEST_POINTS:
+        return None
+    ticks: dict[float, str] = {i: f"≤{each['longest']:,}" for i, each in enumerate(bins)}
+    return Chart(
+        say("Accuracy by length", "문서 길이별 정확도"),
+        Axis(say("tokens", "토큰 수"), -0.3, len(bins) - 0.7, ticks),
+        value_axis(say("accuracy", "정확도"), [each["accuracy"] for each in bins]),
+        [Series([(i, each["accuracy"]) for i, each in enumerate(bins)], term("test"), ORANGE)],
+    )
+
+
+def training_charts(model: Result) -> list[Chart]:
+    """The validation score and the loss of each epoch, or the score of each candidate that was tried."""
+    curve = model["curve"]
+    if len(curve) < _FEWEST_POINTS:
+        return []
+    in_epochs = "train_loss" in curve[0]
+    x = counting_axis(
+        say("epoch", "에포크") if in_epochs else say("candidate", "후보"), [row["epoch"] for row in curve]
+    )
+
+    def chart(title: Phrase, key: str, name: Phrase) -> Chart:
+        points = [(row["epoch"], row[key]) for row in curve if row.get(key) is not None]
+        return Chart(title, x, value_axis(name, [y for _, y in points]), [Series(points, line=in_epochs)])
+
+    score = say("validation score", "검증 점수")
+    if not in_epochs:
+        return [chart(say("Settings tried", "시도한 설정"), "validation_score", score)]
+    loss = chart(say("Training loss", "학습 손실"), "train_loss", say("loss", "손실"))
+    return [chart(say("Learning curve", "학습 곡선"), "validation_score", score), loss]

@@ -1,0 +1,211 @@
+"""The sentences and pictures that lead a data set, in both languages."""
+
+import ast
+import re
+import string
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import html
+
+import pipeline
+from pipeline.base.files import read_json, write_json
+from pipeline.promotion import guards
+from pipeline.promotion.diff import DataDiff
+from pipeline.report.charts import logarithmic_axis, value_axis
+from pipeline.report.messages import SENTENCES, translated
+from pipeline.report.phrases import page_language, say
+from pipeline.stages import report
+from pipeline.tracking.champion_copy import RegistryRecord, Version
+from pipeline.workspace.layout import Workspace
+from tests.review.browser import chromium
+
+NAME = "toy-linear"
+SPEED, PRECISION, HISTORY = "Accuracy against speed", "Precision against coverage", "The champion's history"
+
+
+def edit(path, **fields):
+    write_json(path, {**read_json(path), **fields})
+
+
+def edit_result(project, name, **fields):
+    edit(project.root / "reports/models" / name / "details/result.json", **fields)
+
+
+def rendered(project, language="en"):
+    """The page, without the other language."""
+    report.run(Workspace.find(project.root))
+    page = html.fromstring((project.root / "reports/index.html").read_text(encoding="utf-8"))
+    for other in page.xpath(f"//body//*[@lang and @lang != '{language}']"):
+        other.drop_tree()
+    return page
+
+
+def lead(page):
+    return [" ".join(each.text_content().split()) for each in page.xpath("//dl/dd")]
+
+
+def charts(page, within="section"):
+    return [each.text_content() for each in page.xpath(f"//{within}/div/figure/figcaption/b")]
+
+
+@pytest.fixture
+def project(project):
+    """With linear alone, so that it is the recommended one."""
+    edit(project.root / "data/checked/report.json", models=[NAME])
+    return project
+
+
+def test_korean_data_opens_in_korean_and_the_reader_can_switch(reproduced, tmp_path):
+    chosen = reproduced.json("reports/summary.json")[0]
+    accuracy = f"{chosen['held_out']['metrics']['accuracy']:.1%}"
+    with chromium(tmp_path) as tab:
+        browser = tab.browser
+        browser.get((reproduced.root / "reports/index.html").as_uri())
+        assert tab.find("dl").text.startswith(f"추천 모델\n{chosen['name']} 모델을 쓰세요.")
+        assert accuracy in tab.find("dl").text
+        assert "초당 처리 문서 수" in tab.find("svg").text
+        tab.find("nav a[href='#en']").click()
+        assert tab.find("dl").text.startswith(f"Which model\nUse {chosen['name']}.")
+        assert f"It gets {accuracy} of" in tab.find("dl").text
+        assert not re.search("[가-힣]", tab.find(".charts").text + tab.find("table").text)
+
+        narrow = {"width": 360, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", narrow)
+        browser.execute_script("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
+
+
+def test_a_page_opens_in_the_language_of_most_data_sets():
+    assert [page_language(each) for each in (["ko"], ["en"], ["ko", "en"], ["ko", "ko", "en"])] == [
+        *("ko", "en", "en", "ko")
+    ]
+
+
+def test_a_held_version_is_told_apart_from_the_champion(project):
+    diff = DataDiff((400, 100), ({"<b>": 300, "c": 100}, {"c": 100}), 2, added=0, removed=300, relabelled=0)
+    found = [*guards.shrinkage(diff), *guards.lost_classes(diff)]
+    held = {"promoted": False, "version": 3, "champion": 2, "guards": found, "changes": diff.sentences()}
+    edit(project.root / f"reports/models/{NAME}/promotion.json", **held)
+    versions = [
+        Version(number, "", {"held_out_score": score, "promotion": outcome})
+        for number, score, outcome in ((1, "0.7", "promoted"), (2, "0.8", "promoted"), (3, "0.5", "refused"))
+    ]
+    RegistryRecord(2, 1, versions[1:], versions[:1]).write(project.root / f"models/{NAME}@champion")
+
+    page = rendered(project)
+    _, good, _, changed, steps = lead(page)
+    assert good.endswith("These figures are of the latest version, 3; the champion is version 2.")
+    assert changed.startswith("Version 3 is held by a guard; 2 stays champion. Rows: 0 added, 300 removed")
+    assert steps.index(f"munseo promote {NAME}@3") < steps.index(f"munseo predict {NAME}@champion")
+    assert charts(page)[:2] == [PRECISION, HISTORY]
+    history = page.xpath("//section/div/figure/svg")[1]
+    assert len(history.find("polyline").get("points").split()) == 2
+    assert len(history.xpath("circle[@fill='#fff']")) == 1
+
+    changed = lead(rendered(project, "ko"))[3]
+    assert "400건에서 100건으로 줄었습니다" in changed
+    assert "'<b>' (300건 → 0건)" in changed
+    assert not re.search("[a-zA-Z]{2}", changed)
+
+
+def test_figures_with_too_little_data_are_left_out(project, reproduced):
+    assert charts(html.fromstring((reproduced.root / "reports/index.html").read_bytes()))[0].startswith(SPEED)
+    page = rendered(project)
+    assert charts(page) == [PRECISION, "Would more labels help?"]  # one model, and one version
+    assert page.xpath("//table[@class='matrix']")
+
+    result = project.json(f"reports/models/{NAME}/details/result.json")
+    curve = {"rows": 12, "thresholds": [0.9, 0.5], "accepted": [10, 12], "right": [10, 11]}
+    few = {"precision_curve": curve, "test_precision_curve": curve, "test_documents": 12}
+    edit_result(project, NAME, held_out={**result["held_out"], "rows": 12}, **few)
+    page = rendered(project)
+    assert charts(page) == page.xpath("//table[@class='matrix']") == []
+    assert "With only 12 held-out rows" in lead(page)[0]
+    assert lead(page)[4].startswith("Label more rows.")
+
+
+def test_multi_label_data_is_judged_by_micro_f1(project):
+    result = project.json(f"reports/models/{NAME}/details/result.json")
+    held_out = {**result["held_out"], "metrics": {**result["held_out"]["metrics"], "micro_f1": 0.625}}
+    edit_result(project, NAME, metrics={**result["metrics"], "micro_f1": 0.5}, held_out=held_out)
+    _, good, automatic, *_ = lead(rendered(project))
+    assert re.match(r"Its micro-F1 is 0\.625 on \d+ held-out rows .*, and 0\.500 on \d+ test rows", good)
+    assert automatic.endswith("An answer is right only if its whole set of labels is.")
+
+
+def test_title_models_are_chosen_on_validation_and_name_their_unit(project):
+    def metrics(score, **rates):
+        return {"rouge1": score, "rouge2": score, "rougeL": score, "repetition_rate": 0, **rates}
+
+    rates = {"unsupported_rate": 0.02, "unsupported_tag_rate": 0.04, "incomplete_rate": 0.06}
+    names = {NAME: (0.2, 0.5), "toy-han": (0.3, 0.4)}  # on validation, and on test
+    edit(project.root / "data/checked/report.json", models=list(names))
+    for name, (validation, test) in names.items():
+        folder = project.root / "reports/models" / name
+        write_json(folder / "curve.json", [{"epoch": 1, "validation_score": validation}])
+        shared = ("name", "dataset", "link", "run", "caveat", "spreads", "costs", "test_documents")
+        result = {key: read_json(folder / "details/result.json")[key] for key in shared}
+        result |= {"model": "any-kind", "metrics": metrics(test, **rates), "rouge_unit": "okt", "samples": []}
+        result |= {"interval": [test - 0.05, test + 0.05], "baselines": {"TextRank": metrics(0.38, **rates)}}
+        write_json(folder / "details/result.json", result)
+    page = rendered(project)
+    choice, good, automatic, *_ = lead(page)
+    assert choice == "Use toy-han. No entry has a higher ROUGE-L on the validation documents."
+    assert good.startswith("Its ROUGE-L over Okt morphemes is 0.400")
+    assert "not clearly different from the best baseline" in good
+    assert re.findall(r"\d+%", automatic) == ["2%", "4%", "6%"]
+    assert charts(page) == ["ROUGE-L against speed"]
+    assert page.xpath("//section/table")[0].text_content().count("2.0%4.0%6.0%") == 3
+
+    for name in names:  # as an earlier release wrote them
+        edit_result(project, name, metrics=metrics(0.4), rouge_unit=None)
+    assert "over the data set's tokens" in lead(rendered(project))[1]
+
+
+def test_results_without_held_out_scores_still_make_a_page(project):
+    path = project.root / f"reports/models/{NAME}/details/result.json"
+    later = ("held_out", "precision_curve", "test_precision_curve")
+    write_json(path, {key: value for key, value in read_json(path).items() if key not in later})
+    page = rendered(project)
+    assert lead(page) == []
+    assert "Version 1 is the champion." in page.text_content()
+
+
+def test_every_translated_sentence_is_one_that_a_stage_writes():
+    root = Path(pipeline.__file__).parent
+    folders = ("promotion", "tracking", "stages", "corpus", "metrics", "classify/best")
+    files = [root / "report/ranking.py", *(file for name in folders for file in (root / name).glob("*.py"))]
+    source = "\n".join(
+        node.value
+        for file in files
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    )
+    for english, korean in SENTENCES.items():
+        pieces = re.split("[#*]", english)
+        if not english.startswith("Classes ") or not english.endswith(": "):  # those are put together
+            assert [piece for piece in pieces if piece not in source] == []
+        fields = {field for _, field, _, _ in string.Formatter().parse(korean) if field}
+        assert fields == set(map(str, range(len(pieces) - 1))), english
+
+
+def test_the_whole_data_diff_is_translated_and_an_unknown_sentence_is_kept():
+    classes = {"가": 500, "나": 500, "다": 9}, {"가": 100, "나": 900, "라": 9}
+    diff = DataDiff((1009, 1009), classes, 4, {"마": "가"}, added=1200, removed=0, relabelled=3)
+    assert translated(" ".join(diff.sentences())).korean == (
+        "데이터 변화: 추가 1,200건, 삭제 0건, 레이블 변경 3건. 합치거나 이름을 바꾼 클래스: '마' → '가'. "
+        "새 클래스: '라'. 사라진 클래스: '다'. 비중이 달라진 클래스: '가' 50% → 10%, '나' 50% → 89%."
+    )
+    assert translated("Something {0} new.").korean == "Something {0} new."
+
+
+@given(st.lists(st.floats(0, 20), min_size=1, max_size=6))
+def test_an_axis_holds_its_values_with_a_few_distinct_ticks(values):
+    title = say("score", "점수")
+    speeds = [10 ** (value / 3 - 1) for value in values]
+    for axis, shown in ((value_axis(title, values), values), (logarithmic_axis(title, speeds), speeds)):
+        assert all(-1e-6 <= axis.share(value) <= 1 + 1e-6 for value in shown)
+        assert 2 <= len(set(axis.ticks.values())) == len(axis.ticks) <= 8
