@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 __all__ = ["LoadedModel", "MunseoError", "TextClassifier", "load"]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     if name == "TextClassifier":  # imported when asked for, since `load` needs no scikit-learn
         from munseo.estimator import TextClassifier

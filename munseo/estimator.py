@@ -4,18 +4,19 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from munseo.texts import as_texts, is_pandas
+from munseo.labels import class_names, read_labels
+from munseo.texts import as_texts, is_pandas, text_columns
 from munseo.training import train_folder
-from pipeline.base.errors import MunseoError
+from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import atomic_folder
 from pipeline.runtime.model import TrainedModel
-from pipeline.text.labels import in_label_order, join_labels
+from pipeline.text.labels import in_label_order
 from pipeline.text.normalize import Language, guess_language
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
@@ -43,10 +44,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.cache = cache
 
     def fit(self, X: Any, y: Any) -> Self:
-        """`y` has a label for each text, None or NaN for an unlabelled one; or, multi-label, is a 0/1 matrix."""
-        texts, cells = as_texts(X), self._label_cells(y)
+        """`y` has a label for each text, None or NaN if it is unlabelled; or, multi-label, is a 0/1 matrix."""
+        texts = as_texts(X)
+        self._text_columns = text_columns(X)
+        self.classes_, cells, self._multilabel = read_labels(y)
         if len(texts) != len(cells):
             raise MunseoError(f"There are {len(texts)} texts and {len(cells)} labels.", "Give one for each.")
+        if self.language not in (None, *get_args(Language)):
+            raise MunseoError(
+                f"There is no language '{self.language}'.", suggest(self.language, get_args(Language))
+            )
         text = TextProcessor(
             self.language or guess_language(texts[:: len(texts) // 1000 + 1]), CleanSettings()
         )
@@ -61,27 +68,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 text,
                 self.tokenizer,
                 self._multilabel,
-                Path(self.cache) if self.cache else None,
+                Path(self.cache).expanduser() if self.cache else None,
+                self._text_columns,
             ),
             (self.settings or {}).get("device", "auto"),
         )
         return self
-
-    def _label_cells(self, y: Any) -> list[str | None]:
-        """Set `classes_`, and return the labels as Munseo's documents hold them."""
-        import pandas
-
-        values = np.asarray(y, dtype=object)
-        self._multilabel = values.ndim == 2 and values.shape[1] > 1
-        if self._multilabel:
-            self.classes_ = np.array(y.columns) if is_pandas(y) else np.arange(values.shape[1])
-            return [join_labels(map(str, self.classes_[row == 1])) or None for row in values]
-        values = values.ravel()
-        labelled = ~pandas.isna(values)
-        self.classes_, codes = np.unique(np.array(values[labelled].tolist()), return_inverse=True)
-        cells = np.full(len(values), None)
-        cells[labelled] = [str(self.classes_[code]) for code in codes]
-        return cells.tolist()
 
     def predict_proba(self, X: Any) -> Any:
         """[texts, classes], in the order of `classes_`. It is an array, as scikit-learn's scorers need."""
@@ -104,16 +96,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        return self.model_.predict_proba(as_texts(X))
+        return self.model_.predict_proba(as_texts(X, self._text_columns))
 
     def _in_class_order(self, table: np.ndarray) -> np.ndarray:
         """A class that the model never trained on gets zeros."""
-        return in_label_order(table, self.model_.model.labels, [str(name) for name in self.classes_])
+        return in_label_order(table, self.model_.model.labels, class_names(self.classes_))
 
     def save(self, folder: str | Path) -> None:
         """Write a model's folder, which `munseo.load`, `munseo predict`, `serve` and `package` take."""
         check_is_fitted(self, "model_")
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
+        if folder.is_file():
+            raise MunseoError(f"{folder} is a file, and a model is a folder.", "Name a new or empty one.")
         if folder.exists() and any(folder.iterdir()) and not (folder / "munseo.json").exists():
             raise MunseoError(f"{folder} holds files, and is no model's folder.", "Name a new or empty one.")
         with atomic_folder(folder) as draft:

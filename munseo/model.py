@@ -15,6 +15,9 @@ class LoadedModel:
     text_columns: list[str]
     """The columns of a DataFrame that it reads."""
 
+    def __repr__(self) -> str:
+        return f"<munseo.LoadedModel: {self.trained.kind}, from {self.trained.folder}>"
+
     @property
     def labels(self) -> list[str]:
         """A classifier's classes."""
@@ -23,7 +26,9 @@ class LoadedModel:
     def predict(self, texts: Any, precision: float | None = None) -> Any:
         """An answer for each text: a list of dicts, or for a Series or DataFrame a DataFrame with its index."""
         answers = self.trained.predict(as_texts(texts, self.text_columns), precision)
-        return _like(texts, answers)
+        # An empty DataFrame has the columns too, which only an answer shows.
+        shown = answers[:1] or self.trained.predict("", precision)
+        return _like(texts, answers, list(shown[0]))
 
     def predict_proba(self, texts: Any) -> Any:
         """Probabilities, [texts, labels]: an array, or for a Series or DataFrame a DataFrame with its index."""
@@ -34,7 +39,7 @@ class LoadedModel:
         return self.trained.explain(text)
 
 
-def _like(given: Any, rows: Any, columns: list[str] | None = None) -> Any:
+def _like(given: Any, rows: Any, columns: list[str]) -> Any:
     if not is_pandas(given):
         return rows
     import pandas
@@ -49,6 +54,6 @@ def load(name: str | Path, device: str = "cpu", precision: float | None = None) 
     """
     from pipeline.cli.trained import find_model
 
-    source = find_model(str(name), None, device, precision)
+    source = find_model(str(Path(name).expanduser()), None, device, precision)
     trained = source.load()
     return LoadedModel(trained, source.columns_of(trained))

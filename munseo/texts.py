@@ -1,7 +1,8 @@
 """Texts from whatever a notebook holds them in."""
 
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pipeline.base.console import log
@@ -18,15 +19,33 @@ def as_texts(given: Any, columns: Sequence[str] = ()) -> list[str]:
     """A text for each row. A DataFrame gives the model's `columns` joined; a missing value is an empty text."""
     if isinstance(given, str):
         return [given]
+    if isinstance(given, Mapping):  # iterating would give its keys
+        raise MunseoError("This takes texts, not a mapping.", "Give a list, a Series or a DataFrame.")
     if not is_pandas(given):
         rows = given[:, 0] if getattr(given, "shape", ())[1:] == (1,) else given
-        return list(rows)
-    table = given.to_frame() if given.ndim == 1 else given[_text_columns(list(given.columns), columns)]
+        return [_as_text(row) for row in rows]
+    table = given.to_frame() if given.ndim == 1 else given[_choose_columns(list(given.columns), columns)]
     cells = table.astype(object).where(table.notna(), "").to_numpy().tolist()
     return ["\n".join(str(cell) for cell in row if cell != "") for row in cells]
 
 
-def _text_columns(present: list[Any], wanted: Sequence[str]) -> list[Any]:
+def text_columns(given: Any) -> list[str]:
+    """The name of the column that `as_texts` reads by default, if it has one."""
+    if not is_pandas(given):
+        return []
+    names = [given.name] if given.ndim == 1 else _choose_columns(list(given.columns), ())
+    return [name for name in names if isinstance(name, str)]
+
+
+def _as_text(value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if not isinstance(value, str):
+        raise MunseoError(f"A text must be a string, not {value!r}.", "Give one string for each row.")
+    return str(value)
+
+
+def _choose_columns(present: list[Any], wanted: Sequence[str]) -> list[Any]:
     if found := [name for name in wanted if name in present]:
         if lacking := [name for name in wanted if name not in present]:
             log.warning("The model also reads the column %s, which the DataFrame lacks.", ", ".join(lacking))
@@ -36,6 +55,6 @@ def _text_columns(present: list[Any], wanted: Sequence[str]) -> list[Any]:
     if len(present) == 1:
         return present
     raise MunseoError(
-        f"The DataFrame has no column {' or '.join(repr(name) for name in [*wanted, 'text'])}.",
+        f"The DataFrame has no column {' or '.join(repr(name) for name in dict.fromkeys([*wanted, 'text']))}.",
         "Pass the text column alone, as in frame['body'].",
     )

@@ -1,5 +1,6 @@
 """Training a classifier without a workspace, with whatever `munseo init` would put upstream of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ def train_folder(
     tokenizer: Any,
     multilabel: bool,
     cache: Path | None,
+    text_columns: Sequence[str] = (),
 ) -> Path:
     """Train on cleaned documents, and return the model's folder, which lies in `scratch`."""
     classifiers = [name for name, each in MODELS.items() if each.target == "label"]
@@ -59,7 +61,7 @@ def train_folder(
     fitted.fit(train, validation, context)
     (scratch / kind).mkdir()
     with cached_in(context.cache):
-        save_model(scratch / kind, kind, fitted, text, train, validation)
+        save_model(scratch / kind, kind, fitted, text, train, validation, text_columns=text_columns)
     return scratch / kind
 
 

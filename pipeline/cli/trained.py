@@ -73,6 +73,8 @@ def find_model(name: str, alias: str | None, device: str = "cpu", precision: flo
     """What NAME stands for. An entry of the workspace brings its defaults."""
     if is_folder(name, alias):
         return Folder(name=Path(name).resolve().name, folder=Path(name), device=device, precision=precision)
+    if len(Path(name).parts) > 1 and alias is None:  # no entry's name holds a slash
+        raise MunseoError(f"{name} is not a model's folder: it has no munseo.json.", "Check the path.")
     from pipeline.workspace.layout import Workspace
 
     name, _, suffix = name.partition("@")
