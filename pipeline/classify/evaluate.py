@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.base.console import log
-from pipeline.base.files import write_text
+from pipeline.base.files import write_json, write_text
 from pipeline.metrics import classification as metrics
 from pipeline.metrics import multi_label
 from pipeline.report import figures
@@ -70,6 +70,7 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     figures.draw_accuracy_by_length(folder / "accuracy_by_length.png", by_length)
     if model.attends and (found := word_attention(model, test)):
         figures.draw_word_attention(folder / "word_attention.png", *found)
+        write_json(folder / "word_attention.json", {"word": found[0], "weights": found[1]}, indent=None)
     examples = [_explain(model, test.take([row])) for row in _examples(test)]
     write_text(folder / "heat_maps.html", heat_map_page(examples))
 

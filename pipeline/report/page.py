@@ -13,12 +13,9 @@ from pipeline.report.phrases import Phrase, page_language, say
 from pipeline.report.scores import FEWEST_ROWS, Result
 from pipeline.report.templating import render_page
 
+_FEWEST_WEIGHTS = 5
 # The figures that only their stage can draw. The page draws the others itself, in the reader's language.
 _CAPTIONS = {
-    "word_attention": say(
-        "One word's attention weight within its sentence, by the document's true class",
-        "한 단어가 문장 안에서 받은 어텐션 가중치(문서의 실제 클래스별)",
-    ),
     "documents": say(
         "The test documents' embeddings, by class (t-SNE)", "테스트 문서의 임베딩 분포(클래스별, t-SNE)"
     ),
@@ -54,6 +51,17 @@ def _confusion(model: Result) -> dict[str, list[tuple[int, float]]]:
     }
 
 
+def _attention(model: Result) -> tuple[str, list[tuple[str, int, list[float]]]] | None:
+    """A word, and for each class that has it often enough, its count and the quartiles of its attention."""
+    found = _detail(model["folder"], "word_attention.json")
+    classes = [
+        (label, len(weights), np.quantile(weights, [0.25, 0.5, 0.75]).tolist())
+        for label, weights in sorted(found.get("weights", {}).items(), key=lambda item: -len(item[1]))
+        if len(weights) >= _FEWEST_WEIGHTS
+    ]
+    return (found["word"], classes) if len(classes) > 1 else None
+
+
 def _detail(folder: Path, name: str) -> Any:
     """A file that only some kinds of model export."""
     path = folder / "details" / name
@@ -78,6 +86,7 @@ def render_report(cards: dict[str, dict[str, Any]], results: dict[str, list[Resu
         cards=cards,
         pictures=_pictures,
         confusion=_confusion,
+        attention=_attention,
         detail=_detail,
         advice=advice,
         findings=findings,

@@ -127,6 +127,16 @@ def test_figures_with_too_little_data_are_left_out(project, reproduced):
     assert lead(page)[4].startswith("Label more rows.")
 
 
+def test_a_words_attention_is_shown_for_the_classes_that_have_it_often(project):
+    path = project.root / f"reports/models/{NAME}/details/word_attention.json"
+    weights = {"a": [0.1, 0.2, 0.3, 0.4, 0.5], "b": [0.6] * 6, "rare": [0.9]}
+    write_json(path, {"word": "환불", "weights": weights})
+    rows = rendered(project).xpath("//h4[contains(., '환불')]/following-sibling::table[1]/tr[td]")
+    assert [row.text_content() for row in rows] == ["b60.600", "a50.300"]
+    edit(path, weights={**weights, "b": [0.6]})
+    assert rendered(project).xpath("//h4[contains(., '환불')]") == []
+
+
 def test_multi_label_data_is_judged_by_micro_f1(project):
     result = project.json(f"reports/models/{NAME}/details/result.json")
     held_out = {**result["held_out"], "metrics": {**result["held_out"]["metrics"], "micro_f1": 0.625}}

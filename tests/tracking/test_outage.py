@@ -68,6 +68,8 @@ def test_training_outlasts_an_outage_and_nothing_is_lost(project, tmp_path, monk
         assert sql("SELECT DISTINCT status FROM runs") == [("FINISHED",)]
         assert sql("SELECT value FROM params WHERE key = 'c' AND value = '1.0'") == [("1.0",)]
         assert sql("SELECT count(*) FROM latest_metrics WHERE key = 'accuracy'") == [(1,)]
+        assert sql("SELECT name FROM datasets") == [("toy",)]
+        assert "/runs?viewStateShareKey=munseo" in project.run("munseo", "ui").stdout
         registry = Registry(workspace, "toy-linear")
         assert [version.version for version in registry.versions()] == [
             1,

@@ -18,6 +18,12 @@ COMPARED = (
     """return [...document.querySelectorAll('tr')].map(row => [...row.children].map(c => c.textContent))"""
 )
 
+METRIC = """const links = [...document.querySelectorAll('a[title="Plot chart"]')];
+const name = links.find(link => link.textContent == arguments[0]);
+const top = node => node.parentNode.getBoundingClientRect().top;
+const cells = [...document.querySelectorAll('div[style] > span')];
+return name && cells.filter(cell => top(cell) == top(name)).map(cell => cell.textContent)"""
+
 
 def test_someone_can_see_why_tonights_run_differs_from_last_nights(project, tmp_path):
     rows = [(f"질문 {i % 7}", *row) for i, row in enumerate(toy.rows(560))]
@@ -57,11 +63,11 @@ def test_someone_can_see_why_tonights_run_differs_from_last_nights(project, tmp_
         browser.get(f'{link.partition("#")[0]}#/compare-runs?runs={chosen}&experiments=["{runs[0][1]}"]')
         wait_for(lambda: any("rows.all" in row for row in browser.execute_script(COMPARED)), pause=0.5)
         compared = {row[0]: row[1:] for row in browser.execute_script(COMPARED) if row}
+        c = wait_for(lambda: browser.execute_script(METRIC, "c"), 60, pause=0.5)
     assert compared["data.text"] == ["문의내용", "머리말 + 문의내용"]
     assert int(compared["rows.all"][1]) == project.json("data/prepared/toy/card.json")["counts"]["documents"]
     assert len([key for key in compared if key.startswith("rows.with_label.")]) == len(toy.CUES)
-    # The metrics follow the parameters, so this `c` is the one that was chosen.
-    assert float(compared["c"][1]) == float(re.search(r"Chose c: ([\d.]+),", log)[1])
+    assert float(c[1]) == float(re.search(r"Chose c: ([\d.]+),", log)[1])
 
 
 def test_an_unknown_data_set_is_named_before_any_server_starts(reproduced):
