@@ -56,7 +56,8 @@ MODELS = {
         features="teacher",
         predictor="pipeline.runtime.linear:LinearScorer",
     ),
-    "titles": Kind("pipeline.titles.model:TitleModel", target="title"),
+    "titles": Kind("pipeline.titles.pointer.model:TitleModel", target="title"),
+    "titles-pretrained": Kind("pipeline.titles.pretrained:PretrainedTitler", features="none", target="title"),
 }
 ENSEMBLE = "ensemble"
 KINDS = {

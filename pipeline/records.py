@@ -133,5 +133,7 @@ class ModelResult(Result):
     """The entry that a student learned from."""
 
     # Title models
+    rouge_unit: str | None = None
+    """The tokenizer over whose tokens ROUGE is counted."""
     baselines: dict[str, dict[str, float]] = {}
     samples: list[dict[str, Any]] = []

@@ -11,7 +11,14 @@ from torch import Tensor, nn
 from pipeline.base.files import read_json, write_json
 from pipeline.classify.network import NetworkClassifier, NetworkSettings
 from pipeline.nn.dropout import Dropout
-from pipeline.pretrained.encoders import freeze, load_encoder, longest_input, open_saved, speed_up
+from pipeline.pretrained.encoders import (
+    freeze,
+    load_encoder,
+    longest_input,
+    open_saved,
+    save_encoder,
+    speed_up,
+)
 from pipeline.pretrained.hub import find_pretrained
 from pipeline.text.documents import Documents, offsets
 from pipeline.training.model import FitContext
@@ -123,10 +130,7 @@ class Transformer(NetworkClassifier[TransformerSettings]):
         return WordPieces(documents.texts, self.tokenizer, self.max_length)
 
     def write(self, folder: Path) -> None:
-        self.network.encoder.save_pretrained(folder / "encoder")
-        self.tokenizer.save_pretrained(folder / "encoder")
-        for path in (folder / "encoder").glob("*.safetensors"):
-            path.chmod(folder.stat().st_mode & 0o666)  # safetensors makes its files private
+        save_encoder(self.network.encoder, self.tokenizer, folder / "encoder")
         write_json(folder / "network.json", {"max_length": self.max_length})
         save_weights(self.network.output, folder / "weights.safetensors")
 

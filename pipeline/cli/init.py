@@ -117,12 +117,12 @@ def init(
 
     named = [model.strip() for model in (models or "").split(",") if model.strip()]
     wanted = list(named or usual)
-    if encoder and not {"sentence", "best", "student"} & set(named):
+    if encoder and not {"sentence", "best", "student", "titles-pretrained"} & set(named):
         wanted.append("transformer")
     params = plan(name, dataset, wanted, vectors and refer(vectors))
     if encoder:
         for entry in params["models"].values():
-            if entry["model"] in ("transformer", "sentence", "best"):
+            if entry["model"] in ("transformer", "sentence", "best", "titles-pretrained"):
                 entry["encoder"] = refer(encoder) if Path(encoder).is_dir() else encoder
     elif f"{name}-best" in params["models"]:
         _plan_without_missing_hub(params["models"][f"{name}-best"], dataset.get("language") or "ko")

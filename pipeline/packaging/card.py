@@ -91,6 +91,10 @@ def _encoders(model: TrainedModel) -> list[str]:
             from pipeline.classify.transformer import ENCODERS
 
             names.append(settings.get("encoder") or ENCODERS[model.text.language])
+        elif kind == "titles-pretrained":
+            from pipeline.titles.pretrained import ENCODER_DECODERS
+
+            names.append(settings.get("encoder") or ENCODER_DECODERS[model.text.language])
     return sorted({Path(name).name if Path(name).is_absolute() else name for name in names})
 
 

@@ -15,11 +15,11 @@ from pipeline.pretrained.hub import Pretrained, import_transformers, opening_err
 _USUAL_LENGTH = 256
 
 
-def load_encoder(found: Pretrained, texts: list[str]) -> tuple[Any, Any]:
+def load_encoder(found: Pretrained, texts: list[str], with_decoder: bool = False) -> tuple[Any, Any]:
     """The encoder and its tokenizer, if its weights load and its vocabulary suits `texts`."""
     log.info("Opening the encoder %s. One from the hub is downloaded the first time.", found.name)
     try:
-        encoder, tokenizer, missing = _open(found.source, revision=found.commit)
+        encoder, tokenizer, missing = _open(found.source, with_decoder, revision=found.commit)
     except (OSError, ValueError, RuntimeError) as error:
         raise opening_error(found.name, error) from None
     require_weights(found.name, missing)
@@ -27,25 +27,37 @@ def load_encoder(found: Pretrained, texts: list[str]) -> tuple[Any, Any]:
     return encoder, tokenizer
 
 
-def open_saved(folder: Path) -> tuple[Any, Any]:
+def save_encoder(encoder: Any, tokenizer: Any, folder: Path) -> None:
+    """Write a new folder that `open_saved`, and transformers itself, can open."""
+    encoder.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    for path in folder.glob("*.safetensors"):
+        path.chmod(folder.stat().st_mode & 0o666)  # safetensors makes its files private
+
+
+def open_saved(folder: Path, with_decoder: bool = False) -> tuple[Any, Any]:
     try:
-        return _open(str(folder), local_files_only=True)[:2]
+        return _open(str(folder), with_decoder, local_files_only=True)[:2]
     except (OSError, ValueError) as error:
         raise FileNotFoundError(str(error).strip().splitlines()[0]) from None
 
 
-def _open(source: str, **options: Any) -> tuple[Any, Any, list[str]]:
+def _open(source: str, with_decoder: bool, **options: Any) -> tuple[Any, Any, list[str]]:
     """The encoder, its tokenizer, and the weights that its files lacked."""
     transformers = import_transformers()
     options["trust_remote_code"] = False
     tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("it has no tokenizer files.")
-    encoder, loading = transformers.AutoModel.from_pretrained(
+    has_decoder = transformers.AutoConfig.from_pretrained(source, **options).is_encoder_decoder
+    if has_decoder and not with_decoder:
+        raise ValueError("it is an encoder with a decoder, not one like BERT.")
+    if with_decoder and not has_decoder:
+        raise ValueError("it is no encoder with a decoder, as BART and T5 are.")
+    opener = transformers.AutoModelForSeq2SeqLM if with_decoder else transformers.AutoModel
+    encoder, loading = opener.from_pretrained(
         source, dtype=torch.float32, output_loading_info=True, **options
     )
-    if encoder.config.is_encoder_decoder:
-        raise ValueError("it is an encoder with a decoder, not one like BERT.")
     return encoder, tokenizer, loading["missing_keys"]
 
 
@@ -79,7 +91,11 @@ def freeze(encoder: Any, count: int) -> None:
 
 def speed_up(encoder: Any) -> None:
     """Update only the word pieces that a batch uses, and draw dropout masks cheaply."""
-    if type(words := encoder.get_input_embeddings()) is nn.Embedding:
+    # A decoder's output layer may share the table, and gives every row a gradient.
+    if (
+        type(words := encoder.get_input_embeddings()) is nn.Embedding
+        and not encoder.config.is_encoder_decoder
+    ):
         words.sparse = True
     for parent in list(encoder.modules()):
         for name, child in list(parent.named_children()):

@@ -34,7 +34,9 @@ def run(workspace: Workspace, name: str) -> None:
             with cached_in(inputs.cache):
                 scores = evaluate(trained, test, details)
         else:
-            scores = evaluate(model, test, trained.text.tokenizer.tokenize, details)
+            scores = evaluate(
+                model, test, trained.text.tokenizer.tokenize, details, trained.text.tokenizer_name
+            )
         if KINDS[trained.kind].features == "teacher":
             scores["teacher"] = record.params["features"].removesuffix(".model")
         model.export(details, test)

@@ -1,1 +1,1 @@
-"""Title generation: Cho and Kim (2020), with copying, beam search and readable output."""
+"""Title generation: what every title model shares, and its evaluation."""

@@ -1,16 +1,20 @@
-"""Numbers and names, and whether a body supports them."""
+"""Whether a body supports the numbers and words of a title."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 from pipeline.metrics.rouge import is_word
+from pipeline.text.documents import Documents
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _DIGITS = re.compile(r"\d+")
 _SHORT_HANGUL = re.compile("[가-힣]{3,4}")
+_RUN = re.compile(r"[가-힣]+|[^\W\d_가-힣]+")
+_INFLECTION = re.compile(r"(?<=...)(?:ies|ied|ing|es|ed|e|s|y)$")
 _NAME_SUPPORT = 0.9
+_LONGEST_PIECE = 12  # syllables
 
 
 @lru_cache(maxsize=2**14)
@@ -35,6 +39,8 @@ class Body:
     def __init__(self, text: str) -> None:
         self.text = text.lower()
         self.letters = set(self.text)
+        self.verdicts: dict[str, bool] = {}
+        """`Grounding`'s, by word. The titles of one search share most of theirs."""
         # A dotted date, 2025.10.25, states 10.25 and 25 too.
         dates = re.findall(r"\d+(?:\.\d+){2,}|\d+\.\d+(?=\.)", text)
         parts = [date.split(".") for date in dates]
@@ -52,27 +58,62 @@ class Body:
         return word in self.text or bool(_SHORT_HANGUL.fullmatch(word) and _expanded(word).search(self.text))
 
 
-def find_names(words: Iterable[str], titles: Sequence[Sequence[str]], texts: Sequence[str]) -> set[str]:
-    """The words that hold a digit, or that training titles use only when their body does.
+@dataclass(frozen=True)
+class Grounding:
+    """Which words need the body's support. That takes in names in any language, with no tagger."""
 
-    That takes in people, places and bodies in any language with no tagger, and topic words along with them.
-    """
-    wanted = {word for word in words if is_word(word)}
-    used: Counter[str] = Counter()
-    supported: Counter[str] = Counter()
-    for title, text in zip(titles, texts, strict=True):
-        body, present = Body(text), wanted.intersection(title)
-        used.update(present)
-        supported.update(filter(body.supports, present))
-    return {
-        word
-        for word in wanted
-        if _DIGITS.search(word) or (len(word) > 1 and supported[word] >= _NAME_SUPPORT * used[word])
-    }
+    free_words: frozenset[str]
+    """Those that editors add by themselves, such as 개최 and `says`, in lower case."""
 
+    @classmethod
+    def learn(cls, documents: Documents) -> "Grounding":
+        """A word is free if two titles, and over a tenth of those that use it, do so without their body."""
+        used: Counter[str] = Counter()
+        lacking: Counter[str] = Counter()
+        for tokens, text in zip(documents.title_tokens, documents.texts, strict=True):
+            body = Body(text)
+            present = {
+                token.lower() for token in tokens or [] if is_word(token) and not _DIGITS.search(token)
+            }
+            used.update(present)
+            lacking.update(word for word in present if not body.supports(word))
+        free = (word for word, count in lacking.items() if count > max(1, (1 - _NAME_SUPPORT) * used[word]))
+        return cls(frozenset(free))
 
-def unsupported(title: str, names: Iterable[str], body: Body) -> list[str]:
-    """The title's numbers, and those of `names`, that the body lacks."""
-    numbers = [n for n in _NUMBER.findall(title) if n.replace(",", "") not in body.numbers]
-    lacking = [name for name in names if not _DIGITS.search(name) and not body.supports(name)]
-    return list(dict.fromkeys(numbers + lacking))
+    def needs_support(self, token: str) -> bool:
+        """False for a free word, a single letter and punctuation."""
+        is_long_word = len(token) > 1 and is_word(token)
+        return bool(_DIGITS.search(token)) or (is_long_word and token.lower() not in self.free_words)
+
+    def unsupported(self, title: str, body: Body) -> list[str]:
+        """The numbers and words of a title's text that the body lacks."""
+        found = [number for number in _NUMBER.findall(title) if number.replace(",", "") not in body.numbers]
+        for word in _RUN.findall(title):
+            if word not in body.verdicts:
+                body.verdicts[word] = self._has_ground(word.lower(), body)
+            if not body.verdicts[word]:
+                found.append(word)
+        return list(dict.fromkeys(found))
+
+    def _has_ground(self, word: str, body: Body) -> bool:
+        if not self.needs_support(word) or body.supports(word):
+            return True
+        if word.isascii():
+            stem = _INFLECTION.sub("", word)
+            return bool(re.search(rf"(?<![a-z]){stem}.?(?:ies|ied|ing|es|ed|e|s|y)?(?![a-z])", body.text))
+        return self._is_compound(word, body)
+
+    def _is_compound(self, word: str, body: Body) -> bool:
+        """Whether free and supported pieces make it up. A syllable may join them, as a particle does."""
+        whole, joined = {0}, set[int]()  # the ends of prefixes that do, by whether a lone syllable is last
+        for start in range(len(word)):
+            if start in whole and start:
+                joined.add(start + 1)
+            if start in whole or start in joined:
+                for end in range(start + 1, min(start + _LONGEST_PIECE, len(word)) + 1):
+                    piece = word[start:end]
+                    if piece in self.free_words or (len(piece) > 1 and body.supports(piece)):
+                        whole.add(end)
+            if not start and word[0] in body.letters:
+                joined.add(1)
+        return len(word) in whole | joined

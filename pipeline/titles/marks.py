@@ -1,4 +1,4 @@
-"""Brackets, quotation marks, and what may not stand at either end of a title."""
+"""A title's brackets, quotation marks and capital."""
 
 import re
 
@@ -9,18 +9,7 @@ _MARKS = {*_CLOSERS, *_CLOSERS.values()}
 _MARK = re.compile(f"[{re.escape(''.join(sorted(_MARKS)))}]")
 # Not quotation marks: it's, players' union (after s, with none open), and the year '25.
 _APOSTROPHE = re.compile(r"(?<=[A-Za-z])['’](?=[A-Za-z])|(?<!\w)['’‘](?=\d\d(?:[년.~)]|$))")
-_LOOSE = " ,;:·ㆍ‧∙•/|~=&*※▲△▶□○ㅇ-–—…"
-# Only words that are never a noun as well: 은 is silver, 과 a department, 도 a province.
-_DANGLING_KOREAN = (
-    "및 을 를 의 와 에 는 위한 위해 대한 통해 통한 따른 하는 하고 하여 하며 한다고 했다고 된다고"
-    " 했 됐 었 았 였 겠"  # Kiwi parts these from the ending that must follow them
-)
-_DANGLING_ENGLISH = (
-    "a an the and or but of to for with at by from as in into that which its his their 's "
-    "is are was were be been has have had could would $ £ €"
-)
-_DANGLING = frozenset(f"{_DANGLING_KOREAN} {_DANGLING_ENGLISH}".split())
-_NEVER_FIRST = frozenset({"및", "을", "를", "의", "와", "에", "는", "에서", "으로", "등", "'s", "n't"})
+LOOSE = " ,;:·ㆍ‧∙•/|~=&*※▲△▶□○ㅇ-–—…"
 
 
 def enclosures(words: list[str], opens_sentence: list[bool]) -> list[int]:
@@ -70,16 +59,10 @@ def unmatched(title: str) -> set[int]:
     return alone.union(opened)
 
 
-def trimmed(tokens: list[str]) -> slice:
-    """The tokens that remain when particles and loose punctuation are taken from both ends."""
-    start, end = 0, len(tokens)
-    while end - start > 1 and (
-        tokens[start].lower() in _NEVER_FIRST or not tokens[start].strip(_LOOSE + ".!?")
-    ):
-        start += 1
-    while end - start > 1 and (tokens[end - 1] in _DANGLING or not tokens[end - 1].strip(_LOOSE)):
-        end -= 1
-    return slice(start, end)
+def closed(title: str) -> str:
+    """With the closing marks of the brackets and quotations that it leaves open."""
+    opened = [title[place] for place in sorted(unmatched(title), reverse=True)]
+    return title + "".join(_CLOSERS.get(mark, "") for mark in opened)
 
 
 def tidy(title: str) -> str:
@@ -93,3 +76,9 @@ def tidy(title: str) -> str:
 def _replacement(title: str, place: int) -> str:
     # An opening bracket parts two words; a closing one is followed by a particle.
     return " " if title[place] in "([{<" else ""
+
+
+def capitalized(title: str) -> str:
+    """With a capital first letter, unless the first word has a case of its own, as iPod does."""
+    first = re.match(r"\W*[^\W\d]+", title)
+    return first[0].title() + title[first.end() :] if first and first[0].islower() else title

@@ -28,7 +28,7 @@ def write_predictions(path: Path, columns: Mapping[str, Sequence[str | None]]) -
 
 def read_predictions(path: Path, name: str) -> list[dict[str, str]]:
     """The rows of the entry `name`'s file. A classifier's, or a missing one, is refused."""
-    remedy = "Name an entry whose `model` is `titles`"
+    remedy = "Name an entry whose `model` is `titles` or `titles-pretrained`"
     if not path.exists():
         raise MunseoError(
             f"'{name}' has no generated titles ({path} is missing).", f"{remedy}, and run `dvc repro` first."

@@ -6,12 +6,6 @@ from itertools import pairwise
 import numpy as np
 
 from pipeline.metrics.rouge import rouge_l, words
-from pipeline.titles.grounding import Body, unsupported
-from pipeline.titles.lexicon import TitleVocabulary
-from pipeline.titles.marks import tidy, trimmed
-from pipeline.titles.readable import Detokenizer, capitalized
-from pipeline.titles.search import Hypothesis
-from pipeline.titles.source import SelectedBody
 from pipeline.titles.textrank import incidence
 
 BONUSES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, 1.25, 1.5)
@@ -19,37 +13,21 @@ _TEMPERATURE = 2.0  # a beam is a narrow sample, so its probabilities are flatte
 
 
 @dataclass(frozen=True, slots=True)
-class TitleCandidate:
+class Draft:
+    """A title as a search found it."""
+
     text: str
     tokens: list[str]
-    unsupported: list[str]
     log_probability: float
     flawed: bool
-    """It cuts a word in two or strands one, or a mark or a dangling word had to be taken out."""
+    """The search knows of a fault in it: a word cut in two, say, or a mark that had to be taken out."""
 
 
-def make_candidates(
-    found: list[Hypothesis], source: SelectedBody, body: Body, lexicon: TitleVocabulary, capital: bool
-) -> list[TitleCandidate]:
-    """Turn a search's hypotheses into readable titles, and note their flaws and unsupported words."""
-    detokenize = Detokenizer(source, lexicon)
-    candidates = []
-    for title in found:
-        tokens = lexicon.tokens(title.ids, source)
-        kept = trimmed(tokens)
-        raw = detokenize(tokens[kept], title.spaced[kept])
-        text = tidy(raw)
-        flawed = (
-            text != raw or len(tokens[kept]) < len(tokens) or detokenize.breaks_a_word(tokens, title.spaced)
-        )
-        flawed = flawed or detokenize.strands_a_word(tokens)
-        generated = [
-            token for token in tokens[kept] if token not in detokenize.places and token in lexicon.name_set
-        ]
-        lacking = unsupported(text, map(detokenize.forms.__getitem__, generated), body)
-        text = capitalized(text) if capital else text
-        candidates.append(TitleCandidate(text, tokens[kept], lacking, title.log_probability, flawed))
-    return candidates
+@dataclass(frozen=True, slots=True)
+class TitleCandidate(Draft):
+    unsupported: list[str]
+    completeness: float
+    """From 0 to 1."""
 
 
 class CandidateRanker:
@@ -60,6 +38,7 @@ class CandidateRanker:
         self.words = [words(candidate.tokens) for candidate in candidates]
         self.lengths = np.array([len(title) for title in self.words])
         self.scores = np.array([candidate.log_probability for candidate in candidates])
+        self.completeness = np.array([candidate.completeness for candidate in candidates]).clip(min=1e-9)
         pairs = zip(candidates, self.words, strict=True)
         self.faults = np.array([_fault(*pair, avoid_unsupported) for pair in pairs])
         self.agreement = None
@@ -67,11 +46,15 @@ class CandidateRanker:
             self.agreement = _f1([set(t) for t in self.words]) + _f1([set(pairwise(t)) for t in self.words])
 
     def order(self, bonus: float) -> np.ndarray:
-        """Faultless titles first; then by expected ROUGE against the rest (minimum Bayes risk), or score."""
-        merit = scores = self.scores + bonus * self.lengths
+        """Faultless titles first; then by expected ROUGE against the rest (minimum Bayes risk), or score.
+
+        An incomplete title is worth nothing, so either is multiplied by the title's completeness.
+        """
+        scores = self.scores + bonus * self.lengths
+        merit = scores + np.log(self.completeness)
         if self.agreement is not None:
             weights = np.exp((scores - scores.max()) / _TEMPERATURE)
-            merit = (self.agreement @ weights / weights.sum()).round(4)
+            merit = (self.completeness * (self.agreement @ weights) / weights.sum()).round(4)
         return np.lexsort((-scores, -merit, self.faults))
 
     def best(self, bonus: float, count: int) -> list[TitleCandidate]:

@@ -25,8 +25,8 @@ from pipeline.serving.batch import answer_rows
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.simple import SimpleTokenizer
-from pipeline.titles.model import TitleModel
-from pipeline.titles.settings import TitleSettings
+from pipeline.titles.pointer.model import TitleModel
+from pipeline.titles.pointer.settings import TitleSettings
 from pipeline.training.model import FitContext
 from pipeline.training.saving import save_model
 from pipeline.tuning.runners import OnCluster

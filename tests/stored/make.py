@@ -149,6 +149,17 @@ def few_labels(root):
         store(root, "sparse", "linear")
 
 
+def titlers(root):
+    """Both title models, with what they learn of complete titles."""
+    from tests.encoder import write_encoder_decoder
+
+    train, validation = news.articles(200, 0), news.articles(6, 1)
+    store(root, "titles", "titles", train, validation, hidden=6)
+    with tempfile.TemporaryDirectory() as scratch:
+        encoder = str(write_encoder_decoder(Path(scratch)))
+        store(root, "titles-pretrained", "titles-pretrained", train, validation, encoder=encoder)
+
+
 def reviewed(root):
     """A workspace with a shared champion and a corrections file."""
     workspace(root)

@@ -6,8 +6,8 @@ from itertools import chain
 
 from pipeline.text.documents import Documents
 from pipeline.text.tokenizers.simple import SimpleTokenizer
-from pipeline.titles.model import TitleModel
-from pipeline.titles.settings import TitleSettings
+from pipeline.titles.pointer.model import TitleModel
+from pipeline.titles.pointer.settings import TitleSettings
 from pipeline.training.model import FitContext
 
 tokenize = SimpleTokenizer().tokenize
@@ -44,5 +44,5 @@ def trained():
 def decoding(**changes):
     """The trained network under other settings."""
     model = TitleModel(TitleSettings.parse({**SMALL, **changes}, "test"))
-    model.network, model.lexicon, model.language = trained().network, trained().lexicon, "en"
+    vars(model).update({**vars(trained()), "settings": model.settings})
     return model

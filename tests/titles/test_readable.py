@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.titles.grounding import Body, find_names, unsupported
-from pipeline.titles.lexicon import Title, TitleVocabulary
-from pipeline.titles.marks import tidy, trimmed, unmatched
-from pipeline.titles.readable import Detokenizer, capitalized
-from pipeline.titles.settings import TitleSettings
-from pipeline.titles.source import read_source
+from pipeline.titles.dangling import trimmed
+from pipeline.titles.marks import capitalized, tidy, unmatched
+from pipeline.titles.pointer.lexicon import Title, TitleVocabulary
+from pipeline.titles.pointer.readable import Detokenizer
+from pipeline.titles.pointer.settings import TitleSettings
+from pipeline.titles.pointer.source import read_source
 from tests.titles.news import tokenize
 
 
@@ -97,14 +97,3 @@ def test_nothing_dangles():
     tokens = [",", "를", "예산", "의", "편성", "을", "위한", "·"]
     assert tokens[trimmed(tokens)] == ["예산", "의", "편성"]
     assert trimmed(["deficit", "is", "$"]) == slice(0, 1)
-
-
-def test_support_takes_whole_numbers_whole_words_and_abbreviations():
-    body = Body("해양수산부는 2025.10.25. 1,742ha를 3.5% 늘렸다. Thailand")
-    assert unsupported("해수부, 1742ha 3.5% 확대(10.25.)", ["해수부"], body) == []
-    assert unsupported("산업부 742ha 5%", ["산업부", "AI"], body) == ["742", "5", "산업부", "AI"]
-
-
-def test_names_are_the_words_that_titles_take_from_bodies():
-    titles, texts = [["산림청", "개최", "1위"]] * 2, ["산림청이 연다", "산림청이 개최한다"]
-    assert find_names(titles[0], titles, texts) == {"산림청", "1위"}

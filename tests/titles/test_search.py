@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from pipeline.base.device import predicting
-from pipeline.titles.examples import TitleExamples, padded
-from pipeline.titles.lexicon import END, RESERVED
-from pipeline.titles.network import DecodedPrefix
-from pipeline.titles.search import SearchRules, beam_search, roll_out
-from pipeline.titles.source import read_sources
+from pipeline.titles.pointer.examples import TitleExamples, padded
+from pipeline.titles.pointer.lexicon import END, RESERVED
+from pipeline.titles.pointer.network import DecodedPrefix
+from pipeline.titles.pointer.search import SearchRules, beam_search, roll_out
+from pipeline.titles.pointer.source import read_sources
 from tests.titles.news import documents, fit, trained
 
 

@@ -19,7 +19,7 @@ from pipeline.tracking import pyfunc
 from pipeline.training.model import FitContext
 from pipeline.workspace.layout import Workspace
 from tests import toy
-from tests.encoder import write_encoder
+from tests.encoder import write_encoder, write_encoder_decoder
 from tests.pretend_cuda import pretend_cuda
 from tests.titles import news
 
@@ -35,7 +35,7 @@ def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path):
     given = {**TINY, "encoder": str(tmp_path / "encoder"), "checkpoint_seconds": 0}
     given = {key: value for key, value in given.items() if key in model.settings_class.model_fields}
     if "encoder" in given:
-        write_encoder(tmp_path / "encoder")
+        (write_encoder_decoder if titles else write_encoder)(tmp_path / "encoder")
     if kind == "textgcn":
         documents = toy.write_tokenized(tmp_path / "documents.parquet", train)
         build_graph(documents, GraphSettings(), "ko", Locator(tmp_path, tmp_path), tmp_path)

@@ -13,10 +13,10 @@ from torch.nn import functional
 
 from pipeline.nn.lstm import BiLSTM
 from pipeline.nn.words import WordTable
-from pipeline.titles.examples import PADDING, BodyBatch
-from pipeline.titles.lexicon import END, UNKNOWN
-from pipeline.titles.settings import TitleSettings
-from pipeline.titles.source import FEATURE_ROWS
+from pipeline.titles.pointer.examples import PADDING, BodyBatch
+from pipeline.titles.pointer.lexicon import END, UNKNOWN
+from pipeline.titles.pointer.settings import TitleSettings
+from pipeline.titles.pointer.source import FEATURE_ROWS
 
 MASKED = -1e9
 State = tuple[Tensor, Tensor]

@@ -5,13 +5,18 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
-from pipeline.metrics.rouge import rouge
+from pipeline.metrics.rouge import repeats, rouge
 
 Words = Sequence[str]
 
 
 def again_score(title: Words, body: Counter[str]) -> float:
-    """Each new word adds 0.1 × its count in the body ÷ the body's length; a repeated word adds nothing."""
+    """0 for a title that repeats a word. Else each word adds 0.1 × its count in the body ÷ the body's length.
+
+    Were a repeat only to add nothing, the score could never fall as a title grows, and would pay for rambling.
+    """
+    if repeats(title):
+        return 0.0
     return 0.1 * sum(body[word] for word in set(title)) / max(body.total(), 1)
 
 

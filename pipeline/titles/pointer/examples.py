@@ -10,8 +10,8 @@ from torch import Tensor
 from pipeline.nn.segments import Segments
 from pipeline.nn.words import WordTable
 from pipeline.text.documents import Tokens
-from pipeline.titles.lexicon import Title, TitleVocabulary
-from pipeline.titles.source import SelectedBody
+from pipeline.titles.pointer.lexicon import Title, TitleVocabulary
+from pipeline.titles.pointer.source import SelectedBody
 
 PADDING = -1
 

@@ -4,8 +4,12 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
-from pipeline.titles.lexicon import RESERVED, TitleVocabulary, spelled
-from pipeline.titles.source import SelectedBody
+from pipeline.titles.dangling import trimmed
+from pipeline.titles.marks import tidy
+from pipeline.titles.pointer.lexicon import RESERVED, TitleVocabulary, spelled
+from pipeline.titles.pointer.search import Hypothesis
+from pipeline.titles.pointer.source import SelectedBody
+from pipeline.titles.ranking import Draft
 
 _SYLLABLE = re.compile("[가-힣]")
 # Particles and endings of one syllable, which a title may drop from a word.
@@ -114,7 +118,18 @@ class Detokenizer:
         return self.lexicon.spellings[self.lexicon.index[token] - RESERVED]
 
 
-def capitalized(title: str) -> str:
-    """With a capital first letter, unless the first word has a case of its own, as iPod does."""
-    first = re.match(r"\W*[^\W\d]+", title)
-    return first[0].title() + title[first.end() :] if first and first[0].islower() else title
+def write_out(
+    found: list[Hypothesis], source: SelectedBody, lexicon: TitleVocabulary, trim: bool
+) -> list[Draft]:
+    """Turn a search's hypotheses into readable titles. `trim` takes dangling words from their ends."""
+    detokenize = Detokenizer(source, lexicon)
+    drafts = []
+    for title in found:
+        tokens = lexicon.tokens(title.ids, source)
+        kept = trimmed(tokens) if trim else slice(None)
+        raw = detokenize(tokens[kept], title.spaced[kept])
+        text = tidy(raw)
+        mended = text != raw or len(tokens[kept]) < len(tokens)
+        flawed = mended or detokenize.breaks_a_word(tokens, title.spaced) or detokenize.strands_a_word(tokens)
+        drafts.append(Draft(text, tokens[kept], title.log_probability, flawed))
+    return drafts

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pipeline.titles.examples import PADDING
-from pipeline.titles.lexicon import END, RESERVED
-from pipeline.titles.network import MASKED, DecodedPrefix, Memory, TitleNetwork
+from pipeline.titles.pointer.examples import PADDING
+from pipeline.titles.pointer.lexicon import END, RESERVED
+from pipeline.titles.pointer.network import MASKED, DecodedPrefix, Memory, TitleNetwork
 
 _LEAST_END = 0.03  # a title that the network thinks less likely than this to stop here is a fragment
 _HOPELESS = 6.0  # a search stops once its beam is this far, in log-probability, behind a complete title

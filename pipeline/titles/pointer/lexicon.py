@@ -8,9 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.metrics.rouge import is_word
-from pipeline.titles.grounding import Body, find_names
-from pipeline.titles.settings import TitleSettings
-from pipeline.titles.source import SelectedBody, locate
+from pipeline.titles.grounding import Body, Grounding
+from pipeline.titles.pointer.settings import TitleSettings
+from pipeline.titles.pointer.source import SelectedBody
+from pipeline.titles.spans import locate
 
 END, UNKNOWN, RESERVED = 0, 1, 2  # END also stands before the first token
 _LONGEST_TITLE = 100
@@ -57,14 +58,15 @@ class TitleVocabulary:
     spellings: list[str]
     """Each word's commonest form in the training titles."""
     names: list[str]
+    """The words that may be said only where the body supports them."""
     longest: int
     """Tokens enough for nearly every training title."""
 
     @classmethod
     def build(
-        cls, titles: Sequence[Title], texts: Sequence[str], settings: TitleSettings
+        cls, titles: Sequence[Title], grounding: Grounding, settings: TitleSettings
     ) -> "TitleVocabulary":
-        """From the training titles, and the texts of their bodies."""
+        """From the training titles."""
         counts = Counter(token for title in titles for token in set(title.tokens))
         common = [word for word, count in counts.items() if count >= settings.min_title_count]
         words = sorted(common, key=lambda word: (-counts[word], word))[: settings.title_words]
@@ -75,7 +77,7 @@ class TitleVocabulary:
         return cls(
             words,
             [forms[word].most_common(1)[0][0] for word in words],
-            sorted(find_names(words, [title.tokens for title in titles], texts)),
+            sorted(filter(grounding.needs_support, words)),
             int(np.ceil(np.quantile([len(title.tokens) for title in titles], 0.95))),
         )
 
@@ -85,10 +87,6 @@ class TitleVocabulary:
     @cached_property
     def index(self) -> dict[str, int]:
         return {word: i for i, word in enumerate(self.words, RESERVED)}
-
-    @cached_property
-    def name_set(self) -> set[str]:
-        return set(self.names)
 
     @cached_property
     def content(self) -> np.ndarray:

@@ -8,10 +8,10 @@ from itertools import chain, pairwise
 import numpy as np
 
 from pipeline.metrics.rouge import is_word
-from pipeline.text.align import align
 from pipeline.text.documents import Documents, Sentences, offsets
 from pipeline.titles.marks import enclosures
-from pipeline.titles.settings import TitleSettings
+from pipeline.titles.pointer.settings import TitleSettings
+from pipeline.titles.spans import locate
 from pipeline.titles.textrank import select
 
 _LETTERS = 2048  # buckets for a token's first letter, and for its last
@@ -47,12 +47,6 @@ class SelectedBody:
     """[tokens] bool."""
     features: np.ndarray
     """[tokens, features], rows of one table."""
-
-
-def locate(text: str, tokens: list[str]) -> np.ndarray:
-    """[tokens, 2]: the spans of a text's first tokens. The rest of a long text is not looked at."""
-    reach = 4 * sum(map(len, tokens)) + 1000
-    return np.array(align(text[:reach], tokens), np.int32).reshape(-1, 2)
 
 
 def read_sources(documents: Documents, settings: TitleSettings) -> list[SelectedBody]:

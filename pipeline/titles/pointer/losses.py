@@ -9,11 +9,11 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from pipeline.metrics.rouge import words
-from pipeline.titles.examples import PADDING, TitleExamples, padded
-from pipeline.titles.lexicon import TitleVocabulary
-from pipeline.titles.network import MASKED, DecodedPrefix, Memory, TitleNetwork
-from pipeline.titles.reinforce import REWARDS, policy_loss
-from pipeline.titles.search import roll_out
+from pipeline.titles.pointer.examples import PADDING, TitleExamples, padded
+from pipeline.titles.pointer.lexicon import TitleVocabulary
+from pipeline.titles.pointer.network import MASKED, DecodedPrefix, Memory, TitleNetwork
+from pipeline.titles.pointer.reinforce import REWARDS, policy_loss
+from pipeline.titles.pointer.search import roll_out
 
 
 def _binary(logits: Tensor, truth: Tensor, where: Tensor) -> Tensor:
