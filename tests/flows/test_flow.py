@@ -109,6 +109,7 @@ def test_two_scheduled_runs(project, tmp_path):
                 "promote": False,
             }
             del params["models"]["toy-han"], params["embeddings"]["toy-word2vec"]
+        toy.write_csv(project.root / "문의.csv", toy.rows(300), encoding="cp949")  # cut off
         arguments = ["--cron", "* * * * *", "--timezone", "Asia/Seoul", "--port", port, "--push", "--gc"]
         with project.started("munseo", "schedule", *arguments) as (process, output):
             wait_for(lambda: "24 new articles" in output(), pause=0.2)
@@ -124,7 +125,9 @@ def test_two_scheduled_runs(project, tmp_path):
             assert psutil.wait_procs(family, 20)[1] == []
         assert sorted(site.article_hits().values()) == [1] * 26
 
-    assert [run["state_type"] for run in runs[:2]] == ["COMPLETED"] * 2
+    # A hold is no failure, so the push goes ahead; and it lasts, though the second run has nothing to promote.
+    assert [(run["state_type"], run["state_name"]) for run in runs[:2]] == [("COMPLETED", "Held")] * 2
+    assert "munseo promote toy-linear@2" in runs[1]["state"]["message"]
     assert runs[0]["end_time"] <= runs[1]["start_time"]
     assert {"check", "train@news-linear", "train@toy-linear", "gc"} <= {task["name"] for task in tasks}
     second = set(re.split(", ", reports[1].rpartition("Ran: ")[2]))
