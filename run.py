@@ -79,7 +79,7 @@ def install() -> None:
             [*command, "-r", REQUIREMENTS.name, "-e", "."], cwd=ROOT, env=uv_environment(pip), check=True
         )
     except subprocess.CalledProcessError:
-        sys.exit("The installation failed; the cause is above. Mend it and run this again.")
+        sys.exit("The installation failed; the cause is above. Fix it and run this again.")
     STAMP.write_text(wanted)
 
 

@@ -33,7 +33,7 @@ def decode(data: bytes, name: str = "The text", declared: str | None = None, err
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         raise MunseoError(
             f"{name}, line {line}, has a byte that is not valid {encoding.upper()}.",
-            "Mend that line, or save the file as UTF-8.",
+            "Fix that line, or save the file as UTF-8.",
         ) from None
 
 

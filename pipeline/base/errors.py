@@ -8,7 +8,7 @@ TRANSIENT_ERROR_EXIT = 75  # EX_TEMPFAIL
 
 
 class MunseoError(Exception):
-    """A mistake that the user can mend. The command line prints it without a traceback."""
+    """A mistake that the user can fix. The command line prints it without a traceback."""
 
     exit_code = USER_ERROR_EXIT
 

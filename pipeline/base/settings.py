@@ -1,4 +1,4 @@
-"""The base of every settings class: strict keys, and errors that say how to mend them."""
+"""The base of every settings class: strict keys, and errors that say how to fix them."""
 
 from typing import Annotated, Any, Self
 

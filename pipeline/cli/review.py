@@ -31,7 +31,7 @@ def review(
     new_class: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="With --read: a new class, though it looks like a slip. Repeatable."
+            metavar="NAME", help="With --read: a new class, though it looks like a typo. Repeatable."
         ),
     ] = None,
     size: Annotated[int, typer.Option(min=1, max=2000, help="How many rows to label in a batch.")] = 100,
@@ -71,7 +71,7 @@ def _start(
     session = start_session(workspace, file, advisor, size)
     if any(item.reason == "typo" for item in session.queues["check"]):
         line = rename_line(file.dataset.typos, file.dataset.settings.rename)
-        log.info("To mend the misspelt classes all at once, put this in the data set's entry: %s", line)
+        log.info("To fix the misspelt classes all at once, put this in the data set's entry: %s", line)
     return session, advisor
 
 

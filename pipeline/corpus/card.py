@@ -163,7 +163,7 @@ def _class_warnings(card: dict[str, Any], rename: dict[str, str | None]) -> list
         found += [
             f"The label '{rare}' may be a typo of '{usual}'." for rare, usual in list(typos.items())[:10]
         ]
-        found.append(f"To mend that, put this in the data set's entry: {rename_line(typos, rename)}")
+        found.append(f"To fix that, put this in the data set's entry: {rename_line(typos, rename)}")
     found += _joined_label_warnings(set(sizes))
     if len(sizes) == 1:
         found.append(f"There is only one class, {_some(list(sizes))}. Check `label`.")

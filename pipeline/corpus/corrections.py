@@ -63,7 +63,7 @@ def read_corrections(path: Path) -> list[Correction]:
             cause = "it is not JSON" if isinstance(error, json.JSONDecodeError) else error
             raise MunseoError(
                 f"{path}, line {number}, is no correction: {cause}.",
-                "Mend or delete that line. After a git merge, keep the lines of both sides.",
+                "Fix or delete that line. After a git merge, keep the lines of both sides.",
             ) from None
         row = key_stem(correction.key), correction.was
         found.pop(row, None)

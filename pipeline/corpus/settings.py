@@ -148,7 +148,7 @@ class DatasetSettings(ReadSettings):
     label_separator: str | None = Field(None, min_length=1)
     """What stands between several labels in a cell, such as `,`. With any, a cell may also be a list."""
     rename: dict[str, str | None] = Field(default_factory=dict)
-    """`{old: new}` mends or merges labels. `null` drops one; a row with none left is unlabelled."""
+    """`{old: new}` fixes or merges labels. `null` drops one; a row with none left is unlabelled."""
     split: SplitSettings = SplitSettings()
     """A method (`hash`, `stratified`, `date`), `group:COLUMN`, a column of part names, or a mapping."""
     duplicates: Literal["drop", "keep"] = "drop"

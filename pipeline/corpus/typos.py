@@ -36,7 +36,7 @@ def similar_labels(sizes: dict[str, int]) -> list[list[str]]:
 
 
 def rename_line(typos: dict[str, str], rename: dict[str, str | None]) -> str:
-    """The `rename:` line of params.yaml that mends `typos` as well as doing what `rename` does."""
+    """The `rename:` line of params.yaml that fixes `typos` as well as doing what `rename` does."""
     kept = {old: new and typos.get(new, new) for old, new in rename.items()}
     return f"rename: {json.dumps(typos | kept, ensure_ascii=False)}"
 

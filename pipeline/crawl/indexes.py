@@ -51,7 +51,7 @@ def read_index(page: Page, source: CrawlSource) -> LinkIndex:
     root = _ROOT.search(text)
     if root and root[1] in _XML_READERS:
         # Starting at the root leaves the DTD behind, so there is no entity to expand. What looks like one
-        # becomes plain text, which also mends the bare ampersands of many feeds.
+        # becomes plain text, which also fixes the bare ampersands of many feeds.
         xml = _LOOSE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text[root.start() :])
         index = _XML_READERS[root[1]](_CHARACTER.sub(_if_legal, xml).encode("utf-8"), page.url, encoding)
     elif text.lstrip().startswith(("http://", "https://")):

@@ -37,7 +37,7 @@ def _better_labels(chosen: Result, models: list[Result], card: dict[str, Any]) -
     if card.get("label_typos"):
         yield Step(
             say(
-                "Some labels look like typos. The data card below has the line that mends them.",
+                "Some labels look like typos. The data card below has the line that fixes them.",
                 "오타로 보이는 레이블이 있습니다. 고치는 방법은 아래 데이터 카드에 있습니다.",
             )
         )

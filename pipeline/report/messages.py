@@ -110,7 +110,7 @@ SENTENCES = {
         "'레이블 없음'을 뜻할 수 있지만 클래스로 취급한 값"
     ),
     "The label '*' may be a typo of '*'.": "'{0}' 레이블은 '{1}'의 오타일 수 있습니다.",
-    "To mend that, put this in the data set's entry: ": "고치려면 데이터셋 항목에 다음을 넣으세요: ",
+    "To fix that, put this in the data set's entry: ": "고치려면 데이터셋 항목에 다음을 넣으세요: ",
     "Classes range from # to # documents; judge by macro-F1.": (
         "클래스 크기가 {0}건에서 {1}건까지 차이가 납니다. 매크로 F1으로 판단하세요."
     ),

@@ -73,7 +73,7 @@ def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] 
             answers.labels[key] = label
     if faults:
         more = [f"And {len(faults) - _SHOWN:,} more."] if len(faults) > _SHOWN else []
-        remedy = "Mend those rows and read it again."
+        remedy = "Fix those rows and read it again."
         if any("is no class" in fault for fault in faults):
             remedy += " `--new-class NAME` accepts a name as a new class."
         raise MunseoError("\n".join([f"Nothing of {path} was saved.", *faults[:_SHOWN], *more, remedy]))

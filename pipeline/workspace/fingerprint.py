@@ -32,7 +32,7 @@ class ContentHashes:
                 write_json(self._memory, self._known)
         except PermissionError as error:
             raise MunseoError(
-                f"Could not read {error.filename}.", "Close it elsewhere, or mend its permissions."
+                f"Could not read {error.filename}.", "Close it elsewhere, or fix its permissions."
             ) from None
         return self._known[str(path)][1]
 

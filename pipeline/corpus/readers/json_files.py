@@ -187,5 +187,5 @@ def _load(file: File, encoding: str) -> Any:
         return json.loads(file.path.read_text(encoding=encoding).lstrip("\ufeff"), strict=False)
     except (RecursionError, ValueError) as error:
         raise MunseoError(
-            f"{file.name} is not valid JSON ({error}).", "Mend it, or export it again."
+            f"{file.name} is not valid JSON ({error}).", "Fix it, or export it again."
         ) from None

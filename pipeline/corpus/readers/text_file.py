@@ -25,7 +25,7 @@ def find_encoding(file: File, given: str | None) -> str:
     if line := _first_invalid_line(file, encoding):
         raise MunseoError(
             f"{file.name}, line {line}, has a byte that is not valid {encoding.upper()}.",
-            "Mend that line or, if the file has another encoding, set `encoding` (--encoding).",
+            "Fix that line or, if the file has another encoding, set `encoding` (--encoding).",
         )
     return encoding
 

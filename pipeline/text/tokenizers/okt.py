@@ -35,7 +35,7 @@ class OktTokenizer(Tokenizer):
     PACKAGES: ClassVar[tuple[str, ...]] = ("konlpy",)
 
     normalize: bool = False
-    """Mend informal spelling (`입니닼ㅋㅋ` becomes `입니다 ㅋㅋ`)."""
+    """Fix informal spelling (`입니닼ㅋㅋ` becomes `입니다 ㅋㅋ`)."""
     stem: bool = False
     """Reduce verbs and adjectives to their dictionary form (`먹었다` becomes `먹다`)."""
     dictionary: str | None = None
