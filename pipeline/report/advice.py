@@ -77,7 +77,8 @@ def _better_labels(chosen: Result, models: list[Result], card: dict[str, Any]) -
 
 
 def _better_titles(chosen: Result) -> Iterator[Step]:
-    if chosen["interval"][0] <= max(scores["rougeL"] for scores in chosen["baselines"].values()):
+    baseline = max(scores["rougeL"] for scores in chosen["baselines"].values())
+    if chosen["test_documents"] < FEWEST_ROWS or chosen["interval"][0] <= baseline:
         yield Step(
             say(
                 "Add articles with titles: it doesn't clearly beat the baselines yet.",

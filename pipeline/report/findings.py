@@ -4,6 +4,7 @@ from typing import Any
 
 from pipeline.metrics.classification import wilson_interval
 from pipeline.report.phrases import Phrase, say
+from pipeline.report.scores import FEWEST_ANSWERS
 from pipeline.runtime.precision import PrecisionCurve
 
 DEFAULT_PRECISION = 0.95
@@ -28,7 +29,7 @@ def automation(result: dict[str, Any], precision: float) -> dict[str, Any]:
         "interval": _interval(curve.accepted[point], curve.rows),
         "test_coverage": accepted / test["rows"],
     }
-    if accepted:
+    if accepted >= FEWEST_ANSWERS:
         found |= {"test_precision": right / accepted, "test_interval": _interval(right, accepted)}
     return found
 
@@ -62,8 +63,8 @@ def automation_text(found: dict[str, Any], multilabel: bool = False) -> Phrase:
 def _check_on_test(found: dict[str, Any]) -> Phrase:
     if "test_precision" not in found:
         return say(
-            "No test document was sure enough to check that.",
-            "확신도가 충분한 테스트 문서가 없어 확인하지는 못했습니다.",
+            "Too few test documents were sure enough to check that.",
+            "확신도가 충분한 테스트 문서가 적어 확인하지는 못했습니다.",
         )
     text = say(
         "On test, {:.0%} needed no review, and {:.1%} of those were right ({:.1%} to {:.1%}).",

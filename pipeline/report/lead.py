@@ -1,10 +1,22 @@
 """The sentences that lead a data set: which model to use, how good it is, and what it can do unattended."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from pipeline.report.findings import automation_text
 from pipeline.report.messages import term, translated
-from pipeline.report.phrases import Phrase, say
-from pipeline.report.scores import FEWEST_ROWS, Result, headline, held_out_rows, rouge_unit, score_name
+from pipeline.report.phrases import Phrase, listed, say
+from pipeline.report.scores import (
+    FEWEST_ROWS,
+    Result,
+    headline,
+    held_out_rows,
+    rouge_unit,
+    score_name,
+    title_faults,
+)
 
+_COMPARED = "to the champion's"  # in the reason of a promotion that compared two scores
 _MUCH_FASTER = 5
 _FEWEST_IN_CLASS = 10
 _WEAKER = 0.05  # how far below the macro-F1 a class must be to be named
@@ -29,8 +41,9 @@ def why_chosen(chosen: Result, models: list[Result]) -> Phrase:
         rival = faster[0]  # the models are in the order of their scores
         text += say(
             "If speed matters, {0} is {1:,.0f} times as fast. "
-            "It scores {2:.3f} to {3:.3f} on the {4:,} held-out rows in common.",
-            "속도가 중요하다면 {0} 모델이 {1:,.0f}배 빠릅니다(검증 데이터 {4:,}건에서 {2:.3f}, 추천 모델은 {3:.3f}).",
+            "It scores {2:.3f} against {3:.3f} on the {4:,} held-out rows in common.",
+            "속도가 중요하다면 {0} 모델이 {1:,.0f}배 빠릅니다. "
+            "공통 검증 데이터 {4:,}건에서 점수는 {2:.3f}(추천 모델은 {3:.3f})입니다.",
             rival["name"],
             rival["costs"]["documents_per_second"] / speed,
             rival["common_rows"]["score"],
@@ -64,40 +77,67 @@ def transductive_note() -> Phrase:
 
 
 def _label_scores(model: Result) -> Phrase:
-    held_out = model["held_out"]
-    values = (
-        headline(held_out),
+    held_out, multilabel = model["held_out"], "micro_f1" in model["metrics"]
+    shown = "{:.3f}".format if multilabel else "{:.1%}".format
+    text = say(
+        "Its {0} is {1} on {2:,} held-out rows ({3} to {4}).",
+        "{0}{5} {6} 데이터 {2:,}건에서 {1}({3}~{4})입니다.",
+        score_name(model),
+        shown(headline(held_out)),
         held_out["rows"],
-        *held_out["interval"],
-        headline(model),
-        model["test_documents"],
+        *map(shown, held_out["interval"]),
+        "은" if multilabel else "는",
+        term(held_out["method"]),
     )
-    if "micro_f1" in model["metrics"]:
-        text = say(
-            "Its {6} is {0:.3f} on {1:,} held-out rows ({2:.3f} to {3:.3f}), and {4:.3f} on {5:,} test rows.",
-            "{6}은 검증 데이터 {1:,}건에서 {0:.3f}({2:.3f}~{3:.3f}), 테스트 데이터 {5:,}건에서 {4:.3f}입니다.",
-            *values,
-            score_name(model),
-        )
+    if model["test_documents"] < FEWEST_ROWS:
+        text += _small_test(model)
     else:
-        text = say(
-            "It gets {0:.1%} of {1:,} held-out rows right ({2:.1%} to {3:.1%}), and {4:.1%} of {5:,} test rows.",
-            "정확도는 검증 데이터 {1:,}건에서 {0:.1%}({2:.1%}~{3:.1%}), 테스트 데이터 {5:,}건에서 {4:.1%}입니다.",
-            *values,
+        text += say(
+            "On {1:,} test rows it is {0}.",
+            "테스트 데이터 {1:,}건에서는 {0}입니다.",
+            shown(headline(model)),
+            model["test_documents"],
         )
-    classes = held_out["classes"].items()
+    return sum(_weaknesses(held_out, multilabel), text)
+
+
+def _weaknesses(held_out: Result, multilabel: bool) -> Iterator[Phrase]:
+    classes = held_out["classes"]
+    commonest = max(classes, key=lambda label: classes[label]["support"])
+    share = classes[commonest]["support"] / held_out["rows"]
+    if not multilabel and held_out["interval"][0] <= share:
+        yield say(
+            "That is not clearly better than always answering '{}' ({:.1%}).",
+            "가장 흔한 '{}' 클래스로만 답할 때({:.1%})보다 뚜렷하게 낫지 않습니다.",
+            commonest,
+            share,
+        )
     f1, label = min(
-        ((each["f1"], label) for label, each in classes if each["support"] >= _FEWEST_IN_CLASS),
+        ((each["f1"], label) for label, each in classes.items() if each["support"] >= _FEWEST_IN_CLASS),
         default=(1, ""),
     )
     if f1 < held_out["metrics"]["macro_f1"] - _WEAKER:
-        text += say(
-            "Its weakest class is '{}' (F1 {:.2f}).", "가장 약한 클래스는 '{}'입니다(F1 {:.2f}).", label, f1
+        yield say(
+            "Its weakest class is '{}' (F1\xa0{:.2f}).",
+            "가장 약한 클래스는 '{}'입니다(F1\xa0{:.2f}).",
+            label,
+            f1,
         )
-    return text
+
+
+def _small_test(model: Result) -> Phrase:
+    return say(
+        "A test part of {:,} is too small to say more.",
+        "테스트 데이터는 {:,}건뿐이어서 판단할 수 없습니다.",
+        model["test_documents"],
+    )
 
 
 def _title_scores(model: Result) -> Phrase:
+    if model["test_documents"] < FEWEST_ROWS:
+        return _small_test(model) + say(
+            "The table has its ROUGE over {}.", "아래 표의 ROUGE는 {} 기준입니다.", rouge_unit(model)
+        )
     baseline, scores = max(model["baselines"].items(), key=lambda item: item[1]["rougeL"])
     low, high = model["interval"]
     text = say(
@@ -133,14 +173,11 @@ def how_automatic(model: Result) -> Phrase:
         "A title comes with no confidence, so have a person read it before it is published.",
         "제목에는 확신도가 없으므로 내보내기 전에 사람이 읽어 봐야 합니다.",
     )
-    if "incomplete_rate" not in metrics:
+    faults = [say("{} {:.1%}", "{} {:.1%}", name, metrics[key]) for key, name in title_faults([model])]
+    if not faults or model["test_documents"] < FEWEST_ROWS:
         return text
     return text + say(
-        "On test, {:.0%} had a number or name that the body lacks, "
-        "{:.0%} a tag that it lacks, and {:.0%} were incomplete.",
-        "테스트에서 본문에 없는 숫자나 이름이 들어간 제목은 {:.0%}, "
-        "근거 없는 말머리가 붙은 제목은 {:.0%}, 미완성인 제목은 {:.0%}였습니다.",
-        *(metrics[key] for key in ("unsupported_rate", "unsupported_tag_rate", "incomplete_rate")),
+        "Faults in the test titles: {}.", "테스트 제목에서 나온 문제의 비율은 {}입니다.", listed(faults)
     )
 
 
@@ -148,9 +185,24 @@ def what_changed(model: Result) -> Phrase:
     """What became of the latest version and why, and how it differs from the champion that it met."""
     promotion = model["promotion"]
     sentences = [_standing(promotion)] if promotion["version"] else []
-    reasons = [] if promotion.get("guards") else [promotion["reason"]]  # the guards are shown as warnings
-    sentences += map(translated, [*reasons, *promotion.get("changes", [])])
+    if not promotion.get("guards"):  # the guards are shown as warnings
+        sentences.append(_reason(model))
+    sentences += map(translated, promotion.get("changes", []))
     return sum(sentences[1:], sentences[0])
+
+
+def _reason(model: Result) -> Phrase:
+    reason = translated(model["promotion"]["reason"])
+    if _COMPARED not in reason.english:
+        return reason
+    if model["promotion"]["promoted"]:  # the reason was written while another was champion
+        reason = replace(reason, english=reason.english.replace(_COMPARED, "to the previous champion's"))
+    if model["model"] == "student":
+        reason += say(
+            "Both scores can be too high, as its teacher may have trained on those rows.",
+            "교사 모델이 이 데이터를 학습했다면 두 점수 모두 실제보다 높게 나옵니다.",
+        )
+    return reason
 
 
 def _standing(promotion: Result) -> Phrase:

@@ -19,6 +19,10 @@ class Phrase:
         """One sentence after another."""
         return Phrase(f"{self.english} {other.english}", f"{self.korean} {other.korean}")
 
+    def capitalized(self) -> "Phrase":
+        """As a heading."""
+        return Phrase(self.english[:1].upper() + self.english[1:], self.korean)
+
     def __html__(self) -> str:
         return self.markup("span")
 
@@ -37,6 +41,11 @@ def say(english: str, korean: str, *values: Any) -> Phrase:
         english.format(*(each.english if isinstance(each, Phrase) else each for each in values)),
         korean.format(*(each.korean if isinstance(each, Phrase) else each for each in values)),
     )
+
+
+def listed(phrases: list[Phrase]) -> Phrase:
+    """With commas between them."""
+    return Phrase(", ".join(each.english for each in phrases), ", ".join(each.korean for each in phrases))
 
 
 def page_language(data_languages: list[str]) -> str:

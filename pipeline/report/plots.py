@@ -13,10 +13,16 @@ from pipeline.report.charts import (
 )
 from pipeline.report.messages import term
 from pipeline.report.phrases import Phrase, say
-from pipeline.report.scores import FEWEST_ROWS, Result, held_out_rows, held_out_score, score_name
+from pipeline.report.scores import (
+    FEWEST_ANSWERS,
+    FEWEST_ROWS,
+    Result,
+    held_out_rows,
+    held_out_score,
+    score_name,
+)
 
 _FEWEST_FOR_PRECISION = 50
-_FEWEST_ANSWERS = 10  # the precision of fewer answers is noise
 _FEWEST_IN_BIN = 20
 _FEWEST_POINTS = 3
 
@@ -52,10 +58,10 @@ def speed_chart(chosen: Result, models: list[Result]) -> Chart | None:
     heights = [y for _, y in points.values()] + [end for _, *ends in intervals for end in ends]
     others = [point for name, point in points.items() if name != chosen["name"]]
     recommended = [point for name, point in points.items() if name == chosen["name"]]
-    title = say("ROUGE-L against speed", "ROUGE-L과 속도")
+    name = score_name(chosen).capitalized()
+    title = say("{0} against speed", "{0}{1} 속도", name, "와" if name.korean == "정확도" else "과")
     note = say("Up and to the right is better.", "오른쪽 위일수록 좋습니다.")
     if intervals:
-        title = say("Accuracy against speed", "정확도와 속도")
         note += say("Bars are 95% intervals.", "세로선은 95% 신뢰구간입니다.")
     return Chart(
         title,
@@ -88,7 +94,10 @@ def precision_chart(model: Result) -> Chart | None:
         series.append(
             Series([(found["coverage"], curve["right"][point] / curve["accepted"][point])], line=False)
         )
-        note += say("The dot is the threshold that promises it.", "파란 점은 이에 맞춘 임계값입니다.")
+        note += say(
+            "The dot is the threshold, with a margin for chance.",
+            "파란 점은 오차를 감안해 정한 임계값입니다.",
+        )
     ticks = {i / 5: f"{i / 5:.0%}" for i in range(6)}
     heights = [found["precision"], 1.0, *(y for each in series for _, y in each.points)]
     return Chart(
@@ -102,10 +111,10 @@ def precision_chart(model: Result) -> Chart | None:
 
 
 def _precisions(curve: Result) -> list[tuple[float, float]]:
-    if curve["rows"] < _FEWEST_FOR_PRECISION or max(curve["right"], default=0) < _FEWEST_ANSWERS:
+    if curve["rows"] < _FEWEST_FOR_PRECISION or max(curve["right"], default=0) < FEWEST_ANSWERS:
         return []
     counts = zip(curve["accepted"], curve["right"], strict=True)
-    points = [(n / curve["rows"], right / n) for n, right in counts if n >= _FEWEST_ANSWERS]
+    points = [(n / curve["rows"], right / n) for n, right in counts if n >= FEWEST_ANSWERS]
     return points if len(points) > 1 else []
 
 

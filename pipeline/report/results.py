@@ -22,7 +22,7 @@ _ALWAYS_SUMMARIZED = ("name", "dataset", "model", "metrics")
 _SUMMARIZED = (
     *("interval", "caveat", "spreads", "baselines", "versus_linear", "versus_teacher"),
     *("recommended", "counts", "held_out", "common_rows", "automation", "promotion", "link"),
-    *("validation", "rouge_unit"),
+    *("validation", "rouge_unit", "test_documents"),
 )
 
 

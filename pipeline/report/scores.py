@@ -8,11 +8,19 @@ Result = dict[str, Any]
 
 FEWEST_ROWS = 30
 """A score on fewer rows is too uncertain to draw, or to choose by."""
+FEWEST_ANSWERS = 10
+"""The precision of fewer answers is noise."""
 
 _TOKENS = {
     "okt": say("Okt morphemes", "Okt 형태소"),
     "kiwi": say("Kiwi morphemes", "Kiwi 형태소"),
     "whitespace": say("words between spaces", "어절"),
+}
+_TITLE_FAULTS = {
+    "unsupported_rate": say("number or name not in the body", "본문에 없는 숫자·이름"),
+    "unsupported_tag_rate": say("tag not in the body", "근거 없는 말머리"),
+    "incomplete_rate": say("incomplete", "미완성"),
+    "repetition_rate": say("repetition", "단어 반복"),
 }
 
 
@@ -44,3 +52,8 @@ def rouge_unit(model: Result) -> Phrase:
     if not (tokenizer := model.get("rouge_unit")):
         return say("the data set's tokens", "데이터셋의 토큰")
     return _TOKENS.get(tokenizer) or say("tokens of the {} tokenizer", "{} 토크나이저의 토큰", tokenizer)
+
+
+def title_faults(models: list[Result]) -> list[tuple[str, Phrase]]:
+    """The key and the name of each rate that any of them has. An earlier release measured fewer."""
+    return [(key, name) for key, name in _TITLE_FAULTS.items() if any(key in m["metrics"] for m in models)]

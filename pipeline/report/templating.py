@@ -15,6 +15,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(score="{:.3f}".format, count_of="{:,.0f}".format)
+_templates.filters["megabytes"] = lambda size: f"{size:,.1f} MB" if size >= 0.1 else "< 0.1 MB"
 _templates.globals.update(say=say)
 
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from pipeline.report.findings import more_labels_text
 from pipeline.report.heat_map import shade
 from pipeline.report.lead import how_automatic
-from pipeline.report.scores import held_out_rows, held_out_score, rouge_unit
+from pipeline.report.scores import FEWEST_ROWS, held_out_rows, held_out_score, rouge_unit
 from pipeline.text.explanation import Explanation
 
 _LISTED = 3
@@ -58,6 +58,8 @@ def _findings(entry: dict[str, Any]) -> list[str]:
             f"Rows: {counts['labelled']:,} labelled, with test, and {counts['unlabelled']:,} unlabelled."
         )
     lines.append(f"On {held_out['rows']:,} {held_out['method']} rows: {_scores(held_out['metrics'])}.")
+    if held_out["rows"] < FEWEST_ROWS:
+        return [*lines, "Label more rows: these are too few for the scores to mean much."]
     weakest = sorted(held_out["classes"].items(), key=lambda item: item[1]["f1"])[:_LISTED]
     lines.append("Lowest F1: " + ", ".join(f"{label} {scores['f1']:.2f}" for label, scores in weakest) + ".")
     if pairs := held_out["confused"][:_LISTED]:

@@ -69,7 +69,7 @@ def test_korean_data_opens_in_korean_and_the_reader_can_switch(reproduced, tmp_p
         assert "초당 처리 문서 수" in tab.find("svg").text
         tab.find("nav a[href='#en']").click()
         assert tab.find("dl").text.startswith(f"Which model\nUse {chosen['name']}.")
-        assert f"It gets {accuracy} of" in tab.find("dl").text
+        assert f"Its accuracy is {accuracy} on" in tab.find("dl").text
         assert not re.search("[가-힣]", tab.find(".charts").text + tab.find("table").text)
 
         narrow = {"width": 360, "height": 800, "deviceScaleFactor": 1, "mobile": False}
@@ -142,7 +142,7 @@ def test_multi_label_data_is_judged_by_micro_f1(project):
     held_out = {**result["held_out"], "metrics": {**result["held_out"]["metrics"], "micro_f1": 0.625}}
     edit_result(project, NAME, metrics={**result["metrics"], "micro_f1": 0.5}, held_out=held_out)
     _, good, automatic, *_ = lead(rendered(project))
-    assert re.match(r"Its micro-F1 is 0\.625 on \d+ held-out rows .*, and 0\.500 on \d+ test rows", good)
+    assert re.match(r"Its micro-F1 is 0\.625 on \d+ held-out rows .* On \d+ test rows it is 0\.500", good)
     assert automatic.endswith("An answer is right only if its whole set of labels is.")
 
 
@@ -166,7 +166,7 @@ def test_title_models_are_chosen_on_validation_and_name_their_unit(project):
     assert choice == "Use toy-han. No entry has a higher ROUGE-L on the validation documents."
     assert good.startswith("Its ROUGE-L over Okt morphemes is 0.400")
     assert "not clearly different from the best baseline" in good
-    assert re.findall(r"\d+%", automatic) == ["2%", "4%", "6%"]
+    assert re.findall(r"[\d.]+%", automatic) == ["2.0%", "4.0%", "6.0%", "0.0%"]
     assert charts(page) == ["ROUGE-L against speed"]
     assert page.xpath("//section/table")[0].text_content().count("2.0%4.0%6.0%") == 3
 
