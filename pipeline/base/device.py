@@ -13,7 +13,7 @@ from pipeline.base.errors import MunseoError
 
 _BUILD_REMEDY = (
     "PyPI's torch needs a driver for CUDA 13 on Linux, and has no CUDA on Windows. Update the driver, or install "
-    "the build for your card from pytorch.org. `device: cpu` silences this."
+    "the build for your card from pytorch.org."
 )
 
 
@@ -36,9 +36,10 @@ def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if _card_is_usable("cuda" in present) else "cpu")
     if name not in present:
+        lacks_cuda = name.startswith("cuda") and "cuda" not in present
         raise MunseoError(
             f"The device '{name}' was asked for, but torch {torch.__version__} finds only: {', '.join(present)}.",
-            "Set `device: auto`, or install a build of torch for that device.",
+            f"{_BUILD_REMEDY} Or set `device: auto`." if lacks_cuda else "Name one of those, or `auto`.",
         )
     return torch.device(name)
 
@@ -67,7 +68,7 @@ def _card_fault() -> str:
 
 @cache
 def _warn_once(cause: str) -> None:
-    log.warning("%s Going on with the CPU. %s", cause, _BUILD_REMEDY)
+    log.warning("%s Going on with the CPU. %s `device: cpu` silences this.", cause, _BUILD_REMEDY)
 
 
 def mixed_precision(device: torch.device, wanted: bool, on_cpu: bool = False) -> torch.autocast:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
 from pipeline.base.settings import DeviceName
 from pipeline.classify.base import ClassifierSettings, HeldOutLogits
@@ -78,6 +79,7 @@ class Sentence(VectorClassifier[SentenceSettings], SentenceScorer):
         context.note("encoder.txt", f"{name} {found.commit or ''}".strip())
         self.encoder = open_encoder(found, train.texts)
         self.encoder.use_device(settings.device)
+        log.info("Encoding on %s.", self.encoder.model.device)
         self.piece_letters = int(self.encoder.max_length * LETTERS_PER_WORD_PIECE[context.language])
         self.most_pieces = settings.pieces
         self._last = None

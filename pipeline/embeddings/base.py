@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
-from pipeline.base.settings import Settings
+from pipeline.base.settings import DeviceName, Settings
 
 if TYPE_CHECKING:
     from pipeline.base.locate import Locator
@@ -38,7 +38,7 @@ class ProbeTraining(Settings):
     """A longer text is cut to this."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the split, the weights and the order of batches."""
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: DeviceName = "auto"
     """`auto`, `cpu`, `mps`, `cuda` or `cuda:N`."""
 
 

@@ -1,14 +1,20 @@
 """Choosing a device, and every torch model's CUDA branches on a pretend card."""
 
+import logging
 import os
 
+import numpy as np
 import pandas
 import pytest
 import torch
 
 from pipeline.base import device
+from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator
 from pipeline.classify.han import HAN
+from pipeline.embeddings.base import ProbeTraining
+from pipeline.embeddings.probe import probe
+from pipeline.embeddings.vectors import Vectors
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
@@ -28,7 +34,8 @@ TINY = {"hidden": 4, "width": 4, "filters": 2, "epochs": 1, "fine_tune_epochs": 
 
 
 @pytest.mark.parametrize("kind", TORCH_MODELS)
-def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path):
+def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "munseo")
     titles = MODELS[kind].target == "title"
     train, validation = (news.articles(8, 0), news.articles(2, 1)) if titles else map(toy.documents, (12, 3))
     model = model_class(kind)
@@ -50,6 +57,16 @@ def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path):
         model.save(saved)
     here = type(model).load(saved, model.settings).answer(validation)
     assert [answer[model.target] for answer in here] == [answer[model.target] for answer in there]
+    assert f"{'Encoding' if kind == 'sentence' else 'Training'} on cuda" in caplog.text
+
+
+def test_the_probe_of_word_vectors_runs_on_a_pretend_card():
+    vectors = Vectors(["좋다", "싫다"], np.eye(2, dtype=np.float32))
+    settings = ProbeTraining(hidden=4, dropout=0, learning_rate=0.2, batch_size=4)
+    with pretend_cuda() as card:
+        scores = probe(vectors, [["좋다"], ["싫다", "싫다"]] * 15, ["a", "b"] * 15, settings)
+    assert card.operations > 0
+    assert scores["probe_accuracy"] == 1
 
 
 def test_every_stage_of_a_model_and_its_mlflow_model_use_the_card(project, monkeypatch):
@@ -96,6 +113,15 @@ def test_auto_says_why_it_leaves_a_card_alone(monkeypatch, caplog):
     assert device.choose_device("auto").type == "cpu"
     assert "pytorch.org" in caplog.text.splitlines()[-1]
     assert device.choose_device("mps").type == "mps"
+
+
+def test_a_card_that_is_named_and_unusable_is_an_error_with_the_remedy(monkeypatch):
+    monkeypatch.setattr(device, "devices", lambda: ["cpu"])
+    with pytest.raises(MunseoError, match=r"finds only: cpu.*CUDA 13"):
+        device.choose_device("cuda")
+    monkeypatch.setattr(device, "devices", lambda: ["cuda", "cuda:0", "cpu"])
+    with pytest.raises(MunseoError, match=r"finds only: cuda, cuda:0, cpu\. Name one of those"):
+        device.choose_device("cuda:1")
 
 
 def test_transformers_fetches_no_kernels():

@@ -51,6 +51,7 @@ class TextGCN(Classifier[TextGCNSettings]):
         """A new network on a graph that has these documents, ready for its first epoch."""
         settings = self.settings
         device = _sparse_device(settings.device)
+        log.info("Training on %s.", device)
         words = len(graph.words)
         self.lexicon = graph.lexicon()
         adjacency = graph.adjacency()
