@@ -1,10 +1,12 @@
 """The five configurations of Cho and Kim (2020) on the press releases, each before and after REINFORCE.
 
-Teacher forcing runs until validation stops improving. Configurations that read the same part of a body share it.
+Teacher forcing runs until validation stops improving. Configurations that read the same part of a body share it,
+and those with 80 and 50 tokens go on from the network that read 100.
 """
 
 import json
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,10 @@ from benchmarks.title_data import TitleSet, press
 from benchmarks.titles import COLUMNS, cells, kept, new_titler, write_titles
 from pipeline.base.files import read_json
 from pipeline.text.documents import Documents
+from pipeline.titles.base import Validate
 from pipeline.titles.evaluate import Yardstick, retokenized
+from pipeline.titles.pointer import reinforce
+from pipeline.titles.pointer.losses import Losses
 from pipeline.titles.pointer.model import TitleModel
 from pipeline.training.model import FitContext
 
@@ -26,14 +31,30 @@ STARTS = {
     "paper-50": "paper-50",
 }
 """Each configuration with a reward, and the one whose teacher forcing it starts from."""
+_SHORTER = ("paper-80", "paper-50")
+_GOING_ON = {"learning_rate": 0.002, "patience": 2}
+
+
+def lenient_again_score(title: Sequence[str], body: Counter[str]) -> float:
+    """The other reading of the paper's pseudocode: a repeated word adds nothing, and costs nothing."""
+    return 0.1 * sum(body[word] for word in set(title)) / max(body.total(), 1)
+
+
+def _lessons(model: TitleModel, data: TitleSet, context: FitContext) -> tuple[Losses, Validate]:
+    documents, validation = model.examples(data.train, data.validation)
+    return model.losses(*model.pairs(documents)), model.validator(validation, context)
 
 
 def pretrained(preset: str, data: TitleSet) -> Path:
     given = {"preset": preset, **SMALL, "reinforce_epochs": 0}
 
     def train(context: FitContext) -> TitleModel:
-        model = new_titler("titles", given)
-        model.fit(data.train, data.validation, context)
+        if preset in _SHORTER:
+            model = TitleModel.open(pretrained("paper-100", data), given | _GOING_ON)
+            model.teacher_forcing(*_lessons(model, data, context), context)
+        else:
+            model = new_titler("titles", given)
+            model.fit(data.train, data.validation, context)
         return model
 
     return kept(f"{preset}-forced", given, data.text.language, train)
@@ -44,11 +65,10 @@ def reinforced(preset: str, changes: dict[str, Any], data: TitleSet) -> Path:
 
     def train(context: FitContext) -> TitleModel:
         model = TitleModel.open(pretrained(STARTS[preset], data), given)
-        documents, validation = model.examples(data.train, data.validation)
-        model.reinforce(model.losses(*model.pairs(documents)), model.validator(validation, context), context)
+        model.reinforce(*_lessons(model, data, context), context)
         return model
 
-    return kept(f"{preset}-reinforced", given, data.text.language, train)
+    return kept(f"{preset}-{reinforce.again_score.__name__}", given, data.text.language, train)
 
 
 def rows(
@@ -60,7 +80,9 @@ def rows(
         titles = write_titles(TitleModel.open(folder, {"preset": preset, **SMALL}), scored)
         training = read_json(folder / "training.json")
         scores = cells(yardstick, titles, retokenized(titles, data.text.tokenizer.tokenize))
-        return [name, *scores, str(len(training["curve"])), f"{training['seconds'] / 60:.1f}"]
+        length = sum(len(title.split()) for title in titles) / len(titles)
+        minutes = training["seconds"] / 60
+        return [name, *scores, f"{length:.1f}", str(len(training["curve"])), f"{minutes:.1f}"]
 
     for preset in presets:
         start = STARTS[preset]
@@ -73,10 +95,14 @@ def main() -> None:
     parser.add_argument("presets", nargs="+", choices=STARTS)
     parser.add_argument("--settings", default={}, type=json.loads, help="JSON of settings for REINFORCE")
     parser.add_argument("--test", action="store_true", help="score the test part, and not validation")
+    parser.add_argument("--lenient", action="store_true", help=lenient_again_score.__doc__)
     options = parser.parse_args()
+    if options.lenient:
+        reinforce.again_score = lenient_again_score
     data = press(options.data_dir)
     scored = data.test if options.test else data.validation
-    print_table(["", *COLUMNS, "Epochs", "Minutes"], rows(options.presets, options.settings, data, scored))
+    header = ["", *COLUMNS, "Words", "Epochs", "Minutes"]
+    print_table(header, rows(options.presets, options.settings, data, scored))
 
 
 if __name__ == "__main__":

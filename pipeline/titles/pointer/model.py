@@ -53,7 +53,7 @@ class TitleModel(Titler[TitleSettings, SelectedBody]):
         sources, titles = self.pairs(train)
         self._build(sources, titles, context)
         losses = self.losses(sources, titles)
-        self._teacher_forcing(losses, validate, context)
+        self.teacher_forcing(losses, validate, context)
         if self.settings.reinforce_epochs:
             self.reinforce(losses, validate, context)
 
@@ -83,7 +83,8 @@ class TitleModel(Titler[TitleSettings, SelectedBody]):
         examples = TitleExamples(sources, self.network.table, self.lexicon, titles, self.settings.copying)
         return Losses(self.network, self.lexicon, examples)
 
-    def _teacher_forcing(self, losses: Losses, validate: Validate, context: FitContext) -> None:
+    def teacher_forcing(self, losses: Losses, validate: Validate, context: FitContext) -> None:
+        """The first phase, from the network as it stands."""
         lengths = losses.examples.lengths
         # Most bodies fill the budget, so it is the titles' lengths that decide how much a batch is padded.
         sort_by = np.array([len(target) for target in losses.examples.targets]) + lengths // 32 * 1000
