@@ -1,7 +1,10 @@
 """Write docs/settings.md from the settings classes: python docs/make_settings.py"""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -104,10 +107,29 @@ def _components(classes: Iterable[tuple[str, Any]], shared: Fields) -> Iterator[
                 yield from [f"`munseo {command}` searches {'; '.join(shown)}.", ""]
 
 
+def _describe(kind: type[Settings]) -> None:
+    """Give its fields, and its subclasses', their docstrings. pydantic can, but every stage would pay for that."""
+    for owner in reversed(kind.__mro__):
+        if issubclass(owner, Settings) and owner.__module__.startswith("pipeline."):
+            body = ast.parse(inspect.getsource(owner)).body[0].body  # type: ignore[attr-defined]
+            for statement, following in pairwise(body):
+                match statement, following:
+                    case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(
+                        value=ast.Constant(value=str(text))
+                    ):
+                        if key in kind.model_fields:
+                            kind.model_fields[key].description = text
+    for subclass in kind.__subclasses__():
+        _describe(subclass)
+
+
 def render() -> str:
     vectors = method_class("word2vec").model_fields
     neural = {**TrainSettings.model_fields, **WordSettings.model_fields}
     models = {name: model_class(name).settings_class for name in MODELS}
+    tokenizers = {name: pick(TOKENIZERS, name, "tokenizer") for name in TOKENIZERS}
+    methods = {name: method_class(name) for name in METHODS if name != "word2vec"}
+    _describe(Settings)
     lines = [
         *_section(
             "# Settings",
@@ -117,14 +139,14 @@ def render() -> str:
         *_section("## crawls", CrawlSettings.model_fields),
         *_section("## datasets", DatasetEntry.model_fields),
         *_section("## A data set's tokenizer", {}),
-        *_components(((name, pick(TOKENIZERS, name, "tokenizer")) for name in TOKENIZERS), {}),
+        *_components(tokenizers.items(), {}),
         *_section(
             "## embeddings",
             {**EmbeddingWiring.model_fields, **vectors},
             "These are the keys of `word2vec`. The other methods add or change the ones under their names; "
             "`file` takes no training keys.",
         ),
-        *_components(((name, method_class(name)) for name in METHODS if name != "word2vec"), vectors),
+        *_components(methods.items(), vectors),
         *_section(
             "## graphs",
             {**Wiring.model_fields, **GraphSettings.model_fields},

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from pipeline.report.heat_map import heat_map_fragment, heat_map_page
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.occlusion import occlusion
 from pipeline.runtime.scorer import Scorer
-from pipeline.text.documents import Documents, offsets
+from pipeline.text.documents import Documents
 from pipeline.text.explanation import Explanation
 from pipeline.text.labels import indicators, is_multilabel, split_labels
 
@@ -48,7 +47,8 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
         "predicted": predicted,
         "confidence": confidence,
     }
-    _write_table(folder / "predictions.parquet", columns)
+    table = pa.table({**columns, "confidence": confidence.astype(np.float64)})
+    pq.write_table(table, folder / "predictions.parquet")
 
     multilabel = model.decisions.multilabel or is_multilabel(test.labels)
     result = _scores(truth, predicted, multilabel)
@@ -85,23 +85,6 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
         ],
         "heat_maps": [heat_map_fragment(example) for example in examples],
     }
-
-
-def _write_table(path: Path, columns: dict[str, Any]) -> None:
-    """Write text columns and `confidence`. They are built from buffers, since `pa.array` imports pandas."""
-
-    def strings(values: Sequence[str]) -> pa.Array:
-        encoded = [value.encode() for value in values]
-        starts = offsets([len(value) for value in encoded]).astype(np.int32)
-        return pa.StringArray.from_buffers(len(values), pa.py_buffer(starts), pa.py_buffer(b"".join(encoded)))
-
-    def floats(values: np.ndarray) -> pa.Array:
-        return pa.Array.from_buffers(
-            pa.float64(), len(values), [None, pa.py_buffer(values.astype(np.float64))]
-        )
-
-    arrays = [floats(values) if name == "confidence" else strings(values) for name, values in columns.items()]
-    pq.write_table(pa.Table.from_arrays(arrays, list(columns)), path)
 
 
 def _scores(truth: np.ndarray, predicted: np.ndarray, multilabel: bool) -> dict[str, Any]:

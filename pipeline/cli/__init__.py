@@ -19,6 +19,8 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("DO_NOT_TRACK", "1")
     os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    # pydantic would search every installed package for plug-ins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     # By default torch's threads spin for milliseconds at each barrier. On a busy machine that makes
     # training tens of times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import sys
 
 from pipeline.base.files import check_format
 from pipeline.stages.table import STAGES
@@ -17,4 +18,26 @@ def stage(words: list[str]) -> None:
     given = parser.parse_args(words)
     check_format(given.format, FORMAT, "This workspace's dvc.yaml")
     names = [given.name] if given.name else []
-    importlib.import_module(f"pipeline.stages.{given.kind}").run(Workspace.find(), *names)
+    module = importlib.import_module(f"pipeline.stages.{given.kind}")
+    _spare_pandas()
+    module.run(Workspace.find(), *names)
+
+
+def _spare_pandas() -> None:
+    """pyarrow imports pandas to see whether its first array is made from a Series. No stage gives it one.
+
+    If that import fails, pyarrow tries it again only when it is asked for a DataFrame.
+    """
+    if "pyarrow" in sys.modules and "pandas" not in sys.modules:
+        sys.meta_path.insert(0, _NoPandas)  # type: ignore[arg-type]
+        try:
+            sys.modules["pyarrow"].array([0]).to_numpy()
+        finally:
+            sys.meta_path.remove(_NoPandas)  # type: ignore[arg-type]
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)

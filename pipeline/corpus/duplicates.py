@@ -5,6 +5,8 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.text.code_points import code_points
+
 PIECE = 5
 HASHES = 64
 SHORTEST = 30
@@ -27,7 +29,7 @@ def signatures(texts: list[str]) -> NDArray[np.uint16]:
     """[texts, HASHES]. The share of columns in which two rows agree estimates their Jaccard similarity."""
     if not texts:
         return np.empty((0, HASHES), np.uint16)
-    letters = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+    letters = code_points("".join(texts))
     count = len(letters) - PIECE + 1
     mixed = np.zeros(count, np.uint64)
     for offset in range(PIECE):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import spearmanr
 
 from pipeline.base.arrays import unit
 from pipeline.base.console import log
@@ -83,7 +82,7 @@ def similarity(
     cosines = (unit(a) * unit(b)).sum(axis=1)
     metrics = {"similarity_coverage": float((has_a & has_b).mean())}
     if np.ptp(cosines) > 0:
-        metrics["similarity"] = float(spearmanr(cosines, scores).statistic)
+        metrics["similarity"] = float(np.corrcoef(_ranks(cosines), _ranks(np.array(scores)))[0, 1])
     else:
         log.warning("There is no similarity score: the vectors tell none of the file's word pairs apart.")
     rows = [
@@ -91,6 +90,12 @@ def similarity(
         for (first, second, score), cosine in zip(pairs, cosines.tolist(), strict=True)
     ]
     return metrics, rows
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Equal values share the mean of their ranks. Importing SciPy's would take a second."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / 2
 
 
 def analogy(

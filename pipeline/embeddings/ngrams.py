@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from pipeline.text.code_points import code_points
 from pipeline.text.documents import offsets
 from pipeline.text.jamo import FINALS, INITIALS, VOWELS, decompose
 
@@ -32,10 +33,6 @@ def _splitmix64(values: np.ndarray) -> np.ndarray:
     return mixed ^ (mixed >> np.uint64(31))
 
 
-def _code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-
-
 def _windows(owners: np.ndarray, n: int) -> np.ndarray:
     """Where `n` consecutive symbols belong to one word. An owner of -1 is no word."""
     first, last = owners[: max(len(owners) - n + 1, 0)], owners[n - 1 :]
@@ -49,8 +46,8 @@ def incidence(words: Sequence[str], syllables: Sizes, jamo: Sizes) -> tuple[np.n
     as in the paper's `ch` baseline, which is fastText.
     """
     text = "".join(f"{BEGIN}{word}{END}" for word in words)
-    characters = _code_points(text)
-    symbols = _code_points(decompose(text))
+    characters = code_points(text)
+    symbols = code_points(decompose(text))
     is_hangul = ((characters >= ord("가")) & (characters <= ord("힣"))) | np.isin(characters, _LONE_JAMO)
     widths = np.where(is_hangul, 3, 1)
     symbol_at = offsets(widths)

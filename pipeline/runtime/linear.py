@@ -12,7 +12,6 @@ from pipeline.runtime.ngrams import BUCKETS, Counts, Ngrams
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents, offsets, ranges
 
-IDF_STEP = 1 / 16  # an IDF is stored in one byte, as a multiple of this
 _FEW_COLUMNS = 16
 
 

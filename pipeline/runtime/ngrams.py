@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.text.code_points import code_points
 from pipeline.text.documents import Documents, Tokens, offsets
 
 BITS = 22
@@ -57,7 +58,7 @@ class Ngrams:
         while first < len(texts):
             fitting = int(np.searchsorted(bounds, bounds[first] + _MOST_LETTERS))
             end = min(fitting, first + _MOST_DOCUMENTS, len(texts))
-            codes = _code_points(f" {'  '.join(texts[first:end])} ")
+            codes = code_points(f" {'  '.join(texts[first:end])} ")
             starts = bounds[first : end + 1] - bounds[first]
             kinds = [_count(codes, starts, self.letters, _LETTER_SEED)] if self.letters else []
             if token_hashes is not None:
@@ -68,10 +69,6 @@ class Ngrams:
                 kinds.append(_count(*_plain_words(codes, starts), self.words, _WORD_SEED))
             yield kinds
             first = end
-
-
-def _code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
 def _word_hashes(codes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -96,7 +93,7 @@ def _plain_words(codes: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.
 
 def _token_hashes(tokens: Tokens) -> np.ndarray:
     lengths = np.array([len(word) for word in tokens.words], np.int64)
-    return _word_hashes(_code_points("".join(tokens.words)), lengths)
+    return _word_hashes(code_points("".join(tokens.words)), lengths)
 
 
 def _count(units: np.ndarray, starts: np.ndarray, longest: int, seed: np.uint32) -> Counts:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.text.code_points import code_points
 from pipeline.text.documents import Documents, offsets
 from pipeline.text.labels import indicators
 
@@ -32,8 +33,8 @@ class _Letters:
     @classmethod
     def of(cls, texts: Sequence[str]) -> "_Letters":
         cut = [text[:_LETTERS_READ].lower() for text in texts]
-        joined = f" {'  '.join(cut)} ".encode("utf-32-le", "surrogatepass")
-        return cls(np.frombuffer(joined, "<u4"), offsets(np.fromiter(map(len, cut), np.int64, len(cut)) + 2))
+        codes = code_points(f" {'  '.join(cut)} ")
+        return cls(codes, offsets(np.fromiter(map(len, cut), np.int64, len(cut)) + 2))
 
     def ngrams(self, length: int) -> np.ndarray:
         """The bucket of the n-gram that begins at each place; 0 where it would reach past its text."""

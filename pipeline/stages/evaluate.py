@@ -15,6 +15,7 @@ from pipeline.runtime.predictor import open_predictor
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.speed import texts_per_second
 from pipeline.text.documents import Documents
+from pipeline.text.tokenizers.jvm import expect_letters
 from pipeline.training.placement import predicting_device
 from pipeline.workspace.layout import Workspace
 
@@ -27,8 +28,8 @@ def run(workspace: Workspace, name: str) -> None:
     model = trained.model
     inputs = Inputs(workspace, dataset, model.target, model.reads_tokens)
     test = inputs.part("test")
+    expect_letters(sum(len(title or "") for title in test.titles))  # the texts are tokenized already
     with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
-        speed = texts_per_second(trained, test.texts)  # first, before a tokenizer has remembered any word
         evaluate = pick(EVALUATORS, model.target, "target")
         if model.target == "label":
             with cached_in(inputs.cache):
@@ -46,6 +47,7 @@ def run(workspace: Workspace, name: str) -> None:
             picture.replace(figures / picture.name)
         with cached_in(inputs.cache):
             spreads = _spreads(trained, workspace.run_record(name) / "seeds", record, test)
+        speed = texts_per_second(trained, test, workspace, dataset)
         size = predicting_size(trained.folder) / 1e6
         result = ModelResult(
             name=name,

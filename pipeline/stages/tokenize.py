@@ -11,10 +11,13 @@ from pipeline.base.files import atomic_folder, digest, read_json, write_json
 from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
+from pipeline.stages.speed import tokenizing_seconds
+from pipeline.text.parquet import read_columns
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.text.token_cache import TokenCache
-from pipeline.text.tokenize_file import tokenize_file
+from pipeline.text.tokenize_file import letters_in, tokenize_file
+from pipeline.text.tokenizers.jvm import expect_letters
 from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.workspace.layout import Workspace
 
@@ -23,16 +26,19 @@ def run(workspace: Workspace, name: str) -> None:
     prepared = workspace.prepared(name)
     card = read_json(prepared / "card.json")
     text = TextProcessor(card["language"], CleanSettings(**card["clean"]))
+    is_running = False
     with atomic_folder(workspace.tokenized(name)) as draft:
         write_json(draft / "columns.json", {"text": card["text_columns"], "title": _title_columns(card)})
         if (prepared / "reviewed.json").exists():
             shutil.copyfile(prepared / "reviewed.json", draft / "reviewed.json")
         if needs := read_json(workspace.checked("tokenize", name))["tokenizers"]:
-            _tokenize(workspace, name, text, needs, draft)
+            is_running = _tokenize(workspace, name, text, needs, draft)
         else:
             text.save(draft)
             tokenize_file(prepared / "documents.parquet", draft / "documents.parquet", None)
             log.info("No entry of %s reads tokens, so its text is not tokenized.", name)
+    if is_running and (texts := read_columns(workspace.documents(name), ["test"], ["text"])["text"]):
+        tokenizing_seconds(workspace, name, texts, again=True)
 
 
 def _title_columns(card: dict[str, Any]) -> list[str]:
@@ -41,15 +47,18 @@ def _title_columns(card: dict[str, Any]) -> list[str]:
 
 def _tokenize(
     workspace: Workspace, name: str, text: TextProcessor, needs: dict[str, Any], draft: Path
-) -> None:
+) -> bool:
+    """Returns whether that started the tokenizer in this process."""
     given = workspace.entry("datasets", name).get("tokenizer")
     kind, tokenizer = make_tokenizer(given, text.language, f"datasets.{name}.tokenizer")
     tokenizer = tokenizer.located(workspace.locate)
     replace(text, tokenizer_name=kind, tokenizer=tokenizer).save(draft)
     path = workspace.state / "tokens" / f"{kind}-{digest(needs[kind])}.db"
+    source = workspace.prepared(name) / "documents.parquet"
+    expect_letters(letters_in(source))
     with connected(cluster_of(workspace.params)) as pool:
         spread = spread_tokenizer(pool, draft) if pool else None
         with closing(TokenCache(path, tokenizer, spread)) as cache:
-            source = workspace.prepared(name) / "documents.parquet"
             tokenize_file(source, draft / "documents.parquet", cache.tokenize, pool.workers if pool else 1)
     log.info("Tokenized %s texts with %s, and reused %s.", f"{cache.tokenized:,}", kind, f"{cache.reused:,}")
+    return bool(cache.tokenized) and not pool

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pipeline.text.boilerplate import strip_news_boilerplate
+from pipeline.text.code_points import code_points
 from pipeline.text.normalize import normalize
 
 if TYPE_CHECKING:  # predicting needs no pydantic
@@ -76,8 +77,7 @@ def clean_all(texts: Sequence[str], settings: "CleanSettings") -> list[str]:
     """`clean` of each text. Most texts need only long runs shortened, and NumPy does that for all at once."""
     if len(texts) < _FEW_TEXTS or settings.boilerplate:
         return [clean(text, settings) for text in texts]
-    joined = "\0" + "\0".join(texts) + "\0"
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4")
+    codes = code_points("\0" + "\0".join(texts) + "\0")
     ends = np.flatnonzero(codes == 0)
     if len(ends) != len(texts) + 1:  # a text holds a NUL itself
         return [clean(text, settings) for text in texts]

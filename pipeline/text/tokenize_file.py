@@ -34,6 +34,14 @@ def tokenize_file(source: Path, target: Path, tokenize: Tokenize | None, workers
             advance(len(batch))
 
 
+def letters_in(source: Path) -> int:
+    """About how many letters its texts have, judging by the first rows."""
+    with pq.ParquetFile(source) as file:
+        for batch in file.iter_batches(_BATCH, columns=["text"]):
+            return sum(map(len, batch["text"].to_pylist())) * file.metadata.num_rows // len(batch)
+    return 0
+
+
 def _tokenized(column: pa.Array, tokenize: Tokenize) -> list[Sentences | None]:
     texts = column.to_pylist()
     found = iter(tokenize([text for text in texts if text is not None]))

@@ -32,7 +32,6 @@ _INERT_IN_TRAINING = (
 )
 _LIBRARIES = {
     "charset_normalizer": "charset-normalizer",
-    "gensim": "gensim",
     "numba": "numba",
     "numpy": "numpy",
     "python_calamine": "python-calamine",

@@ -4,9 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from pipeline.base.errors import MunseoError
-from pipeline.runtime.linear import IDF_STEP, Features
+from pipeline.runtime.linear import Features
 from pipeline.runtime.ngrams import BUCKETS, Counts, Ngrams
 from pipeline.text.documents import Documents
+
+_IDF_STEP = 1 / 16  # an IDF is stored in one byte, as a multiple of this
 
 Batches = list[list[Counts]]
 
@@ -40,7 +42,7 @@ def choose_features(ngrams: Ngrams, batches: Batches, least: int, most: int) -> 
         )
     # All other n-grams, feature 0, count as having occurred once.
     idf = np.log((1 + documents) / (1 + np.append(1, frequency[buckets]).clip(max=documents))) + 1
-    return Features(ngrams, buckets, np.round(idf / IDF_STEP).clip(max=255).astype(np.uint8))
+    return Features(ngrams, buckets, np.round(idf / _IDF_STEP).clip(max=255).astype(np.uint8))
 
 
 def tfidf_matrix(features: Features, batches: Batches) -> sparse.csr_matrix:

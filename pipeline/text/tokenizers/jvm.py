@@ -6,7 +6,16 @@ from pathlib import Path
 
 from pipeline.base.errors import MunseoError
 
+# Java's optimizing compiler costs about five seconds, which it wins back only on more letters than this.
+_SHORT_JOB = 300_000
+
 _starting = threading.Lock()
+_compiler_options: list[str] = []
+
+
+def expect_letters(letters: int) -> None:
+    """Say about how much this process will tokenize at most, before Java starts. By default there is no end to it."""
+    _compiler_options[:] = ["-XX:TieredStopAtLevel=1"] if letters < _SHORT_JOB else []
 
 
 def start_jvm() -> None:
@@ -29,6 +38,7 @@ def start_jvm() -> None:
             "-Xmx1g",
             "-Xmn128m",
             "-XX:+UseParallelGC",
+            *_compiler_options,
             "-Dfile.encoding=UTF-8",
             "--enable-native-access=ALL-UNNAMED",
             classpath=[str(path) for path in (java / "bin", *sorted(java.glob("*.jar")))],
