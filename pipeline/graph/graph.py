@@ -87,6 +87,14 @@ class Lexicon:
         own = degrees(edges)
         return normalize(edges, own, self.degrees), (1 / own).astype(np.float32)
 
+    def unit_rows(self, tokens: Tokens) -> sparse.csr_array:
+        """The documents' edges to words, (1 + ln count) × IDF, scaled to length 1. [documents, words]"""
+        counts = count_words(*encode(tokens, self.index), len(self.index))
+        counts.data = 1 + np.log(counts.data)
+        edges = tfidf_weights(counts, self.idf)
+        edges.data /= np.repeat(np.sqrt((edges * edges).sum(axis=1)), np.diff(edges.indptr))
+        return edges
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
@@ -113,13 +121,20 @@ class Graph:
         """The part of the graph that predicting for new documents needs."""
         return Lexicon({word: i for i, word in enumerate(self.words)}, self.idf, self.word_degrees())
 
+    def _among_words(self) -> sparse.csr_array:
+        upper = self.pmi.T.tocsr()  # transposing also sorts each row
+        return upper.T.tocsr() + (upper + sparse.eye_array(len(self.words), dtype=np.float32, format="csr"))
+
+    def word_adjacency(self) -> sparse.csr_array:
+        """The block of Â that joins words to words, [words, words]."""
+        own = self.word_degrees()
+        return normalize(self._among_words(), own, own)
+
     def adjacency(self) -> sparse.csr_array:
         """Â = D^-1/2 A D^-1/2 [nodes, nodes], where A has one self-loop a node (equation 3)."""
-        documents, words = self.tfidf.shape
-        upper = self.pmi.T.tocsr()  # transposing also sorts each row
-        among_words = upper.T.tocsr() + (upper + sparse.eye_array(words, dtype=np.float32, format="csr"))
-        loops = sparse.eye_array(documents, dtype=np.float32, format="csr")
-        whole = sparse.block_array([[among_words, self.tfidf.T.tocsr()], [self.tfidf, loops]], format="csr")
+        loops = sparse.eye_array(self.tfidf.shape[0], dtype=np.float32, format="csr")
+        blocks = [[self._among_words(), self.tfidf.T.tocsr()], [self.tfidf, loops]]
+        whole = sparse.block_array(blocks, format="csr")
         own = np.concatenate([self.word_degrees(), degrees(self.tfidf)])
         return normalize(whole, own, own)
 

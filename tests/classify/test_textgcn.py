@@ -49,40 +49,49 @@ def test_loss_gradients_and_validation_equal_the_dense_network(tmp_path, transdu
     made = [*rows(12, 6, 3), *extra]
     write_graph(tmp_path, made, transductive=transductive, window=4)
     graph, (train, validation, _) = Graph.load(tmp_path / "graph"), parts(tmp_path)
-    model = TextGCN(TextGCNSettings(**SMALL, dropout=0, class_weights="balanced"))
+    model = TextGCN(TextGCNSettings(**SMALL, dropout=0, edge_dropout=0, class_weights="balanced"))
     model.labels = sorted(TOPICS)
     trainer = model.trainer(graph, train, validation, FitContext("ko"))
 
     corpus = [one["text"].split() for one in made if transductive or one["split"] == "train"]
-    dense, degrees = oracle.adjacency(corpus, graph.words, 4)
-    dense, words, targets = torch.tensor(dense), len(graph.words), torch.tensor(model.targets(train))
+    dense, words = torch.tensor(oracle.adjacency(corpus, graph.words, 4)[0]), len(graph.words)
+    targets = torch.tensor(model.targets(train))
     first, second = (p.detach().double().requires_grad_() for p in trainer.network.parameters())
     optimizer = torch.optim.Adam([first, second], model.settings.learning_rate, eps=model.settings.epsilon)
 
     def outputs(part):
-        return (dense @ (dense @ first).relu() @ second)[
-            [words + corpus.index(t.split()) for t in part.texts]
-        ]
-
-    def folded_in(part):
-        edges = oracle.tfidf([text.split() for text in part.texts], graph.words, corpus)
-        own = 1 + edges.sum(1, keepdims=True)
-        new = torch.tensor(edges / np.sqrt(own * degrees[:words]))
-        return (
-            new @ (dense @ first).relu()[:words] + (new @ first[:words]).relu() / torch.tensor(own)
-        ) @ second
+        texts = [text.split() for text in part.texts]
+        if transductive:
+            return (dense @ (dense @ first).relu() @ second)[[words + corpus.index(text) for text in texts]]
+        edges = torch.tensor(oracle.unit_rows(texts, graph.words, corpus))
+        return edges @ (dense[:words, :words] @ first).relu() @ second
 
     for _ in range(4):
-        loss = torch.nn.functional.cross_entropy(outputs(train), targets, 1 / targets.bincount().double())
+        losses = torch.nn.functional.cross_entropy(
+            outputs(train), targets, reduction="none", label_smoothing=0 if transductive else 0.1
+        )
+        loss = (losses / targets.bincount()[targets]).sum() / len(TOPICS)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        logits = (outputs if transductive else folded_in)(validation)
-        held_out = torch.nn.functional.cross_entropy(logits, torch.tensor(model.targets(validation)))
+        held_out = torch.nn.functional.cross_entropy(
+            outputs(validation), torch.tensor(model.targets(validation))
+        )
         found = trainer.epoch()
         assert [found["train_loss"], found["validation_loss"]] == pytest.approx(
             [loss.item(), held_out.item()], abs=1e-5
         )
+
+
+def test_an_inductive_network_reads_a_training_document_as_it_will_a_new_one(tmp_path):
+    write_graph(tmp_path, rows())
+    graph, (train, validation, _) = Graph.load(tmp_path / "graph"), parts(tmp_path)
+    model = TextGCN(TextGCNSettings(**SMALL))
+    model.labels = sorted(TOPICS)
+    trainer = model.trainer(graph, train, validation, FitContext("ko"))
+    trainer.fit()
+    in_training = trainer.network(trainer.network.states()).detach()
+    np.testing.assert_allclose(fitted(tmp_path).logits(train), in_training, atol=1e-5)
 
 
 def test_the_cpu_and_the_gpu_kernel_give_the_same_product():

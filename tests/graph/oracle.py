@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import sklearn.preprocessing
 
 from pipeline.text.documents import Tokens
 
@@ -33,6 +34,12 @@ def pmi(documents, words, window, min_windows=1, min_pmi=0.0, neighbours=None):
 def tfidf(documents, words, corpus):
     idf = [math.log(len(corpus) / sum(word in document for document in corpus)) for word in words]
     return np.array([[document.count(word) for word in words] for document in documents]) * idf
+
+
+def unit_rows(documents, words, corpus):
+    idf = tfidf([words], words, corpus)[0]
+    damped = [[1 + math.log(d.count(word)) if word in d else 0 for word in words] for d in documents]
+    return sklearn.preprocessing.normalize(np.array(damped) * idf)
 
 
 def adjacency(documents, words, window, **pruning):

@@ -52,6 +52,8 @@ def test_a_new_document_is_weighed_by_the_graphs_idf_and_degrees(documents, new)
     own = 1 + edges.sum()
     np.testing.assert_allclose(rows.toarray(), edges / np.sqrt(own * degrees[: len(graph.words)]), atol=1e-6)
     assert loops == pytest.approx([1 / own])
+    unit = graph.lexicon().unit_rows(oracle.tokens_of([new])).toarray()
+    np.testing.assert_allclose(unit, oracle.unit_rows([new], graph.words, documents), atol=1e-6)
 
 
 def test_a_pair_counts_once_in_a_window():

@@ -160,6 +160,13 @@ def titlers(root):
         store(root, "titles-pretrained", "titles-pretrained", train, validation, encoder=encoder)
 
 
+def inductive(root):
+    """TextGCN with only words for nodes."""
+    with tempfile.TemporaryDirectory() as scratch:
+        features(Path(scratch))
+        store(root, "textgcn", "textgcn", features=Path(scratch, "graph"))
+
+
 def reviewed(root):
     """A workspace with a shared champion and a corrections file."""
     workspace(root)

@@ -1,6 +1,7 @@
 """TextGCN (Yao et al. 2019), which also classifies documents that were not in its graph."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,14 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file, read_versioned, write_json
 from pipeline.classify.base import Classifier
 from pipeline.classify.textgcn.export import top_words, write_embeddings
-from pipeline.classify.textgcn.network import Network, Readout
+from pipeline.classify.textgcn.network import InductiveNetwork, Network, Readout, Sparse, TransductiveNetwork
 from pipeline.classify.textgcn.settings import TextGCNSettings
 from pipeline.classify.textgcn.training import FullBatchTrainer, Task
 from pipeline.graph.graph import Graph, Lexicon, document_keys, find_keys
 from pipeline.text.documents import Documents, Tokens
 from pipeline.training.model import FitContext
 
-FORMAT = 1
+FORMAT = 2
 _WEIGHTS = ("first", "second", "votes")
 
 
@@ -29,9 +30,10 @@ class TextGCN(Classifier[TextGCNSettings]):
 
     lexicon: Lexicon
     weights: dict[str, Tensor]
-    """`first` [words, hidden], the words' rows of W0; `second`, W1; `votes` [words, classes]."""
+    """`votes` [words, classes]. A model that folds documents in also has `first`, the words' rows of W0, and
+    `second`, W1. Transductive models do, and all those of format 1."""
     word_states: np.ndarray
-    """[words, hidden] float16, the words' embeddings. Only exported."""
+    """[words, hidden] float16, the words' embeddings."""
     node_keys: np.ndarray
     """[documents] of a transductive graph; empty for an inductive one."""
     node_logits: np.ndarray
@@ -52,43 +54,51 @@ class TextGCN(Classifier[TextGCNSettings]):
         settings = self.settings
         device = _sparse_device(settings.device)
         log.info("Training on %s.", device)
-        words = len(graph.words)
         self.lexicon = graph.lexicon()
-        adjacency = graph.adjacency()
-
-        def nodes(documents: Documents) -> np.ndarray:
-            return words + find_keys(graph.keys, document_keys(documents.tokens))
-
+        sizes = settings.hidden, len(self.labels)
+        network: Network
         if graph.settings.transductive:
-            rows, loops = (part[nodes(validation) - words] for part in graph.document_rows())
+            words = len(graph.words)
+            learned, held_out = (find_keys(graph.keys, document_keys(d.tokens)) for d in (train, validation))
+            rows, loops = graph.document_rows()
+            readout = Readout.of(rows[held_out], loops[held_out], words, device)
+            network = TransductiveNetwork(
+                graph.adjacency(), words, words + learned, sizes, settings.seed, device
+            )
+            validation_logits: Callable[[Tensor], Tensor] = partial(
+                readout.logits, network.first, network.second
+            )
         else:
-            rows, loops = self.lexicon.fold_in(validation.tokens)
+            examples = self.lexicon.unit_rows(train.tokens)
+            network = InductiveNetwork(graph.word_adjacency(), examples, sizes, settings.seed, device)
+            validation_logits = Sparse(self.lexicon.unit_rows(validation.tokens), device).__matmul__
         targets, wanted = self.targets(train), self.targets(validation)
         task = Task(
             targets,
             self.class_weights(targets),
-            Readout.of(rows, loops, words, device),
+            validation_logits,
             lambda logits: self.validation_metrics(logits, wanted),
         )
-        sizes = settings.hidden, len(self.labels)
-        network = Network(adjacency, words, nodes(train), sizes, settings.seed, device)
         return FullBatchTrainer(network, task, settings, context)
 
     @torch.no_grad()
     def _freeze(self, graph: Graph, network: Network) -> None:
         """Keep what prediction and export need, so that neither needs the graph."""
-        words = network.words
-        first, second = network.first.detach(), network.second.detach()
-        states = network.states()
-        self.weights = {"first": first[:words].clone(), "second": second, "votes": network.votes(states)}
+        words, states = network.words, network.states()
+        self.weights = {"votes": network.votes(states)}
         self.word_states = states[:words].half().cpu().numpy()
         self.node_keys = graph.keys if graph.settings.transductive else graph.keys[:0]
         self.node_logits = np.empty((0, len(self.labels)), np.float32)
         if graph.settings.transductive:
+            first = network.first.detach()
+            self.weights |= {"first": first[:words].clone(), "second": network.second.detach()}
             nodes = Readout.of(*graph.document_rows(), words, first.device)
             self.node_logits = nodes.logits(**{**self.weights, "first": first}).cpu().numpy()
 
     def logits(self, documents: Documents) -> np.ndarray:
+        if "first" not in self.weights:
+            votes = self.weights["votes"]
+            return (Sparse(self.lexicon.unit_rows(documents.tokens), votes.device) @ votes).cpu().numpy()
         logits = self._fold_in(documents.tokens, lambda rows: rows.logits(**self.weights))
         if len(self.node_keys):
             nodes = find_keys(self.node_keys, document_keys(documents.tokens))
@@ -96,7 +106,9 @@ class TextGCN(Classifier[TextGCNSettings]):
         return logits
 
     def embed(self, documents: Documents) -> np.ndarray:
-        """[documents, hidden], the first layer's states, in the same space as `word_states`."""
+        """[documents, hidden], in the same space as `word_states`."""
+        if "first" not in self.weights:
+            return self.lexicon.unit_rows(documents.tokens) @ self.word_states.astype(np.float32)
         return self._fold_in(documents.tokens, lambda rows: rows.states(self.weights["first"]))
 
     def _fold_in(self, tokens: Tokens, compute: Callable[[Readout], Tensor]) -> np.ndarray:
@@ -139,7 +151,7 @@ class TextGCN(Classifier[TextGCNSettings]):
             self.lexicon = Lexicon(
                 {word: i for i, word in enumerate(words)}, arrays["idf"], arrays["degrees"]
             )
-            self.weights = {name: torch.from_numpy(arrays[name]) for name in _WEIGHTS}
+            self.weights = {name: torch.from_numpy(arrays[name]) for name in _WEIGHTS if name in arrays}
             self.word_states = arrays["word_states"]
             self.node_keys, self.node_logits = arrays["node_keys"], arrays["node_logits"]
 

@@ -3,6 +3,8 @@
 A document is joined only to words and to itself. So its output takes the first layer's states of the
 words and its own, and of no other document; and W1 goes before the second Â, which is then as narrow
 as the number of classes.
+
+The inductive network has only words for nodes. It reads a training document exactly as it will a new one.
 """
 
 import warnings
@@ -33,14 +35,17 @@ class Sparse:
             return dense.new_zeros(self.shape[0], dense.shape[1])
         return self.by_bags(dense) if dense.is_cpu else self.by_csr(dense)
 
-    def by_bags(self, dense: Tensor) -> Tensor:
-        """A row of the product is a weighted bag of rows. On a CPU this kernel is several times the faster."""
+    def by_bags(self, dense: Tensor, mask: Tensor | None = None) -> Tensor:
+        """A row of the product is a weighted bag of rows. On a CPU this kernel is several times the faster.
+
+        Unlike `@`, it passes a gradient to `dense`. `mask` [stored values] scales the values.
+        """
         return torch.nn.functional.embedding_bag(
             self.columns,
             dense,
             self.starts,
             mode="sum",
-            per_sample_weights=self.values,
+            per_sample_weights=self.values if mask is None else self.values * mask,
             include_last_offset=True,
         )
 
@@ -111,7 +116,29 @@ class Readout:
 
 
 class Network(torch.nn.Module):
-    """`nodes` [examples] are the nodes in the loss; one may occur twice. Words are the first nodes."""
+    """The weights, and the first layer. Words are the first nodes."""
+
+    def __init__(self, gather: Rows, words: int, sizes: tuple[int, int], seed: int) -> None:
+        super().__init__()
+        hidden, classes = sizes
+        self.gather, self.words = gather, words
+        random, device = torch.Generator().manual_seed(seed), gather.matrix.values.device
+        self.first, self.second = (
+            torch.nn.Parameter(torch.nn.init.xavier_uniform_(torch.empty(shape), generator=random).to(device))
+            for shape in ((gather.matrix.shape[1], hidden), (hidden, classes))
+        )
+
+    def states(self, kept_features: Tensor | None = None) -> Tensor:
+        """ReLU(Â X W0) [rows of `gather`, hidden]. X is I, or `kept_features` [nodes, 1] × I."""
+        return (self.gather @ (self.first if kept_features is None else self.first * kept_features)).relu_()
+
+    def votes(self, states: Tensor) -> Tensor:
+        """[words, classes], what each word passes to its documents."""
+        return states[: self.words] @ self.second
+
+
+class TransductiveNetwork(Network):
+    """`nodes` [examples] are the nodes in the loss; one may occur twice."""
 
     def __init__(
         self,
@@ -122,28 +149,31 @@ class Network(torch.nn.Module):
         seed: int,
         device: torch.device,
     ) -> None:
-        super().__init__()
-        hidden, classes = sizes
-        total = adjacency.shape[0]
         needed = np.union1d(np.arange(words), nodes)
-        whole = len(needed) == total
-        self.words = words
-        self.gather = Rows(adjacency if whole else adjacency[needed], device, symmetric=whole)
+        whole = len(needed) == adjacency.shape[0]
+        gather = Rows(adjacency if whole else adjacency[needed], device, symmetric=whole)
+        super().__init__(gather, words, sizes, seed)
         self.spread = Rows(adjacency[nodes][:, needed], device)
-        random = torch.Generator().manual_seed(seed)
-        self.first, self.second = (
-            torch.nn.Parameter(torch.nn.init.xavier_uniform_(torch.empty(shape), generator=random).to(device))
-            for shape in ((total, hidden), (hidden, classes))
-        )
-
-    def states(self, kept_features: Tensor | None = None) -> Tensor:
-        """ReLU(Â X W0) [words + documents in the loss, hidden]. X is I, or `kept_features` [nodes, 1] × I."""
-        return (self.gather @ (self.first if kept_features is None else self.first * kept_features)).relu_()
 
     def forward(self, states: Tensor) -> Tensor:
         """The logits of the nodes in the loss, [examples, classes]."""
         return self.spread @ (states @ self.second)
 
-    def votes(self, states: Tensor) -> Tensor:
-        """[words, classes], what each word passes to its documents."""
-        return states[: self.words] @ self.second
+
+class InductiveNetwork(Network):
+    """`adjacency` is [words, words], and `examples` [examples, words] are the documents in the loss."""
+
+    def __init__(
+        self,
+        adjacency: sparse.csr_array,
+        examples: sparse.csr_array,
+        sizes: tuple[int, int],
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        super().__init__(Rows(adjacency, device, symmetric=True), adjacency.shape[0], sizes, seed)
+        self.examples = Sparse(examples, device)
+
+    def forward(self, states: Tensor, kept_edges: Tensor | None = None) -> Tensor:
+        """The logits of the documents in the loss, [examples, classes]."""
+        return self.examples.by_bags(self.votes(states), kept_edges)

@@ -23,6 +23,8 @@ class TextGCNSettings(ClassifierSettings):
             "learning_rate": 0.02,
             "dropout": 0.5,
             "feature_dropout": 0.5,
+            "edge_dropout": 0.0,
+            "label_smoothing": 0.0,
             "epsilon": 1e-8,
             "epochs": 200,
             "patience": 10,
@@ -39,6 +41,10 @@ class TextGCNSettings(ClassifierSettings):
     """Dropout on the first layer's output."""
     feature_dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout on the one-hot input, which drops whole nodes. It makes an epoch about half as long again."""
+    edge_dropout: float = Field(0.6, ge=0, lt=1)
+    """On an inductive graph, the share of a training document's words that each epoch leaves out."""
+    label_smoothing: float = Field(0.1, ge=0, lt=1)
+    """On an inductive graph, the share of each target that is spread over all classes."""
     learning_rate: float = Field(0.03, gt=0)
     """Adam's rate."""
     epsilon: float = Field(1e-8, gt=0)

@@ -17,7 +17,7 @@ from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
 from pipeline.classify.losses import label_loss
-from pipeline.classify.textgcn.network import Network, Readout
+from pipeline.classify.textgcn.network import InductiveNetwork, Network
 from pipeline.classify.textgcn.settings import TextGCNSettings
 from pipeline.training.model import FitContext
 from pipeline.training.weights import load_checkpoint, save_checkpoint
@@ -33,7 +33,8 @@ class Task:
     """[examples], or [examples, classes] with several labels"""
     class_weights: np.ndarray
     """[classes]"""
-    validation: Readout
+    validation_logits: Callable[[Tensor], Tensor]
+    """From the words' votes [words, classes]."""
     validation_metrics: Callable[[np.ndarray], dict[str, float]]
     """From the validation logits to `validation_score` and `validation_loss`."""
 
@@ -90,7 +91,7 @@ class FullBatchTrainer:
         loss = self._step()
         self.states = network.states()
         with torch.no_grad():
-            logits = self.task.validation.logits(network.first, network.second, network.votes(self.states))
+            logits = self.task.validation_logits(network.votes(self.states))
         if not math.isfinite(loss) or not logits.isfinite().all():
             raise MunseoError(
                 f"Training stopped in epoch {len(self.at.history) + 1}: the loss is not finite.",
@@ -114,7 +115,11 @@ class FullBatchTrainer:
             states = network.states()
         if settings.dropout:
             states = states * self._mask(states.shape, settings.dropout)
-        loss = label_loss(network(states), self.targets, self.class_weights)
+        if isinstance(network, InductiveNetwork):
+            logits = network(states, self._mask(network.examples.values.shape, settings.edge_dropout))
+            loss = label_loss(logits, self.targets, self.class_weights, settings.label_smoothing)
+        else:
+            loss = label_loss(network(states), self.targets, self.class_weights)
         loss.backward()
         self.optimizer.step()
         self.optimizer.zero_grad()
