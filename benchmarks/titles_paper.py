@@ -1,7 +1,7 @@
 """The five configurations of Cho and Kim (2020) on the press releases, each before and after REINFORCE.
 
-Teacher forcing runs until validation stops improving. Configurations that read the same part of a body share it,
-and those with 80 and 50 tokens go on from the network that read 100.
+Teacher forcing runs until validation stops improving, first on TextRank's 100 tokens. The configurations that read
+another part of a body go on from that network, until validation stops improving again.
 """
 
 import json
@@ -31,7 +31,6 @@ STARTS = {
     "paper-50": "paper-50",
 }
 """Each configuration with a reward, and the one whose teacher forcing it starts from."""
-_SHORTER = ("paper-80", "paper-50")
 _GOING_ON = {"learning_rate": 0.002, "patience": 2}
 
 
@@ -49,7 +48,7 @@ def pretrained(preset: str, data: TitleSet) -> Path:
     given = {"preset": preset, **SMALL, "reinforce_epochs": 0}
 
     def train(context: FitContext) -> TitleModel:
-        if preset in _SHORTER:
+        if preset != "paper-100":
             model = TitleModel.open(pretrained("paper-100", data), given | _GOING_ON)
             model.teacher_forcing(*_lessons(model, data, context), context)
         else:

@@ -211,7 +211,7 @@ def test_features_that_are_no_graph_are_refused(tmp_path):
 
 
 def test_a_saved_model_exports_embeddings_top_words_and_a_map(tmp_path):
-    write_graph(tmp_path, rows(test=45))
+    write_graph(tmp_path, rows(train=240, test=45))
     fitted(tmp_path).save(tmp_path / "model")
     model, test = TextGCN.load(tmp_path / "model", TextGCNSettings()), parts(tmp_path)[2]
     model.export(tmp_path / "out", test)

@@ -41,7 +41,7 @@ class TextGCNSettings(ClassifierSettings):
     """Dropout on the first layer's output."""
     feature_dropout: float = Field(0.0, ge=0, lt=1)
     """Dropout on the one-hot input, which drops whole nodes. It makes an epoch about half as long again."""
-    edge_dropout: float = Field(0.6, ge=0, lt=1)
+    edge_dropout: float = Field(0.4, ge=0, lt=1)
     """On an inductive graph, the share of a training document's words that each epoch leaves out."""
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     """On an inductive graph, the share of each target that is spread over all classes."""
