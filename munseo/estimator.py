@@ -50,7 +50,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, cells, self._multilabel = read_labels(y)
         if len(texts) != len(cells):
             raise MunseoError(f"There are {len(texts)} texts and {len(cells)} labels.", "Give one for each.")
-        if self.language not in (None, *get_args(Language)):
+        if self.language is not None and self.language not in get_args(Language):
             raise MunseoError(
                 f"There is no language '{self.language}'.", suggest(self.language, get_args(Language))
             )

@@ -29,11 +29,11 @@ def _spare_pandas() -> None:
     If that import fails, pyarrow tries it again only when it is asked for a DataFrame.
     """
     if "pyarrow" in sys.modules and "pandas" not in sys.modules:
-        sys.meta_path.insert(0, _NoPandas)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _NoPandas)
         try:
             sys.modules["pyarrow"].array([0]).to_numpy()
         finally:
-            sys.meta_path.remove(_NoPandas)  # type: ignore[arg-type]
+            sys.meta_path.remove(_NoPandas)
 
 
 class _NoPandas:

@@ -44,7 +44,7 @@ def held_out_score(model: Result) -> float:
 
 def held_out_rows(model: Result) -> int:
     """0 for a result from a release that had no held-out scores."""
-    return model.get("held_out", model.get("validation", {})).get("rows", 0)
+    return (model.get("held_out") or model.get("validation") or {}).get("rows", 0)
 
 
 def rouge_unit(model: Result) -> Phrase:
