@@ -92,7 +92,8 @@ def logarithmic_axis(title: Phrase, values: list[float]) -> Axis:
     """From one power of ten to another."""
     low = math.floor(math.log10(min(values)))
     high = max(math.ceil(math.log10(max(values))), low + 1)
-    ticks: dict[float, str] = {10.0**power: f"{10.0**power:,.10g}" for power in range(low, high + 1)}
+    powers = range(low, high + 1, 1 if high - low < 5 else 2)  # or long numbers would touch
+    ticks: dict[float, str] = {10.0**power: f"{10.0**power:,.10g}" for power in powers}
     return Axis(title, 10.0**low, 10.0**high, ticks, logarithmic=True)
 
 
