@@ -16,10 +16,13 @@ Groups = dict[str, dict[str, Tensor]]
 
 
 def _save(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    separate, stores = {}, set()
+    for name, tensor in tensors.items():  # safetensors refuses tied weights, so all but the first are copied
+        store = tensor.untyped_storage().data_ptr()
+        separate[name] = tensor.detach().to("cpu", copy=store in stores).contiguous()
+        stores.add(store)
     with atomic_file(path) as draft:
-        save_file(
-            {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, draft, metadata
-        )
+        save_file(separate, draft, metadata)
         draft.chmod(path.parent.stat().st_mode & 0o666)  # safetensors makes its files private
 
 

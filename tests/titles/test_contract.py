@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
+import torch
 
 from pipeline.base.errors import MunseoError
 from pipeline.models import MODELS, model_class
@@ -85,6 +86,28 @@ def test_a_saved_model_answers_the_same_and_a_newer_one_is_refused(model, tmp_pa
     (tmp_path / "titles.json").write_text(json.dumps({**stored, "format": 99}), encoding="utf-8")
     with pytest.raises(MunseoError, match="Upgrade"):
         type(model).load(tmp_path, model.settings)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_it_resumes_from_a_checkpoint_though_its_weights_may_be_tied(fitted, variant, tmp_path):
+    kind, seen = type(fitted(variant)), []
+    settings = fitted(variant).settings.model_copy(update={"epochs": 3, "checkpoint_seconds": 0})
+
+    def fit(**context):
+        model = kind(settings)
+        model.fit(articles(32, 0), articles(2, 1), FitContext("en", **context))
+        return model.network.state_dict()
+
+    def die_in_epoch_two(row):
+        seen.append(row)
+        if len(seen) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(checkpoints=tmp_path, report=die_in_epoch_two)
+    resumed = fit(checkpoints=tmp_path, report=seen.append)
+    assert seen[2] == seen[0]  # the same seconds too, so it was not run again
+    torch.testing.assert_close(resumed, fit())
 
 
 def test_odd_bodies_get_the_same_answer_alone_and_in_a_batch(model):
