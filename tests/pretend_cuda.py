@@ -80,12 +80,12 @@ class PretendCuda(TorchFunctionMode):
         return result if in_place else tag(result, place)
 
     def move(self, name, args, kwargs):
-        source = args[0]
+        source, copy = args[0], kwargs.pop("copy", False)
         device, dtype = (CPU, None) if name == "cpu" else torch._C._nn._parse_to(*args[1:], **kwargs)[:2]
         like = where(args[1]) if len(args) > 1 and isinstance(args[1], Tensor) else None
         place = like or (where(source) if device is None else place_of(device))
         moved = (place == "card") != (where(source) == "card")
-        return tag(source.to(dtype or source.dtype, copy=moved), place)
+        return tag(source.to(dtype or source.dtype, copy=copy or moved), place)
 
     def checked(self, name, tensors, args, kwargs):
         """The arguments of an operation on the card, as autocast would cast them."""
