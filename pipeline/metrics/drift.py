@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from pipeline.text.documents import Documents, Tokens, offsets
 from pipeline.text.labels import split_labels
 
 _COMMON_WORDS = 5000
-_REFERENCE_DOCUMENTS = 10_000
+_REFERENCE_DOCUMENTS, _REFERENCE_LETTERS = 10_000, 1_000_000
 _LEAST_DOCUMENTS = 20
 # A shift must be both large and beyond chance: with enough documents, any shift is significant.
 _LEAST_SHIFT, _LEAST_Z = 0.5, 4.0
@@ -20,7 +21,8 @@ _LEAST_CLASS_SHIFT, _MOST_P = 0.15, 0.001
 
 def _sample(documents: Documents) -> Documents:
     """Evenly spaced documents, enough for a reference."""
-    step = -(-len(documents) // _REFERENCE_DOCUMENTS)
+    letters = sum(map(len, documents.texts))
+    step = ceil(max(len(documents) / _REFERENCE_DOCUMENTS, letters / _REFERENCE_LETTERS))
     return documents.take(range(0, len(documents), step)) if step > 1 else documents
 
 

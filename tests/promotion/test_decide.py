@@ -221,3 +221,18 @@ def test_drift_is_told_only_of_change_for_the_worse():
     assert "'배송,지연' is 100%" in warnings(profile, strange)
     skewed = replace(Profile.of(familiar, strange), classes=dict(zip(toy.CUES, (900, 50, 50), strict=True)))
     assert warnings(skewed, familiar) == ""
+
+
+def test_the_reference_for_drift_tokenizes_only_a_sample_of_long_documents():
+    read = []
+
+    def tokenize(texts):
+        read.extend(texts)
+        return [[text.split()] for text in texts]
+
+    labels = ["배송"] * 200 + ["환불"] * 200
+    documents = replace(toy.read(labels, labels), texts=[f"{label} " * 4000 for label in labels])
+    profile = Profile.of(replace(documents, token_source=tokenize), toy.documents(30))
+    assert sum(map(len, read)) <= 1_000_000
+    assert sorted(profile.words) == ["배송", "환불"]
+    assert profile.classes == {"배송": 200, "환불": 200}
