@@ -36,7 +36,9 @@ _PHRASES = "learning_rate: 0.002, schedule: linear"
 GROUPS = {
     "han": [f"aclimdb {model} sg {{patience: 1}}" for model in ("han", "han-ave", "han-max")],
     "trec": [f"trec {model} vectors_300d {{{_TREC}}}" for model in (*_BLSTMS, "cnn", "bag-of-means")],
-    "trec-best": ["trec blstm-2dcnn vectors_300d {learning_rate: 0.004, label_smoothing: 0.2}"],
+    "trec-best": [
+        "trec blstm-2dcnn vectors_300d {learning_rate: 0.004, label_smoothing: 0.2, adversarial: 2.5}"
+    ],
     "blstm-2dcnn": [
         "mr blstm-2dcnn vectors_300d",
         f"sst2 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 3}}",

@@ -1,7 +1,9 @@
 """BLSTM and BLSTM-Att (Zhou et al. 2016), and the encoder that the two-dimensional models share."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -47,6 +49,8 @@ class BLSTMSettings(SequenceSettings):
     """Dropout on the LSTM's states."""
     dropout: float = Field(0.4, ge=0, lt=1)
     """Dropout before the output layer."""
+    adversarial: float = Field(0.0, ge=0)
+    """Move each training document's word vectors this far, in the direction that raises its loss most. Try 2.5."""
 
 
 class BLSTMNetwork(nn.Module):
@@ -58,8 +62,10 @@ class BLSTMNetwork(nn.Module):
         self.embedding_dropout = Dropout(settings.embedding_dropout)
         self.lstm_dropout = Dropout(settings.lstm_dropout)
 
-    def forward(self, batch: Batch) -> Tensor:
-        vectors = self.embedding_dropout(self.words(batch.rows, batch.extra))
+    def forward(self, batch: Batch, perturbation: Tensor | None = None) -> Tensor:
+        """`perturbation`, [tokens, width], is added to the word vectors."""
+        vectors = self.words(batch.rows, batch.extra)
+        vectors = self.embedding_dropout(vectors if perturbation is None else vectors + perturbation)
         documents = Segments(batch.sentence_lengths, vectors.device)
         onward, reverse = self.lstm(vectors, documents)
         return self.head(self.lstm_dropout(onward + reverse), documents)
@@ -76,7 +82,24 @@ class OverTime(nn.Module):
         return self.output(self.dropout(self.pooling(states, documents)))
 
 
-class BLSTM(SequenceClassifier[BLSTMSettings]):
+S = TypeVar("S", bound=BLSTMSettings)
+
+
+class BLSTMClassifier(SequenceClassifier[S]):
+    """Its network is a `BLSTMNetwork`."""
+
+    def batch_loss(self, batch: Batch, of_logits: Callable[[Tensor], Tensor]) -> Tensor:
+        """Under `adversarial`, the loss at the perturbation ε·g / ‖g‖ of Miyato, Dai and Goodfellow (2017)."""
+        if not self.settings.adversarial:
+            return super().batch_loss(batch, of_logits)
+        documents = Segments(batch.sentence_lengths, self.words.shift.device)
+        zeros = torch.zeros(len(batch.rows), self.words.width, device=documents.device, requires_grad=True)
+        (gradient,) = torch.autograd.grad(of_logits(self.network(batch, zeros)), zeros)
+        norms = documents.sum(gradient.square().sum(1, keepdim=True)).sqrt().clamp(min=1e-12)
+        return of_logits(self.network(batch, self.settings.adversarial * gradient / norms[documents.owner]))
+
+
+class BLSTM(BLSTMClassifier[BLSTMSettings]):
     settings_class = BLSTMSettings
     pooling: ClassVar[type[nn.Module]] = Max
 

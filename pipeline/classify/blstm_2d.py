@@ -8,8 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from pipeline.base.errors import MunseoError
-from pipeline.classify.blstm import PAPER, BLSTMNetwork, BLSTMSettings
-from pipeline.classify.neural import SequenceClassifier
+from pipeline.classify.blstm import PAPER, BLSTMClassifier, BLSTMNetwork, BLSTMSettings
 from pipeline.nn.dropout import Dropout
 from pipeline.nn.segments import Segments
 
@@ -98,7 +97,7 @@ class ImageHead(nn.Module):
         return nn.functional.max_pool2d(maps, self.pool).permute(0, 2, 3, 1).tanh()
 
 
-class BLSTM2DPooling(SequenceClassifier[PoolingSettings]):
+class BLSTM2DPooling(BLSTMClassifier[PoolingSettings]):
     settings_class = PoolingSettings
 
     def build(self) -> nn.Module:
@@ -106,7 +105,7 @@ class BLSTM2DPooling(SequenceClassifier[PoolingSettings]):
         return BLSTMNetwork(self.words, head, self.settings)
 
 
-class BLSTM2DCNN(SequenceClassifier[ConvolutionSettings]):
+class BLSTM2DCNN(BLSTMClassifier[ConvolutionSettings]):
     settings_class = ConvolutionSettings
 
     def build(self) -> nn.Module:

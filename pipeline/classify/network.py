@@ -1,6 +1,8 @@
 """What the classifiers on the shared trainer have in common: all but their network and its inputs."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -46,6 +48,10 @@ class NetworkClassifier(Classifier[S]):
     @abstractmethod
     def inputs(self, documents: Documents) -> NetworkInputs: ...
 
+    def batch_loss(self, batch: Any, of_logits: Callable[[Tensor], Tensor]) -> Tensor:
+        """What a training step minimizes."""
+        return of_logits(self.network(batch))
+
     def trainer(self, train: Documents, validation: Documents, context: FitContext) -> Trainer:
         """Build the network, and the trainer that will fit it."""
         device = choose_device(self.settings.device)
@@ -61,10 +67,14 @@ class NetworkClassifier(Classifier[S]):
         held_out, held_out_targets = self.inputs(validation), self.targets(validation)
 
         def loss(documents: np.ndarray, step: int) -> tuple[Tensor, dict[str, float]]:
-            logits = self.network(inputs.batch(documents))
-            wanted = torch.from_numpy(targets[documents]).to(device)
-            smoothing = self.settings.label_smoothing
-            return label_loss(logits, wanted, weights, smoothing, self.criterion.multilabel), {}
+            of_logits = partial(
+                label_loss,
+                targets=torch.from_numpy(targets[documents]).to(device),
+                class_weights=weights,
+                smoothing=self.settings.label_smoothing,
+                multilabel=self.criterion.multilabel,
+            )
+            return self.batch_loss(inputs.batch(documents), of_logits), {}
 
         def validate() -> dict[str, float]:
             return self.validation_metrics(self._run(held_out), held_out_targets)

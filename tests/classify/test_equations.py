@@ -209,3 +209,23 @@ def test_temperature_scaling_recovers_a_known_temperature():
     logits = rng.normal(0, 2, (20_000, 3))
     targets = (rng.random((len(logits), 1)) > softmax(logits, axis=1).cumsum(1)).sum(1)
     assert fit_temperature(3 * logits, targets) == pytest.approx(3, rel=0.05)
+
+
+@pytest.mark.parametrize("kind", ["blstm-att", "blstm-2dcnn"])
+def test_the_adversarial_loss_is_taken_along_each_documents_own_gradient(kind):
+    model, _ = build(kind, hidden=5, adversarial=0.5)
+    network = model.network.eval()
+    inputs = model.inputs(toy.read(["환불 택배 없는말", "택배"]))
+
+    def loss(document, perturbation):
+        logits = network(inputs.batch(np.array([document])), torch.from_numpy(perturbation))
+        return -np.log(softmax(logits.detach().numpy()[0])[1])
+
+    expected = []
+    for document, length in enumerate(inputs.lengths):
+        steps = 1e-3 * np.eye(length * 6, dtype=np.float32).reshape(-1, length, 6)
+        slopes = np.reshape([loss(document, step) - loss(document, -step) for step in steps], (length, 6))
+        expected.append(loss(document, 0.5 * slopes / np.linalg.norm(slopes)))
+    found = model.batch_loss(inputs.batch(np.arange(2)), lambda logits: -logits.log_softmax(1)[:, 1].mean())
+    assert found.item() == pytest.approx(np.mean(expected), rel=1e-2)
+    assert all(weight.grad is None for weight in network.parameters())

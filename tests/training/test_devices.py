@@ -39,7 +39,7 @@ def test_a_model_trains_and_predicts_on_a_pretend_card(kind, tmp_path, caplog):
     titles = MODELS[kind].target == "title"
     train, validation = (news.articles(8, 0), news.articles(2, 1)) if titles else map(toy.documents, (12, 3))
     model = model_class(kind)
-    given = {**TINY, "encoder": str(tmp_path / "encoder"), "checkpoint_seconds": 0}
+    given = {**TINY, "encoder": str(tmp_path / "encoder"), "checkpoint_seconds": 0, "adversarial": 1}
     given = {key: value for key, value in given.items() if key in model.settings_class.model_fields}
     if "encoder" in given:
         (write_encoder_decoder if titles else write_encoder)(tmp_path / "encoder")
