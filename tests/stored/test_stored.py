@@ -39,9 +39,9 @@ def stored(tmp_path):
 
 
 def assert_same(now, then, what):
-    """A later release may add fields."""
-    assert now.get("scores", {}) == pytest.approx(then.pop("scores", {}), abs=1e-4), what
-    assert {key: now[key] for key in then} == then, what
+    """A later release may add fields, and another processor rounds numbers differently."""
+    for key, value in then.items():
+        assert now[key] == pytest.approx(value, abs=1e-4), (what, key)
 
 
 def test_a_model_of_every_kind_gives_the_answers_that_it_gave(stored):
