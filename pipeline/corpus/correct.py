@@ -6,7 +6,6 @@ sides, and a row that was labelled from the queue stays in train.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from pipeline.corpus.plan import Plan
 from pipeline.corpus.reviewed import Reviewed
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.split import TEST, TRAIN
-from pipeline.text.labels import is_multilabel, join_labels, split_labels
+from pipeline.text.labels import is_multilabel, split_labels
 
 _EXAMPLES = 5
 # Why a correction is not applied, and what to do about it.
@@ -39,7 +38,7 @@ class Corrector:
     ) -> None:
         self.index = index
         self.settings = settings
-        self.corrections = [_renamed(each, settings.rename) for each in corrections if each.label]
+        self.corrections = [each.renamed(settings.rename) for each in corrections if each.label]
         self.reviewed = Reviewed()
         self.confirmed = 0
         self.problems: dict[str, list[str]] = defaultdict(list)
@@ -162,13 +161,3 @@ class Corrector:
 
 def _in_words(cell: str | None) -> str:
     return " + ".join(f"'{label}'" for label in split_labels(cell)) or "no label"
-
-
-def _renamed(correction: Correction, rename: dict[str, str | None]) -> Correction:
-    """Follow a `rename` that was added after the decision. A name that it gives has been through it already."""
-
-    def renamed(cell: str | None) -> str | None:
-        names = [name if name in rename.values() else rename.get(name, name) for name in split_labels(cell)]
-        return join_labels(filter(None, names)) or None
-
-    return replace(correction, was=renamed(correction.was), label=renamed(correction.label))

@@ -1,12 +1,11 @@
 """What the review page can ask for and do."""
 
-from dataclasses import asdict
 from threading import Lock
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from pipeline.corpus.corrections import TASKS, Task
+from pipeline.corpus.corrections import Task
 from pipeline.corpus.values import as_name
 from pipeline.review.advisor import Advisor
 from pipeline.review.class_names import ClassNames
@@ -48,15 +47,15 @@ class Actions:
         session = self.session
         dataset = session.file.dataset
         journal = session.file.read()
-        waiting = {task: session.waiting(task, journal) for task in TASKS}
-        task = message.task or next((task for task in TASKS if waiting[task]), "label")
+        waiting = {task: session.waiting(task, journal) for task in session.queues}
+        task = message.task or next((task for task in waiting if waiting[task]), "label")
         shown = [item for item in waiting[task] if item.row.key == message.key] or waiting[task]
         return {
             "dataset": dataset.name,
             "multilabel": dataset.settings.multi_label,
             "classes": journal.classes(),
             "task": task,
-            "progress": {task: self._progress(task, journal) for task in TASKS},
+            "progress": {task: self._progress(task, journal) for task in waiting},
             "has_more": session.has_more,
             "item": _describe(shown[0]) if shown else None,
             "recent": self._recent(journal),
@@ -88,7 +87,8 @@ class Actions:
     def undo(self, message: Message) -> dict[str, Any]:
         item = self._item(message)
         with self.session.file.edit() as journal:
-            journal.forget(item.row)
+            if decision := journal.decision_on(item.row):
+                journal.undo(decision.id)
         return self.state(Message(task=item.task, key=item.row.key))
 
     def unskip(self, message: Message) -> dict[str, Any]:
@@ -96,7 +96,7 @@ class Actions:
         with self.session.file.edit() as journal:
             for item in self.session.queues[message.task or "label"]:
                 if (decision := journal.decision_on(item.row)) and not decision.label:
-                    journal.forget(item.row)
+                    journal.undo(decision.id)
         return self.state(message)
 
     def more(self, message: Message) -> dict[str, Any]:
@@ -131,10 +131,15 @@ class Actions:
         """The latest decisions on rows of these queues, newest first."""
         items = self._items()
         made = [
-            each for each in journal if each.key in items and each is journal.decision_on(items[each.key].row)
+            each for each in journal if each.key in items and each == journal.decision_on(items[each.key].row)
         ]
         return [
-            {**asdict(each), "was": split_labels(each.was), "label": split_labels(each.label)}
+            {
+                "key": each.key,
+                "text": each.text,
+                "was": split_labels(each.was),
+                "label": split_labels(each.label),
+            }
             for each in reversed(made[-_RECENT:])
         ]
 

@@ -1,70 +1,137 @@
-"""Reading and changing a data set's corrections file, safely beside other tabs and processes."""
+"""Reading and adding to a data set's corrections file, safely beside other tabs and processes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from secrets import token_hex
 
 from filelock import FileLock
 
 from pipeline.base.files import remove_dead_drafts
-from pipeline.corpus.corrections import Correction, Task, key_stem, read_corrections, write_corrections
+from pipeline.corpus.corrections import (
+    UNDATED,
+    Correction,
+    Task,
+    Undo,
+    append_corrections,
+    key_stem,
+    read_history,
+    renamed_label,
+    standing,
+)
 from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.text.labels import split_labels
 
-_EXCERPT = 80
-
 
 class CorrectionLog:
-    """The corrections at one moment, by the rows that they are about."""
+    """A data set's decisions at one moment, by the rows that they are about."""
 
-    def __init__(self, dataset: Dataset, corrections: Iterable[Correction]) -> None:
+    def __init__(self, dataset: Dataset, history: Iterable[Correction | Undo]) -> None:
         self.dataset = dataset
-        self._by_stem: dict[str, list[Correction]] = defaultdict(list)
-        for correction in corrections:
-            self._by_stem[key_stem(correction.key)].append(correction)
+        self.added: list[Correction | Undo] = []
+        """The lines that are not in the file yet."""
+        self._rename = dataset.settings.rename
         self._from_queue = set(dataset.reviewed.labelled)
+        self._decisions: dict[str, list[Correction]] = defaultdict(list)
+        self._undone: set[str] = set()
+        self._newest = UNDATED
+        for record in history:
+            self._remember(record)
 
     def __iter__(self) -> Iterator[Correction]:
-        return (correction for group in self._by_stem.values() for correction in group)
+        """The decisions that stand, under today's class names."""
+        return (decision for stem in self._decisions for decision in self._standing(stem))
 
     def decision_on(self, row: PreparedRow) -> Correction | None:
-        """The decision on the row with its present label in the source, or the skip."""
-        source = self.dataset.source_label(row)
-        return next((each for each in self._by_stem.get(key_stem(row.key), []) if each.was == source), None)
+        """The decision on the row with its present label in the source; else its skip, or None."""
+        source = renamed_label(self.dataset.source_label(row), self._rename)
+        decisions = [each for each in self._standing(key_stem(row.key)) if each.was == source]
+        return max(decisions, key=lambda each: (each.label is not None, each.at), default=None)
 
-    def decide(self, row: PreparedRow, label: str | None) -> None:
-        """Give the row and its copies a label, in place of any earlier decision. None skips them."""
-        copies = self.dataset.copies_of(row)
-        if label:
-            self.forget(row)
-        else:  # a skip must not undo the decision on a copy
-            copies = [copy for copy in copies if not self.decision_on(copy)]
+    def decide(
+        self,
+        row: PreparedRow,
+        label: str | None,
+        task: Task | None = None,
+        reviewer: str = "",
+        sheet: str = "",
+    ) -> str:
+        """Give a row and its copies a label, in place of any earlier decision.
+
+        Args:
+            row: The row that was shown.
+            label: In the form of `Documents.labels`. None skips the copies that have no decision yet.
+            task: The queue that offered the row. Only `audit` can't be told from the row itself.
+            reviewer: Who decided, if they gave a name.
+            sheet: The name of the spreadsheet that the answer comes from.
+
+        Returns:
+            The decision's id, which `undo` takes.
+        """
         # One line serves all the rows with one text and one label in the source.
         distinct: dict[tuple[str, str | None], PreparedRow] = {}
-        for copy in copies:
-            distinct.setdefault((copy.text, self.dataset.source_label(copy)), copy)
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        for (text, was), copy in distinct.items():
-            task: Task = "label" if was is None or copy.key in self._from_queue else "check"
-            excerpt = " ".join(text.split())[:_EXCERPT]
-            self._by_stem[key_stem(copy.key)].append(Correction(copy.key, task, was, label, excerpt, now))
-
-    def forget(self, row: PreparedRow) -> None:
-        """Remove the decisions on the row and its copies."""
         for copy in self.dataset.copies_of(row):
-            self._by_stem.pop(key_stem(copy.key), None)
+            if label or not self.decision_on(copy):
+                distinct.setdefault((copy.text, self.dataset.source_label(copy)), copy)
+        decision_id = token_hex(8)
+        at = self._next_time()
+        tasks = {copy.key: self._task(copy, task if copy == row else None) for copy in distinct.values()}
+        for (text, was), copy in distinct.items():
+            self._add(
+                Correction(copy.key, tasks[copy.key], was, label, text, at, decision_id, reviewer, sheet)
+            )
+        return decision_id
+
+    def undo(self, decision_id: str, reviewer: str = "") -> None:
+        """Take one decision back, so that whatever stood before it stands again."""
+        if decision_id not in self._undone:
+            self._add(Undo(decision_id, self._next_time(), reviewer))
 
     def classes(self) -> list[str]:
         """The classes to choose from: the data set's, without misspelt ones, and any that people have added."""
         known = self.dataset.class_sizes.keys()
-        pending = (each for each in self if each.key not in self.dataset.reviewed.source_labels)
+        settled = self.dataset.reviewed.source_labels
+        # Prepare has applied the others, unless they were made since.
+        pending = (
+            each
+            for each in self
+            if each.key not in settled or each.label != self.dataset.rows[each.key].label
+        )
         added = {label for correction in pending for label in split_labels(correction.label)} - known
         return sorted((known - self.dataset.typos.keys()) | added)
 
+    def _task(self, row: PreparedRow, offered: Task | None) -> Task:
+        """A row that was answered as a random one stays one, also if its answer is corrected later."""
+        earlier = self.decision_on(row)
+        if offered == "audit" or (earlier and earlier.label and earlier.task == "audit"):
+            return "audit"
+        return "label" if self.dataset.source_label(row) is None or row.key in self._from_queue else "check"
+
+    def _standing(self, stem: str) -> list[Correction]:
+        decisions = [each for each in self._decisions.get(stem, []) if each.id not in self._undone]
+        return [each.renamed(self._rename) if self._rename else each for each in standing(decisions)]
+
+    def _next_time(self) -> datetime:
+        """Now, or just after the newest line, which may come from a machine whose clock runs ahead."""
+        return max(datetime.now(UTC), self._newest + timedelta(microseconds=1))
+
+    def _add(self, record: Correction | Undo) -> None:
+        self.added.append(record)
+        self._remember(record)
+
+    def _remember(self, record: Correction | Undo) -> None:
+        self._newest = max(self._newest, record.at)
+        if isinstance(record, Undo):
+            self._undone.add(record.undoes)
+        else:
+            self._decisions[key_stem(record.key)].append(record)
+
 
 class JournalFile:
+    """A data set's corrections file."""
+
     def __init__(self, dataset: Dataset, path: Path, lock: Path) -> None:
         """`lock` lies outside the folder that git tracks."""
         self.dataset = dataset
@@ -73,15 +140,15 @@ class JournalFile:
         lock.parent.mkdir(parents=True, exist_ok=True)
 
     def read(self) -> CorrectionLog:
-        return CorrectionLog(self.dataset, read_corrections(self.path))
+        """The decisions as they are now."""
+        return CorrectionLog(self.dataset, read_history(self.path))
 
     @contextmanager
     def edit(self) -> Iterator[CorrectionLog]:
-        """Yield the journal, and save its changes if the block ends well. Nobody else writes meanwhile."""
+        """Yield the decisions, and append the new ones if the block ends well. Nobody else writes meanwhile."""
         with self._lock:
             journal = self.read()
-            before = list(journal)
             yield journal
-            if list(journal) != before:
+            if journal.added:
                 remove_dead_drafts(self.path.parent)
-                write_corrections(self.path, journal)
+                append_corrections(self.path, journal.added)

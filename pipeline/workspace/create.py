@@ -24,6 +24,8 @@ IGNORED = (
         )
     ),
 )
+MERGE_RULE = "corrections/*.jsonl merge=union"
+"""Git then keeps the lines of both sides, where two people have added to a corrections file."""
 _DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -47,10 +49,16 @@ def refuse_existing(folder: Path) -> None:
         raise MunseoError("git is not installed, and DVC needs it.", "Install it from https://git-scm.com.")
 
 
-def ignore_outputs(folder: Path) -> None:
-    ignore = folder / ".gitignore"
-    kept = ignore.read_text(encoding="utf-8").splitlines() if ignore.exists() else []
-    write_text(ignore, "\n".join([*kept, *(line for line in IGNORED if line not in kept), ""]))
+def configure_git(folder: Path) -> None:
+    """Have git ignore Munseo's outputs, and merge corrections without conflicts."""
+    _add_lines(folder / ".gitignore", IGNORED)
+    _add_lines(folder / ".gitattributes", (MERGE_RULE,))
+
+
+def _add_lines(path: Path, lines: tuple[str, ...]) -> None:
+    kept = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    if missing := [line for line in lines if line not in kept]:
+        write_text(path, "\n".join([*kept, *missing, ""]))
 
 
 def create_workspace(folder: Path, params: str) -> None:
@@ -69,12 +77,12 @@ def create_workspace(folder: Path, params: str) -> None:
         write_text(folder / ".dvc" / ".gitignore", "/config.local\n/tmp\n/cache\n")
         write_text(folder / ".dvc" / "config", _DVC_CONFIG)
     (folder / ".dvcignore").touch()
-    ignore_outputs(folder)
+    configure_git(folder)
     write_text(folder / "dvc.yaml", pipeline_file().read_text(encoding="utf-8"))
     write_text(folder / "params.yaml", params)
 
     # `dvc exp run` and `dvc metrics diff` need a commit to start from.
-    ours = [".dvc", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml"]
+    ours = [".dvc", ".dvcignore", ".gitattributes", ".gitignore", "dvc.yaml", "params.yaml"]
     known = subprocess.run(["git", "config", "user.email"], cwd=folder, capture_output=True).returncode == 0
     identity = [] if known else ["-c", "user.name=Munseo", "-c", "user.email=munseo@localhost"]
     run("git", "add", *ours)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.base.errors import MunseoError
-from pipeline.workspace.create import ignore_outputs, pipeline_file
+from pipeline.workspace.create import configure_git, pipeline_file
 from pipeline.workspace.editing import edited_yaml, read_yaml
 from pipeline.workspace.layout import Workspace
 
@@ -30,10 +30,10 @@ def upgrade(workspace: Workspace) -> Upgrade:
                 f"Your own stage '{name}' in dvc.yaml has the name of one of Munseo's.", "Rename it."
             )
     backup = workspace.state / "dvc.before-upgrade.yaml"
+    configure_git(workspace.root)
     if added or replaced:
         workspace.state.mkdir(exist_ok=True)
         shutil.copyfile(path, backup)
-        ignore_outputs(workspace.root)
         with edited_yaml(path) as pipeline:
             pipeline["stages"].update({name: current[name] for name in added + replaced})
     return Upgrade(added, replaced, backup)

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from pipeline.base.files import atomic_folder
 from pipeline.cli.app import app
+from pipeline.corpus.corrections import read_corrections
 from pipeline.models import model_class
 from pipeline.review.advisor import Advisor
 from pipeline.review.start import open_journal, start_session
@@ -106,7 +107,8 @@ class Desk:
         return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
 
     def decided(self):
-        return {line["key"]: line.get("label") for line in self.lines()}
+        """The label that stands for each row, or None for a skip; oldest first."""
+        return {each.key: each.label for each in read_corrections(self.workspace.corrections("set"))}
 
     def review(self, *arguments, name="set"):
         with chdir(self.root):

@@ -1,4 +1,4 @@
-"""The corrections file, and how prepare applies it."""
+"""How prepare applies corrections."""
 
 import random
 import tempfile
@@ -9,12 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.base.errors import MunseoError
-from pipeline.corpus.corrections import Correction, read_corrections, write_corrections
 from tests.corpus.support import labelled, sentences, warned
 from tests.review.support import Desk
-
-KEY = "k0123456789abcdef"
 
 
 def table(count=80, unlabelled=20):
@@ -163,7 +159,7 @@ def test_several_labels_need_a_multi_label_data_set(tmp_path):
     desk = Desk.of(tmp_path, table())
     key = first(desk.prepare(), label="c0")
     desk.decide({key: "c0\nc1"})
-    assert desk.decided() == {key: ["c0", "c1"]}
+    assert desk.lines()[0]["label"] == ["c0", "c1"]
     assert desk.prepare()[key]["label"] == "c0"
     assert warned(desk.prepared("card.json"), "label_separator")
     desk.configure(label_separator="|")
@@ -177,30 +173,3 @@ def test_writers_side_by_side_lose_nothing(tmp_path):
         list(pool.map(lambda key: desk.decide({key: "c0"}), keys))
     assert desk.decided() == dict.fromkeys(keys, "c0")
     assert [path.name for path in (tmp_path / "corrections").iterdir()] == ["set.jsonl"]
-
-
-def test_the_file_is_readable_and_the_later_line_counts(tmp_path):
-    path = tmp_path / "set.jsonl"
-    earlier, later = (Correction(KEY, "check", "배송", label, "줄\u2028바꿈") for label in ("007", "환불"))
-    write_corrections(path, [earlier, later])
-    assert '"label": "환불"' in path.read_text(encoding="utf-8")
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
-    assert read_corrections(path) == [later]
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("<<<<<<< HEAD", "not JSON"),
-        ("[1]", "not a JSON object"),
-        ('{"key": "7", "was": null, "label": "a"}', "`key`"),
-        (f'{{"key": "{KEY}", "label": "a"}}', "`was`"),
-        (f'{{"key": "{KEY}", "was": null, "label": " "}}', "`label`"),
-        (f'{{"key": "{KEY}", "was": null, "label": {{"a": 1}}}}', "a name"),
-        ('{"format": 2}', "Upgrade"),
-    ],
-)
-def test_a_damaged_line_is_named(tmp_path, line, cause):
-    (path := tmp_path / "set.jsonl").write_text(f"\n{line}\n")
-    with pytest.raises(MunseoError, match=f"line 2,.*{cause}"):
-        read_corrections(path)

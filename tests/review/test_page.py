@@ -112,7 +112,7 @@ def test_several_labels(tab, tmp_path):
         tab.press("/", "new", Keys.UP, Keys.ENTER)
         assert not desk.lines()
         tab.press(Keys.ENTER)
-        assert desk.decided() == {key: sorted(ticked ^ {names[2], "new"})}
+        assert desk.decided() == {key: "\n".join(sorted(ticked ^ {names[2], "new"}))}
 
 
 def test_a_second_tab_does_not_overwrite_the_first(tab, desk):

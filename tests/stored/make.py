@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
-from pipeline.corpus.corrections import Correction, write_corrections
+from pipeline.corpus.corrections import Correction, append_corrections
 from pipeline.crawl.run import crawl
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import method_class
@@ -172,7 +172,7 @@ def reviewed(root):
     workspace(root)
     key = pq.read_table(root / "workspace/data/prepared/toy/documents.parquet")["key"][0].as_py()
     correction = Correction(key, "check", toy.rows(2)[0][1], toy.rows(2)[1][1])
-    write_corrections(root / "workspace" / "corrections" / "toy.jsonl", [correction])
+    append_corrections(root / "workspace" / "corrections" / "toy.jsonl", [correction])
 
 
 def anonymous(member):
