@@ -3,11 +3,13 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.base.messages import join_messages, list_some, message
 from pipeline.corpus.documents import DatasetReader
 from pipeline.corpus.index import ABSENT
 from pipeline.corpus.labels import SEVERAL_LABELS, label_names
@@ -20,6 +22,7 @@ from pipeline.text.labels import split_labels
 from pipeline.text.normalize import guess_language
 
 FORMAT = 1
+_MAX_LISTED = 10
 _PLACEHOLDERS = {"nan", "null", "none", "na", "-", "?"}
 
 
@@ -118,68 +121,100 @@ def _leakage(plan: Plan, side: int) -> dict[str, int]:
 
 
 def _some(names: list[str]) -> str:
-    listed = ", ".join(f"'{name}'" for name in names[:10])
-    return listed if len(names) <= 10 else f"{listed} and {len(names) - 10:,} more"
+    return list_some([f"'{name}'" for name in names], _MAX_LISTED)
 
 
-def _row_warnings(card: dict[str, Any]) -> list[str]:
+def _row_warnings(card: dict[str, Any]) -> Iterator[str]:
     counts = card["counts"]
-    found = []
     if faults := [
         f"{count:,} {reason}" for reason, count in card["rejected"].items() if reason != "duplicate"
     ]:
-        found.append(f"Rows were rejected: {', '.join(faults)}.")
+        yield message("rows_rejected", "Rows were rejected: {reasons}.", reasons=", ".join(faults))
     if SEVERAL_LABELS in card["rejected"]:
-        found.append('To learn several labels for a document, set `label_separator: ","`.')
+        yield message("several_labels", 'To learn several labels for a document, set `label_separator: ","`.')
     if card["classes"] and counts["unlabelled"]:
-        found.append(
-            f"{counts['unlabelled']:,} documents have no label, and serve only for pretraining. "
-            "`munseo review` picks those most worth labelling."
+        yield message(
+            "unlabelled_documents",
+            "{count:,} documents have no label, and serve only for pretraining. "
+            "`munseo review` picks those most worth labelling.",
+            count=counts["unlabelled"],
         )
     for part in card["split"]["made"]:
         if not counts[part]:
-            found.append(f"There are too few distinct documents or groups for a {part} part. Add data.")
+            yield message(
+                "empty_part",
+                "There are too few distinct documents or groups for a {part} part. Add data.",
+                part=part,
+            )
     for part, leaked in card["leakage"].items():
         if any(leaked.values()):
-            found.append(
-                f"Of {counts[part]:,} {part} documents, {leaked['exact']:,} also occur in the training data "
-                f"and {leaked['near']:,} more have a near-copy there. The given split is kept."
+            yield message(
+                "leaked_documents",
+                "Of {count:,} {part} documents, {exact:,} also occur in the training data "
+                "and {near:,} more have a near-copy there. The given split is kept.",
+                count=counts[part],
+                part=part,
+                exact=leaked["exact"],
+                near=leaked["near"],
             )
-    return found
 
 
-def _class_warnings(card: dict[str, Any], rename: dict[str, str | None]) -> list[str]:
+def _class_warnings(card: dict[str, Any], rename: dict[str, str | None]) -> Iterator[str]:
     classes = card["classes"]
     sizes = {label: sum(parts.values()) for label, parts in classes.items()}
-    lists = {
-        "Classes with no example in train can't be learnt": [c for c in classes if not classes[c]["train"]],
-        "Classes with a single example": [label for label in sizes if sizes[label] == 1],
-        "Labels that may mean 'no label' are classes as typed": [
-            label for label in sizes if fold(label) in _PLACEHOLDERS
-        ],
-    }
-    found = [f"{what}: {_some(labels)}." for what, labels in lists.items() if labels]
+    if untrained := [label for label in classes if not classes[label]["train"]]:
+        yield message(
+            "classes_not_in_train",
+            "Classes with no example in train can't be learnt: {classes}.",
+            classes=_some(untrained),
+        )
+    if single := [label for label in sizes if sizes[label] == 1]:
+        yield message(
+            "single_example_classes", "Classes with a single example: {classes}.", classes=_some(single)
+        )
+    if placeholders := [label for label in sizes if fold(label) in _PLACEHOLDERS]:
+        yield message(
+            "placeholder_labels",
+            "Labels that may mean 'no label' are classes as typed: {classes}.",
+            classes=_some(placeholders),
+        )
     if typos := card["label_typos"]:
-        found += [
-            f"The label '{rare}' may be a typo of '{usual}'." for rare, usual in list(typos.items())[:10]
-        ]
-        found.append(f"To fix that, put this in the data set's entry: {rename_line(typos, rename)}")
-    found += _joined_label_warnings(set(sizes))
+        yield join_messages(
+            message("label_typo", "The label '{rare}' may be a typo of '{usual}'.", rare=rare, usual=usual)
+            for rare, usual in list(typos.items())[:_MAX_LISTED]
+        )
+        yield message(
+            "fix_typos",
+            "To fix that, put this in the data set's entry: {line}",
+            line=rename_line(typos, rename),
+        )
+    yield from _joined_label_warnings(set(sizes))
     if len(sizes) == 1:
-        found.append(f"There is only one class, {_some(list(sizes))}. Check `label`.")
+        yield message(
+            "one_class", "There is only one class, {label}. Check `label`.", label=_some(list(sizes))
+        )
     if len(sizes) > max(20, sum(sizes.values()) / 2):
-        found.append(f"Most of the {len(sizes):,} labels occur once. Check that `label` is the right column.")
+        yield message(
+            "mostly_single_labels",
+            "Most of the {count:,} labels occur once. Check that `label` is the right column.",
+            count=len(sizes),
+        )
     if sizes and (largest := max(sizes.values())) > 50 * min(sizes.values()):
-        found.append(
-            f"Classes range from {min(sizes.values()):,} to {largest:,} documents; judge by macro-F1."
+        yield message(
+            "uneven_classes",
+            "Classes range from {smallest:,} to {largest:,} documents; judge by macro-F1.",
+            smallest=min(sizes.values()),
+            largest=largest,
         )
     if card["conflicts"]["texts"]:
         example = card["conflicts"]["examples"][0]
-        found.append(
-            f"{card['conflicts']['texts']:,} texts occur with conflicting labels, such as "
-            f"{example['text'][:40]!r} ({_some(list(example['labels']))})."
+        yield message(
+            "conflicting_labels",
+            "{count:,} texts occur with conflicting labels, such as {text!r} ({labels}).",
+            count=card["conflicts"]["texts"],
+            text=example["text"][:40],
+            labels=_some(list(example["labels"])),
         )
-    return found
 
 
 def _joined_label_warnings(labels: set[str]) -> list[str]:
@@ -191,12 +226,19 @@ def _joined_label_warnings(labels: set[str]) -> list[str]:
                 examples.setdefault(mark, label)
         if re.fullmatch(r"\[.*,.*\]", label) and {f"[{name}]" for name in label_names(label, ",")} <= labels:
             examples.setdefault(",", label)
-    hint = "'{}' is one class. If it is several labels, set `label_separator: {}`."
-    return [hint.format(label, json.dumps(mark, ensure_ascii=False)) for mark, label in examples.items()]
+    return [
+        message(
+            "joined_label",
+            "'{label}' is one class. If it is several labels, set `label_separator: {mark}`.",
+            label=label,
+            mark=json.dumps(mark, ensure_ascii=False),
+        )
+        for mark, label in examples.items()
+    ]
 
 
 def _text_warnings(card: dict[str, Any], sample: list[str]) -> list[str]:
-    found = []
+    found: list[str] = []
     unmasked = [
         f"`clean.{setting}`"
         for setting, (pattern, _) in MASKS.items()
@@ -204,11 +246,18 @@ def _text_warnings(card: dict[str, Any], sample: list[str]) -> list[str]:
     ]
     if unmasked:
         found.append(
-            f"The text seems to hold personal details. To hide them, turn on {' and '.join(unmasked)}."
+            message(
+                "personal_details",
+                "The text seems to hold personal details. To hide them, turn on {settings}.",
+                settings=" and ".join(unmasked),
+            )
         )
     garbled = re.compile(r"\ufffd|Ã[\xa0-\xbf]|â€|[ëìí][\xa0-\xbf‚-›Œ-ž]{2}|(?:\?{2,3} ){3}")
     if sum(bool(garbled.search(text)) for text in sample) > len(sample) / 20:
         found.append(
-            "Many texts look garbled, as if once saved in the wrong encoding. Export the data again."
+            message(
+                "garbled_texts",
+                "Many texts look garbled, as if once saved in the wrong encoding. Export the data again.",
+            )
         )
     return found

@@ -20,6 +20,7 @@ from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
+from pipeline.base.messages import with_messages
 from pipeline.corpus.card import describe_parts, make_card
 from pipeline.corpus.correct import Corrector
 from pipeline.corpus.corrections import Correction
@@ -101,7 +102,7 @@ def build(
         card["corrections"] = corrector.summary()
         card["warnings"] += corrector.warnings()
     corrector.reviewed.save(folder, bool(corrections))
-    write_json(folder / "card.json", card)
+    write_json(folder / "card.json", with_messages(card))
     return card
 
 

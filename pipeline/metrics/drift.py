@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pipeline.base.files import read_json, write_json
+from pipeline.base.messages import message
 from pipeline.text.documents import Documents, Tokens, offsets
 from pipeline.text.labels import split_labels
 
@@ -97,13 +98,28 @@ class DriftWatch:
         words, length = (shift > _LEAST_SHIFT) & (
             shift > _LEAST_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
         )
-        found = []
+        found: list[str] = []
         if words and self.profile.words:
-            found.append(f"{now[0]:.0%} of their tokens are common training words, against {before[0]:.0%}")
+            found.append(
+                message(
+                    "drift_words",
+                    "{now:.0%} of their tokens are common training words, against {before:.0%}",
+                    now=now[0],
+                    before=before[0],
+                )
+            )
         if length and self.profile.words:
-            found.append(f"a typical one has {np.exp(now[1]):.0f} tokens, against {np.exp(before[1]):.0f}")
+            found.append(
+                message(
+                    "drift_length",
+                    "a typical one has {now:.0f} tokens, against {before:.0f}",
+                    now=np.exp(now[1]),
+                    before=np.exp(before[1]),
+                )
+            )
         return [
-            f"The new documents drift from the training data: {how}." for how in found + self._class_drift()
+            message("drift", "The new documents drift from the training data: {how}.", how=how)
+            for how in found + self._class_drift()
         ]
 
     def _class_drift(self) -> list[str]:
@@ -124,4 +140,12 @@ class DriftWatch:
         if together @ together <= before @ before:  # they fill up the rarer classes
             return []
         most = int(np.abs(now - before).argmax())
-        return [f"the class '{labels[most]}' is {now[most]:.0%} of them, against {before[most]:.0%}"]
+        return [
+            message(
+                "drift_class",
+                "the class '{label}' is {now:.0%} of them, against {before:.0%}",
+                label=labels[most],
+                now=now[most],
+                before=before[most],
+            )
+        ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.base.messages import join_messages, message
 from pipeline.promotion.marks import Marks, cautious_error
 
 _MOST_TOLERANCE = 0.03
@@ -47,9 +48,15 @@ def compare(ours: Marks, theirs: Marks, rules: Rules, tuned_on: np.ndarray, caut
         tolerance = 0.0
     loss = theirs.score() - ours.score()
     passed = loss <= tolerance + 1e-9
-    reason = f"It scores {ours.score():.4f} to the champion's {theirs.score():.4f} on {len(shared):,} held-out rows"
-    within = ", which is within chance" if passed and loss > 1e-9 else ""
-    return Comparison(passed, f"{reason}{within}.", max(rules.shortfall + loss, 0.0))
+    reason = message(
+        "scores_compared",
+        "It scores {ours:.4f} to the champion's {theirs:.4f} on {rows:,} held-out rows{within}.",
+        ours=ours.score(),
+        theirs=theirs.score(),
+        rows=len(shared),
+        within=message("within_chance", ", which is within chance") if passed and loss > 1e-9 else "",
+    )
+    return Comparison(passed, reason, max(rules.shortfall + loss, 0.0))
 
 
 def selection_luck(tried: Sequence[float], rows: int) -> float:
@@ -65,11 +72,21 @@ def selection_luck(tried: Sequence[float], rows: int) -> float:
 
 def _compare_apart(ours: Marks, theirs: Marks, shared: int, least: int) -> Comparison:
     """After a new split, one has trained on most of what the other held out."""
-    few = f"Only {shared} validation documents are new to both; `promotion_documents` is {least}."
+    few = message(
+        "few_shared_rows",
+        "Only {rows} validation documents are new to both; `promotion_documents` is {minimum}.",
+        rows=shared,
+        minimum=least,
+    )
     if min(len(ours.rows), len(theirs.rows)) < least:
         return Comparison(False, few)
-    return Comparison(
-        ours.score() >= theirs.score(),
-        f"{few} So each was scored on rows that it never trained on: {ours.score():.4f} on {len(ours.rows):,}, "
-        f"to the champion's {theirs.score():.4f} on {len(theirs.rows):,}.",
+    apart = message(
+        "scored_apart",
+        "So each was scored on rows that it never trained on: {ours:.4f} on {our_rows:,}, "
+        "to the champion's {theirs:.4f} on {their_rows:,}.",
+        ours=ours.score(),
+        our_rows=len(ours.rows),
+        theirs=theirs.score(),
+        their_rows=len(theirs.rows),
     )
+    return Comparison(ours.score() >= theirs.score(), join_messages([few, apart]))

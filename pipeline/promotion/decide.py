@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipeline.base.messages import join_messages, message
 from pipeline.metrics.drift import DriftWatch
 from pipeline.promotion import guards
 from pipeline.promotion.compare import Rules, compare
@@ -32,7 +33,11 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
     """Every row is judged by a prediction from a model that did not train on it. Test rows take no part."""
     target = champion.model.model.target
     if challenger.model.model.target != target:
-        found = f"The champion predicts a {target}. Give this model a name of its own."
+        found = message(
+            "other_target",
+            "The champion predicts a {target}. Give this model a name of its own.",
+            target=target,
+        )
         return Decision(False, found, [found])
     ours, theirs = challenger.model.rows, champion.model.rows
     assert ours, "the challenger was trained by this release"
@@ -44,18 +49,25 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
 
     tuned_on = np.flatnonzero(champion.held_out != UNMATCHED)
     comparison = compare(evidence.ours, evidence.theirs, rules, tuned_on, cautious=not theirs)
-    notes = []
+    notes: list[str] = []
     if not theirs:
-        notes.append("The champion was stored without row keys, so its rows are known only by their text.")
+        notes.append(
+            message(
+                "champion_without_keys",
+                "The champion was stored without row keys, so its rows are known only by their text.",
+            )
+        )
         if (share := _recognized(champion)) < _RECOGNIZED:
-            doubt = (
-                f"Only {share:.0%} of the champion's training texts are found, so its score may be too high."
+            doubt = message(
+                "few_texts_found",
+                "Only {share:.0%} of the champion's training texts are found, so its score may be too high.",
+                share=share,
             )
             (notes if comparison.passed else tripped).append(doubt)
-    held = ["The champion is held.", *tripped] if tripped else []
+    held = [message("champion_held", "The champion is held."), *tripped] if tripped else []
     return Decision(
         comparison.passed and not tripped,
-        " ".join([*held, comparison.reason, *notes]),
+        join_messages([*held, comparison.reason, *notes]),
         tripped,
         diff.sentences(),
         _drift(champion),
@@ -68,7 +80,8 @@ def decide_alone(challenger: Contender) -> Decision:
     """For a champion whose files are lost. Any model that has learned something is better than that."""
     record = challenger.record()
     tripped = list(guards.no_skill(record)) if record else []
-    return Decision(not tripped, " ".join(["The champion's files are damaged.", *tripped]), tripped)
+    damaged = message("champion_damaged", "The champion's files are damaged.")
+    return Decision(not tripped, join_messages([damaged, *tripped]), tripped)
 
 
 def _classify(challenger: Contender, champion: Contender, diff: DataDiff, rules: Rules) -> _Evidence:

@@ -1,7 +1,10 @@
 """A decision on one version, as promotion.json and the version's tags in MLflow hold it."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
+
+from pipeline.base.messages import add_to_table, restore_messages
 
 _LISTS = ("guards", "changes", "drift")
 
@@ -27,10 +30,18 @@ class Decision:
             "reason": self.reason,
             "shortfall": self.shortfall if self.promoted and self.shortfall else None,
             **{name: "\n".join(getattr(self, name)) or None for name in _LISTS},
+            "messages": add_to_table("{}", self.reason, *self.guards, *self.changes, *self.drift),
         }
 
     @classmethod
     def recalled(cls, promoted: bool, reason: str, tags: dict[str, str]) -> "Decision":
         """A decision that stands, with what was found when it was made."""
-        changes, drift = (tags.get(name, "").splitlines() for name in ("changes", "drift"))
-        return cls(promoted, reason, changes=changes, drift=drift, shortfall=float(tags.get("shortfall", 0)))
+        sentences = restore_messages(
+            {
+                "reason": reason,
+                "changes": tags.get("changes", "").splitlines(),
+                "drift": tags.get("drift", "").splitlines(),
+                "messages": json.loads(tags.get("messages", "{}")),
+            }
+        )
+        return cls(promoted, shortfall=float(tags.get("shortfall", 0)), **sentences)

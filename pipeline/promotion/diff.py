@@ -1,11 +1,12 @@
 """The data diff: how the challenger's data differs from the champion's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pipeline.base.messages import list_some, message
 from pipeline.metrics.classification import standard_error
 from pipeline.runtime.record import DataRows
 from pipeline.text.labels import join_labels, split_labels
@@ -61,23 +62,48 @@ class DataDiff:
         return join_labels(self.merged.get(label, label) for label in split_labels(cell))
 
     def sentences(self) -> list[str]:
+        """Describe the diff: the rows first, and then each kind of change to the classes."""
+        return [self._row_sentence(), *self._class_sentences()]
+
+    def _row_sentence(self) -> str:
         if self.added is None:
-            lines = ["Training rows: {:,}, and now {:,}.".format(*self.examples)]
-        else:
-            lines = [f"Rows: {self.added:,} added, {self.removed:,} removed, {self.relabelled:,} relabelled."]
-        shifted = self.shifted_classes()
-        listed = {
-            "merged or renamed": [f"'{old}' into '{new}'" for old, new in sorted(self.merged.items())],
-            "added": [f"'{label}'" for label in self.new_classes],
-            "removed": [f"'{label}'" for label in self.removed_classes],
-            "shifted": [f"'{label}' from {old:.0%} to {new:.0%}" for label, (old, new) in shifted.items()],
-        }
-        return lines + [f"Classes {how}: {some_of(names)}." for how, names in listed.items() if names]
+            before, now = self.examples
+            return message(
+                "training_rows", "Training rows: {before:,}, and now {now:,}.", before=before, now=now
+            )
+        return message(
+            "rows_changed",
+            "Rows: {added:,} added, {removed:,} removed, {relabelled:,} relabelled.",
+            added=self.added,
+            removed=self.removed,
+            relabelled=self.relabelled,
+        )
+
+    def _class_sentences(self) -> Iterator[str]:
+        if merged := [
+            message("class_merged", "'{old}' into '{new}'", old=old, new=new)
+            for old, new in sorted(self.merged.items())
+        ]:
+            yield message("classes_merged", "Classes merged or renamed: {classes}.", classes=some_of(merged))
+        if added := [f"'{label}'" for label in self.new_classes]:
+            yield message("classes_added", "Classes added: {classes}.", classes=some_of(added))
+        if removed := [f"'{label}'" for label in self.removed_classes]:
+            yield message("classes_removed", "Classes removed: {classes}.", classes=some_of(removed))
+        if shifted := [
+            message(
+                "class_shifted",
+                "'{label}' from {before:.0%} to {now:.0%}",
+                label=label,
+                before=before,
+                now=now,
+            )
+            for label, (before, now) in self.shifted_classes().items()
+        ]:
+            yield message("classes_shifted", "Classes shifted: {classes}.", classes=some_of(shifted))
 
 
-def some_of(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def some_of(names: Sequence[str]) -> str:
+    return list_some(names, _NAMED)
 
 
 def match_rows(now: DataRows, before: DataRows) -> np.ndarray:

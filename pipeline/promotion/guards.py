@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pipeline.base.messages import join_messages, message
 from pipeline.promotion.diff import DataDiff, some_of
 from pipeline.promotion.marks import Answers, cautious_error
 
@@ -18,7 +19,12 @@ _SPOILED_SHARE, _RELABELLED_SHARE = 0.03, 0.25
 def shrinkage(diff: DataDiff) -> Iterator[str]:
     before, now = diff.examples
     if before - now >= max(_SHRINKAGE * before, _FEW_ROWS):
-        yield f"The data has shrunk from {before:,} rows to learn from to {now:,}."
+        yield message(
+            "data_shrunk",
+            "The data has shrunk from {before:,} rows to learn from to {now:,}.",
+            before=before,
+            now=now,
+        )
 
 
 def lost_classes(diff: DataDiff) -> Iterator[str]:
@@ -28,13 +34,26 @@ def lost_classes(diff: DataDiff) -> Iterator[str]:
     for label, count in sorted(before.items()):
         missing = count - now.get(label, 0) - diff.moved.get(label, 0)
         if missing > _CLASS_SHRINKAGE * count and missing >= (_FEW_ROWS if label in now else _SMALLEST_CLASS):
-            lost.append(f"'{label}' ({count:,} rows, now {now.get(label, 0):,})")
+            lost.append(
+                message(
+                    "class_lost",
+                    "'{label}' ({before:,} rows, now {now:,})",
+                    label=label,
+                    before=count,
+                    now=now.get(label, 0),
+                )
+            )
     earlier = diff.earlier_classes
     left = len(before.keys() & now.keys())
     if lost:
-        yield f"Classes are lost, or mostly so: {some_of(lost)}."
+        yield message("classes_lost", "Classes are lost, or mostly so: {classes}.", classes=some_of(lost))
     elif 2 * left < earlier:
-        yield f"Only {left:,} of the champion's {earlier:,} classes are left."
+        yield message(
+            "few_classes_left",
+            "Only {left:,} of the champion's {before:,} classes are left.",
+            left=left,
+            before=earlier,
+        )
 
 
 def spoiled_labels(diff: DataDiff, today: Answers, earlier: np.ndarray) -> Iterator[str]:
@@ -47,12 +66,20 @@ def spoiled_labels(diff: DataDiff, today: Answers, earlier: np.ndarray) -> Itera
     better, worse = int((gains > 0).sum()), int((gains < 0).sum())
     moved = sum(diff.moved.values()) / max(sum(diff.classes[0].values()), 1)
     if worse - better >= max(_SPOILED_SHARE * known.sum(), 3.5 * (worse + better) ** 0.5, 1):
-        yield (
-            f"Labels look shuffled or shifted: of {known.sum():,} rows, {worse:,} were changed away from "
-            f"what the champion predicts, and {better:,} towards it."
+        yield message(
+            "labels_shuffled",
+            "Labels look shuffled or shifted: of {rows:,} rows, {worse:,} were changed away from "
+            "what the champion predicts, and {better:,} towards it.",
+            rows=known.sum(),
+            worse=worse,
+            better=better,
         )
     elif moved >= _RELABELLED_SHARE and worse > better:
-        yield f"Labels look shuffled or shifted: {moved:.0%} of them were changed."
+        yield message(
+            "many_relabelled",
+            "Labels look shuffled or shifted: {share:.0%} of them were changed.",
+            share=moved,
+        )
 
 
 def below_record(
@@ -76,25 +103,31 @@ def below_record(
     if len(champion.rows) < _FEW_ROWS:
         return
     if is_far_below(champion, promised(champion)):
-        yield far_below(champion.score(), promised(champion), "today's labels")
+        yield far_below(champion.score(), promised(champion), message("todays_labels", "today's labels"))
         return
     added, learned = (each.where(np.isin(each.rows, new)) for each in (champion, challenger))
     if len(learned.rows) >= max(_BATCH_SHARE * len(challenger.rows), _FEW_ROWS) and len(added.rows):
         promise = promised(added)
         if is_far_below(added, promise) and is_far_below(learned, promise):
-            yield (
-                far_below(added.score(), promise, "the added rows")
-                + " The challenger can't learn them either."
+            found = far_below(added.score(), promise, message("added_rows", "the added rows"))
+            yield join_messages(
+                [found, message("challenger_fails_too", "The challenger can't learn them either.")]
             )
 
 
 def titles_below_record(score: float, record: float | None, count: int) -> Iterator[str]:
     if record and count >= _FEW_ROWS and score < min(record / 2, record - 2 * cautious_error(record, count)):
-        yield far_below(score, record, "today's titles")
+        yield far_below(score, record, message("todays_titles", "today's titles"))
 
 
 def far_below(score: float, record: float, where: str) -> str:
-    return f"The champion scores {score:.2f} on {where}, far below its own record of {record:.2f}."
+    return message(
+        "far_below_record",
+        "The champion scores {score:.2f} on {where}, far below its own record of {record:.2f}.",
+        score=score,
+        where=where,
+        record=record,
+    )
 
 
 def no_skill(challenger: Answers) -> Iterator[str]:
@@ -104,7 +137,12 @@ def no_skill(challenger: Answers) -> Iterator[str]:
         return
     score, commonest = challenger.score(), challenger.commonest()
     if score <= commonest + 2 * cautious_error(commonest, count):
-        yield f"The challenger scores {score:.2f}, no better than the commonest class at {commonest:.2f}."
+        yield message(
+            "no_skill",
+            "The challenger scores {score:.2f}, no better than the commonest class at {commonest:.2f}.",
+            score=score,
+            commonest=commonest,
+        )
 
 
 def skill(answers: Answers) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pyarrow.parquet as pq
 
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import message
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.documents import Documents
 from pipeline.workspace.layout import Workspace
@@ -21,15 +22,21 @@ def champion_texts(
     try:
         texts = _read_again(workspace, dataset, champion, [] if same_columns else columns)
     except MunseoError:
-        return documents.texts, [
-            f"The champion's own text ({' + '.join(columns) or 'as it cleans it'}) can't be read from today's "
-            "source, so it was given the challenger's."
-        ]
-    changed = "`clean`" if same_columns else "`text`"
-    return (
-        [texts.get(key, text) for key, text in zip(documents.keys, documents.texts, strict=True)],
-        [f"{changed} has changed, so each model read the source in its own way."],
+        unreadable = message(
+            "own_text_unreadable",
+            "The champion's own text ({text}) can't be read from today's source, "
+            "so it was given the challenger's.",
+            text=" + ".join(columns) or message("own_cleaning", "as it cleans it"),
+        )
+        return documents.texts, [unreadable]
+    changed = message(
+        "reading_changed",
+        "`{setting}` has changed, so each model read the source in its own way.",
+        setting="clean" if same_columns else "text",
     )
+    return [texts.get(key, text) for key, text in zip(documents.keys, documents.texts, strict=True)], [
+        changed
+    ]
 
 
 def _read_again(

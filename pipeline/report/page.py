@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.files import read_json
+from pipeline.base.messages import restore_messages
 from pipeline.report import advice, findings, lead, messages, plots, scores
 from pipeline.report.confusion import most_confused
 from pipeline.report.phrases import Phrase, page_language, say
@@ -88,6 +89,7 @@ def render_report(cards: dict[str, dict[str, Any]], results: dict[str, list[Resu
         confusion=_confusion,
         attention=_attention,
         detail=_detail,
+        restore_messages=restore_messages,
         advice=advice,
         findings=findings,
         lead=lead,

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.base.messages import message
 from pipeline.metrics.classification import mcnemar
 from pipeline.runtime.record import HeldOutAnswers
 from pipeline.text.labels import split_labels
 
-ONLY_CANDIDATE = "It is the only candidate."
-BEST_TITLES = "No entry has a higher ROUGE-L on the validation documents."
+ONLY_CANDIDATE = message("only_candidate", "It is the only candidate.")
+BEST_TITLES = message("best_titles", "No entry has a higher ROUGE-L on the validation documents.")
 _PREFERRED, _NEVER_RECOMMENDED = "best", "student"
 _CLEARLY = 0.05  # the p-value below which a lead is not put down to chance
 
@@ -74,8 +75,16 @@ def _choose(ordered: list[JudgedEntry], rows: int) -> tuple[JudgedEntry, str]:
         return ordered[0], ONLY_CANDIDATE
     preferred = next((each for each in ordered if each.kind == _PREFERRED), None)
     if preferred is None:
-        return ordered[0], f"No entry scores higher on the {rows:,} held-out rows that all have in common."
+        return ordered[0], message(
+            "highest_score",
+            "No entry scores higher on the {rows:,} held-out rows that all have in common.",
+            rows=rows,
+        )
     for each in ordered:
         if each.clearly_beats(preferred):
-            return each, f"It is clearly better than {preferred.name} on the held-out rows that both have."
-    return preferred, "No other entry is clearly better on held-out rows."
+            return each, message(
+                "clearly_better",
+                "It is clearly better than {other} on the held-out rows that both have.",
+                other=preferred.name,
+            )
+    return preferred, message("none_clearly_better", "No other entry is clearly better on held-out rows.")

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from pipeline.base.files import read_json
+from pipeline.base.messages import restore_messages
 from pipeline.metrics.classification import mcnemar
 from pipeline.report.findings import DEFAULT_PRECISION, automation
 from pipeline.report.ranking import BEST_TITLES, ONLY_CANDIDATE, JudgedEntry, rank
@@ -34,7 +35,7 @@ def gather(reports: Path, entries: dict[str, Any]) -> dict[str, list[Result]]:
         results[section] = [{**read_json(folder / file), "folder": folder} for folder in folders]
     models = results["models"]
     for model in models:
-        model["promotion"] = read_json(model["folder"] / "promotion.json")
+        model["promotion"] = restore_messages(read_json(model["folder"] / "promotion.json"))
         model["curve"] = read_json(model["folder"] / "curve.json")
         if "baselines" in model and model["curve"]:
             model["validation"] = {"rougeL": max(row["validation_score"] for row in model["curve"])}

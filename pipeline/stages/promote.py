@@ -7,6 +7,7 @@ from typing import Any
 from pipeline.base import webhook
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
+from pipeline.base.messages import message, with_messages
 from pipeline.promotion.alerts import Alerts
 from pipeline.promotion.decision import Decision
 from pipeline.records import ModelResult, RunRecord
@@ -22,7 +23,7 @@ from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import IN_FLOW
 
 _OUTAGE_SECONDS = 20
-_BY_HAND = "The champion was chosen by hand."
+_BY_HAND = message("chosen_by_hand", "The champion was chosen by hand.")
 
 
 def run(workspace: Workspace, name: str) -> None:
@@ -32,7 +33,9 @@ def run(workspace: Workspace, name: str) -> None:
     with tracked(workspace, name, result.dataset, resume=result.run) as run, registry.lock:
         log_result(run, workspace.run_record(name), folder)
         if rules["experiment"] or not rules["promote"]:
-            reason = "An experiment is not registered." if rules["promote"] else "Promotion is turned off."
+            reason = message("promotion_off", "Promotion is turned off.")
+            if rules["promote"]:
+                reason = message("experiment", "An experiment is not registered.")
             run.tags({RUN_NAME: run_name(name, os.environ.get("DVC_EXP_NAME") or run.id[:7], result.caveat)})
             RegistryRecord.read(workspace.champion(name)).write(
                 workspace.champion(name)
@@ -45,7 +48,7 @@ def run(workspace: Workspace, name: str) -> None:
         training = RunRecord.read(workspace.run_record(name) / "run.json")
         tried = training.validation_scores()
         if champion is None:
-            decision = Decision(True, "It is the first version.")
+            decision = Decision(True, message("first_version", "It is the first version."))
         elif standing := _standing(version, champion):
             decision = standing
         else:
@@ -79,11 +82,10 @@ def restate(registry: Registry) -> None:
 def _standing(version: Version, champion: int) -> Decision | None:
     """The decision on a version that needs no comparison."""
     if version.version == champion:
-        return Decision.recalled(
-            True, version.tags.get("reason", "It is the champion already."), version.tags
-        )
+        reason = version.tags.get("reason", message("champion_already", "It is the champion already."))
+        return Decision.recalled(True, reason, version.tags)
     if ROLLED_BACK in version.tags:
-        return Decision.recalled(False, "This version was rolled back.", version.tags)
+        return Decision.recalled(False, message("rolled_back", "This version was rolled back."), version.tags)
     if OVERRULED in version.tags:
         return Decision.recalled(False, _BY_HAND, version.tags)
     return None
@@ -107,7 +109,11 @@ def _challenge(
     challenger = Contender(new, documents, documents.texts)
     folder = registry.fetch_intact(champion)
     if folder is None:
-        warning = f"The files of version {champion} are damaged or missing, so nothing was compared with it."
+        warning = message(
+            "version_damaged",
+            "The files of version {version} are damaged or missing, so nothing was compared with it.",
+            version=champion,
+        )
         return replace(decide_alone(challenger), warnings=[warning])
     old, tags = TrainedModel.load(folder, device), registry.version(champion).tags
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
@@ -142,7 +148,9 @@ def _write(
     registry: Registry, decision: Decision, version: int | None, champion: int | None
 ) -> dict[str, Any]:
     promotion = {**asdict(decision), "version": version, "champion": champion}
-    write_json(registry.workspace.report("models", registry.name) / "promotion.json", promotion)
+    write_json(
+        registry.workspace.report("models", registry.name) / "promotion.json", with_messages(promotion)
+    )
     return promotion
 
 

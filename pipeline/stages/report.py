@@ -3,6 +3,7 @@
 from typing import Any
 
 from pipeline.base.files import read_json, write_json, write_text
+from pipeline.base.messages import restore_messages
 from pipeline.report.page import render_report
 from pipeline.report.results import gather, summarize
 from pipeline.report.terminal import print_results
@@ -13,7 +14,10 @@ from pipeline.workspace.layout import Workspace
 def run(workspace: Workspace) -> None:
     reports = workspace.root / "reports"
     entries = read_json(workspace.root / "data" / "checked" / "report.json")
-    cards = {name: read_json(workspace.prepared(name) / "card.json") for name in entries["datasets"]}
+    cards = {
+        name: restore_messages(read_json(workspace.prepared(name) / "card.json"))
+        for name in entries["datasets"]
+    }
     results = gather(reports, entries)
     for model in results["models"]:
         counts = cards[model["dataset"]]["counts"]

@@ -10,6 +10,7 @@ from filelock import BaseFileLock, FileLock
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import atomic_folder, digest
+from pipeline.base.messages import add_to_table, message
 from pipeline.models import KINDS
 from pipeline.runtime.folder import Manifest
 from pipeline.tracking.artifacts import MODEL, MUNSEO_FOLDER, local_path, store_linked
@@ -169,7 +170,9 @@ class Registry:
         self._require_intact(version)
         self._overrule_after(version)
         if version != self.aliases().get(CHAMPION):
-            tags = {"promotion": "promoted", "reason": "It was promoted by hand.", "shortfall": None}
+            reason = message("promoted_by_hand", "It was promoted by hand.")
+            messages = add_to_table(self.version(version).tags.get("messages", "{}"), reason)
+            tags = {"promotion": "promoted", "reason": reason, "messages": messages, "shortfall": None}
             self.record(version, **tags, **dict.fromkeys(("guards", ROLLED_BACK, OVERRULED)))
             self.set_champion(version)
 

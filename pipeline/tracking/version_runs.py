@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from pipeline.base.messages import message
 from pipeline.tracking.artifacts import MODEL
 from pipeline.tracking.champion_copy import Version
 from pipeline.tracking.dataset_input import log_dataset
@@ -79,14 +80,15 @@ def settings_changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
         for key in changed
         if not key.startswith(_NOT_SETTINGS)
     ]
-    sentences = []
+    sentences: list[str] = []
     if listed:
         more = "; …" if len(listed) > _MOST_LISTED else ""
-        sentences.append(f"Settings changed: {'; '.join(listed[:_MOST_LISTED])}{more}.")
+        settings = "; ".join(listed[:_MOST_LISTED]) + more
+        sentences.append(message("settings_changed", "Settings changed: {settings}.", settings=settings))
     if "features_hash" in changed and "data_hash" not in changed:
-        sentences.append("Its vectors, graph, teacher or members changed.")
+        sentences.append(message("features_changed", "Its vectors, graph, teacher or members changed."))
     if "code_hash" in changed:
-        sentences.append("The code that trains it changed.")
+        sentences.append(message("code_changed", "The code that trains it changed."))
     return sentences
 
 

@@ -1,21 +1,17 @@
 """The sentences and pictures that lead a data set, in both languages."""
 
-import ast
 import re
-import string
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
-import pipeline
 from pipeline.base.files import read_json, write_json
+from pipeline.base.messages import with_messages
 from pipeline.promotion import guards
 from pipeline.promotion.diff import DataDiff
 from pipeline.report.charts import logarithmic_axis, value_axis
-from pipeline.report.messages import SENTENCES, translated
 from pipeline.report.phrases import page_language, say
 from pipeline.stages import report
 from pipeline.tracking.champion_copy import RegistryRecord, Version
@@ -88,7 +84,7 @@ def test_a_held_version_is_told_apart_from_the_champion(project):
     diff = DataDiff((400, 100), ({"<b>": 300, "c": 100}, {"c": 100}), 2, added=0, removed=300, relabelled=0)
     found = [*guards.shrinkage(diff), *guards.lost_classes(diff)]
     held = {"promoted": False, "version": 3, "champion": 2, "guards": found, "changes": diff.sentences()}
-    edit(project.root / f"reports/models/{NAME}/promotion.json", **held)
+    edit(project.root / f"reports/models/{NAME}/promotion.json", **with_messages(held))
     versions = [
         Version(number, "", {"held_out_score": score, "promotion": outcome})
         for number, score, outcome in ((1, "0.7", "promoted"), (2, "0.8", "promoted"), (3, "0.5", "refused"))
@@ -182,34 +178,6 @@ def test_results_without_held_out_scores_still_make_a_page(project):
     page = rendered(project)
     assert lead(page) == []
     assert "Version 1 is the champion." in page.text_content()
-
-
-def test_every_translated_sentence_is_one_that_a_stage_writes():
-    root = Path(pipeline.__file__).parent
-    folders = ("promotion", "tracking", "stages", "corpus", "metrics", "classify/best")
-    files = [root / "report/ranking.py", *(file for name in folders for file in (root / name).glob("*.py"))]
-    source = "\n".join(
-        node.value
-        for file in files
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    )
-    for english, korean in SENTENCES.items():
-        pieces = re.split("[#*]", english)
-        if not english.startswith("Classes ") or not english.endswith(": "):  # those are put together
-            assert [piece for piece in pieces if piece not in source] == []
-        fields = {field for _, field, _, _ in string.Formatter().parse(korean) if field}
-        assert fields == set(map(str, range(len(pieces) - 1))), english
-
-
-def test_the_whole_data_diff_is_translated_and_an_unknown_sentence_is_kept():
-    classes = {"가": 500, "나": 500, "다": 9}, {"가": 100, "나": 900, "라": 9}
-    diff = DataDiff((1009, 1009), classes, 4, {"마": "가"}, added=1200, removed=0, relabelled=3)
-    assert translated(" ".join(diff.sentences())).korean == (
-        "데이터 변화: 추가 1,200건, 삭제 0건, 레이블 변경 3건. 합치거나 이름을 바꾼 클래스: '마' → '가'. "
-        "새 클래스: '라'. 사라진 클래스: '다'. 비중이 달라진 클래스: '가' 50% → 10%, '나' 50% → 89%."
-    )
-    assert translated("Something {0} new.").korean == "Something {0} new."
 
 
 @given(st.lists(st.floats(0, 20), min_size=1, max_size=6))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pipeline.base.messages import message
 from pipeline.report import advice, findings, lead, plots, terminal
 
 
@@ -108,7 +109,8 @@ def test_the_speed_chart_is_named_after_its_score():
 
 
 def test_the_champion_that_was_beaten_is_not_called_the_champion():
-    reason = "It scores 0.9787 to the champion's 0.9574 on 47 held-out rows."
+    pattern = "It scores {ours:.4f} to the champion's {theirs:.4f} on {rows:,} held-out rows{within}."
+    reason = message("scores_compared", pattern, ours=0.9787, theirs=0.9574, rows=47, within="")
     won = {"version": 2, "champion": 2, "promoted": True, "reason": reason}
     said = lead.what_changed({"model": "linear", "promotion": won})
     assert "0.9787 to the previous champion's 0.9574" in said.english

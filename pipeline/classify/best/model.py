@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.base.compute import cores
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
+from pipeline.base.messages import message, restore_messages, with_messages
 from pipeline.classify.base import Classifier, HeldOutLogits
 from pipeline.classify.best.plan import Candidate, Situation, plan
 from pipeline.classify.best.selection import select
@@ -60,7 +61,9 @@ class Best(Classifier[BestSettings], BestScorer):
             trial = trials[member.name]
             trial.score = self.criterion.validation_score(own, targets, monitor)
             trial.kept, trial.weight = bool(weight), float(weight / weights.sum())
-            trial.note = trial.note or ("" if weight else "it adds nothing to the others")
+            trial.note = trial.note or (
+                "" if weight else message("adds_nothing", "it adds nothing to the others")
+            )
             context.report({"validation_score": trial.score})
         kept = [member for member, weight in zip(members, weights, strict=True) if weight]
         self.assemble(list(kept), weights[weights > 0].tolist())
@@ -103,7 +106,10 @@ class Best(Classifier[BestSettings], BestScorer):
                 continue
             left = min(budget - planned, deadline - monotonic())
             if members and candidate.seconds > left:
-                trial.note = f"it needs about {math.ceil((candidate.seconds - left) / 60)} more `minutes`"
+                minutes = math.ceil((candidate.seconds - left) / 60)
+                trial.note = message(
+                    "needs_more_minutes", "it needs about {minutes} more `minutes`", minutes=minutes
+                )
                 continue
             log.info("Trying %s.", candidate.name)
             planned += candidate.seconds
@@ -111,11 +117,11 @@ class Best(Classifier[BestSettings], BestScorer):
                 members.append(self._fit(candidate, train, validation, context, deadline))
                 trial.note = candidate.settings.get("encoder", "")
             except _OutOfTime:
-                trial.note = "it ran out of `minutes`"
+                trial.note = message("out_of_minutes", "it ran out of `minutes`")
             except UnknownWords as error:
                 if self.settings.encoder:  # the user's own choice is theirs to correct
                     raise
-                trial.note = "the default encoder doesn't know this text's words"
+                trial.note = message("unknown_words", "the default encoder doesn't know this text's words")
                 log.warning("%s Going on without an encoder.", error)
         return trials, members
 
@@ -179,11 +185,11 @@ class Best(Classifier[BestSettings], BestScorer):
 
     def write(self, folder: Path) -> None:
         write_members(folder, self.members, self.weights)
-        write_json(folder / "candidates.json", self.trials)
+        write_json(folder / "candidates.json", [with_messages(trial) for trial in self.trials])
 
     def read(self, folder: Path) -> None:
         super().read(folder)
-        self.trials = read_json(folder / "candidates.json")
+        self.trials = [restore_messages(trial) for trial in read_json(folder / "candidates.json")]
 
 
 def _combined_by_size(members: list[TrainedMember], weights: np.ndarray) -> dict[int, np.ndarray]:

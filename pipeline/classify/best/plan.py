@@ -7,6 +7,7 @@ every night. They are seconds of one modern core, on the slow side.
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline.base.messages import message
 from pipeline.classify.best.settings import NO_ENCODER, BestSettings
 from pipeline.classify.mean_vectors import MOST_LETTERS
 from pipeline.classify.self_training import MOST_TAUGHT
@@ -81,18 +82,20 @@ def _skip_gram(situation: Situation) -> Candidate:
         "skip-gram",
         "mean-vectors",
         seconds=30 + letters * 4e-6 + min(situation.labelled, 20_000) * 3e-3,
-        unsuitable="too little text to learn vectors from" if letters < _LEAST_LETTERS else "",
+        unsuitable=message("too_little_text", "too little text to learn vectors from")
+        if letters < _LEAST_LETTERS
+        else "",
     )
 
 
 def _self_trained(situation: Situation) -> Candidate:
     unsuitable = _skip_gram(situation).unsuitable
     if situation.unlabelled < max(_LEAST_UNLABELLED, situation.labelled):
-        unsuitable = "too few unlabelled rows"
+        unsuitable = message("few_unlabelled", "too few unlabelled rows")
     elif situation.labelled < _LEAST_FOR_COPIES:
-        unsuitable = "too few labels"
+        unsuitable = message("few_labels", "too few labels")
     elif situation.labelled > _MOST_SELF_TRAINED:
-        unsuitable = "there are labels enough"
+        unsuitable = message("enough_labels", "there are labels enough")
     letters = _all_letters(situation) * min(MOST_TAUGHT / max(situation.unlabelled, 1), 1)
     seconds = (FOLDS + 1) * (2 + situation.labelled * 2e-3 + letters * (4e-6 + 1e-7 * situation.classes))
     return Candidate("self-trained", "linear", {"self_training": True}, seconds, True, unsuitable)
@@ -131,7 +134,9 @@ def _han(situation: Situation, settings: BestSettings) -> Candidate:
         "han",
         {"epochs": epochs, "patience": 1, "device": settings.device},
         30 + letters * epochs * 1e-5 / (_GPU_CORES if situation.gpu else situation.cores),
-        unsuitable="" if enough else "too little labelled text for a network of its own",
+        unsuitable=""
+        if enough
+        else message("too_little_labelled_text", "too little labelled text for a network of its own"),
     )
 
 
@@ -146,5 +151,6 @@ def _fine_tuned(situation: Situation, settings: BestSettings, encoder: str) -> C
         {**frozen.settings, "fine_tune_epochs": epochs},
         _HEADROOM * once * (FOLDS + 1 if copies else 1),
         copies,
-        frozen.unsuitable or ("too few labels" if situation.labelled < _LEAST_FOR_COPIES else ""),
+        frozen.unsuitable
+        or (message("few_labels", "too few labels") if situation.labelled < _LEAST_FOR_COPIES else ""),
     )
