@@ -18,7 +18,7 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import digest
 from pipeline.base.locate import is_url
-from pipeline.base.webhook import WEBHOOK
+from pipeline.base.webhook import WEBHOOK, chosen_format
 from pipeline.config import parse_config
 from pipeline.workspace.layout import Workspace
 
@@ -34,6 +34,7 @@ class _NoTraceback(logging.Filter):
 
 def _set_webhook(webhook: str | None) -> None:
     """It goes by the environment, since Prefect shows a flow's parameters to everyone."""
+    chosen_format()  # a misspelt one is told now, and not when an alert is lost
     if webhook and not is_url(webhook):
         raise MunseoError("The webhook is not an http or https address.", "Correct --webhook.")
     if webhook:

@@ -20,6 +20,7 @@ for name in (
     "PREFECT_API_URL",
     "DVC_ROOT",
     "MUNSEO_WEBHOOK",
+    "MUNSEO_WEBHOOK_FORMAT",
     "MUNSEO_CLUSTER",
     "RAY_ADDRESS",
 ):

@@ -7,6 +7,7 @@ from os import environ
 from pathlib import Path
 from typing import Any
 
+from pipeline.base import webhook
 from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_drafts, write_json, write_text
 from pipeline.tracking.journal import send_waiting
 from pipeline.tracking.store import store_identity
@@ -22,6 +23,7 @@ _FOLDERS = ("data/crawled", "data/features", "reports/embeddings", "reports/grap
 
 def run(workspace: Workspace) -> None:
     refuse_during_flow(workspace)
+    webhook.chosen_format()  # a misspelt one is told now, and not when an alert is lost
     needs, hashes = _needs(workspace), ContentHashes(workspace.state / "hashes.json")
     if workspace.params["ensembles"]:
         require_upgrade(workspace, "stage combine", "ensembles")
