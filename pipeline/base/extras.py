@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from pipeline.base.errors import MunseoError
 
-EXTRAS = {"kiwi": "kiwipiepy", "ray": "ray"}
+EXTRAS = {"ray": "ray"}
 
 
 def require(extra: str) -> None:

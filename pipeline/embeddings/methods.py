@@ -11,6 +11,7 @@ METHODS = {
     "jm": "pipeline.embeddings.skipgram:Jm",
     "ch4+jm": "pipeline.embeddings.skipgram:Ch4Jm",
     "ch6+jm": "pipeline.embeddings.skipgram:Ch6Jm",
+    "kiwi": "pipeline.embeddings.kiwi:KiwiVectors",
     "file": "pipeline.embeddings.outside:OutsideVectors",
 }
 

@@ -18,7 +18,10 @@ FORMAT = 1
 FILE = "vectors.safetensors"
 
 # Named, not imported, so that an edit to a scheme reruns only the stages whose vectors use it.
-_SCHEMES = {"jamo": "pipeline.embeddings.ngrams:NgramIndex"}
+_SCHEMES = {
+    "jamo": "pipeline.embeddings.ngrams:NgramIndex",
+    "morphemes": "pipeline.embeddings.morphemes:Morphemes",
+}
 _STORED_TYPES = {"F16": "<f2", "F32": "<f4", "U8": "u1", "I32": "<i4", "U64": "<u8"}
 _WORDS_AT_ONCE = 16_384
 

@@ -32,6 +32,7 @@ _INERT_IN_TRAINING = (
 )
 _LIBRARIES = {
     "charset_normalizer": "charset-normalizer",
+    "kiwipiepy": "kiwipiepy",
     "numba": "numba",
     "numpy": "numpy",
     "python_calamine": "python-calamine",

@@ -107,8 +107,9 @@ def _predictors(folder: Path) -> Iterator[str]:
             yield "pipeline.pretrained.sentence"
         if not (own / EXPORTED_NETWORK).exists():
             yield (KINDS[name].predictor or KINDS[name].path).partition(":")[0]
-        if any(Vectors.load(file.parent).subwords for file in own.glob(f"*/{VECTORS_FILE}")):
-            yield "pipeline.embeddings.ngrams"
+        for file in own.glob(f"*/{VECTORS_FILE}"):
+            if subwords := Vectors.load(file.parent).subwords:
+                yield type(subwords).__module__
 
 
 def _reachable(roots: Sequence[str], late: bool = False) -> set[str]:

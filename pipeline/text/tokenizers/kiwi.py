@@ -4,12 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from typing import Any, ClassVar, Self
-
-from pydantic import model_validator
+from typing import Any, ClassVar
 
 from pipeline.base.compute import cores
-from pipeline.base.extras import require
 from pipeline.text.sentences import split_sentences
 from pipeline.text.tokenizers.base import Sentences, Tokenizer
 from pipeline.text.tokenizers.dictionary import dictionary_pattern
@@ -18,7 +15,7 @@ _PIECE = re.compile(r".{1,2000}(?:\s|$)|.{2000}", re.DOTALL)  # bounds the time 
 
 
 class KiwiTokenizer(Tokenizer):
-    """Korean morphemes. It is in the `kiwi` extra."""
+    """Korean morphemes."""
 
     FILES: ClassVar[tuple[str, ...]] = ("dictionary",)
     PACKAGES: ClassVar[tuple[str, ...]] = ("kiwipiepy", "kiwipiepy_model")
@@ -27,11 +24,6 @@ class KiwiTokenizer(Tokenizer):
     """Give underlying morphemes (`했다` is `하 었 다`). By default tokens are as written (`했 다`), as titles need."""
     dictionary: str | None = None
     """A UTF-8 file with a word or phrase on each line. Each is always one token."""
-
-    @model_validator(mode="after")
-    def _installed(self) -> Self:
-        require("kiwi")
-        return self
 
     @cached_property
     def _kiwi(self) -> Any:
