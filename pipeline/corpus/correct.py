@@ -1,7 +1,8 @@
 """Apply corrections to a data set.
 
 The split is made from the source's own labels, and the corrections are laid over it. So no document changes
-sides, and a row that was labelled from the queue stays in train.
+sides, and a row that was labelled from the queue stays in train. Only where the source has no labels to hold
+out do audits make validation and test.
 """
 
 from collections import defaultdict
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.corpus.audits import hold_out_audits
 from pipeline.corpus.corrections import Correction, key_stem
 from pipeline.corpus.duplicates import first_alike
 from pipeline.corpus.index import ABSENT, DocumentIndex
@@ -46,6 +48,7 @@ class Corrector:
         self._source_codes = index.rows["label"].copy()
         self._cells: list[str | None] = [*index.labels, None]
         self._hidden: set[int] = set()
+        self._audited = np.zeros(len(index.rows), bool)
         self._rows_of_stem: dict[str, list[int]] = defaultdict(list)
         if self.corrections:
             stems = key_stems(index.rows["identity"])
@@ -58,7 +61,7 @@ class Corrector:
         rows = self.index.rows
         for correction in self.corrections:
             found = self._rows_of_stem[key_stem(correction.key)]
-            if correction.task == "label" and all(map(self._source, found)):
+            if correction.task != "check" and all(map(self._source, found)):
                 self._hidden.update(row for row in found if rows["part"][row] <= TRAIN)
         rows["label"][list(self._hidden)] = ABSENT
 
@@ -90,7 +93,11 @@ class Corrector:
                     self._record(row, keys.of(row), correction, stands)
         if self.corrections:
             plan.conflicted = plan.conflicts()
+        if self._audited.any():
+            hold_out_audits(plan, self._audited)
+            leaks |= plan.near_held_out()
         self.reviewed.labelled = sorted(set(self.reviewed.labelled))
+        self.reviewed.audited = sorted(keys.of(row) for row in np.flatnonzero(self._audited).tolist())
         if self.index.labels:
             self.reviewed.near_held_out = [keys.of(row) for row in np.flatnonzero(leaks & plan.kept).tolist()]
 
@@ -98,6 +105,7 @@ class Corrector:
         """The card's entry."""
         return {
             "labelled": len(self.reviewed.labelled),
+            **({"audited": len(self.reviewed.audited)} if self.reviewed.audited else {}),
             "corrected": len(self.reviewed.corrected),
             "confirmed": self.confirmed,
             "not_applied": {kind: self.problems[kind] for kind in _PROBLEMS if self.problems[kind]},
@@ -142,7 +150,9 @@ class Corrector:
         elif correction.label:
             self.reviewed.changed[key] = correction.label
         if not source or row in self._hidden:
-            if label:
+            if label and correction.task == "audit":
+                self._audited[row] = True
+            elif label:
                 self.reviewed.labelled.append(key)
         elif label != source:
             self.reviewed.corrected[key] = source

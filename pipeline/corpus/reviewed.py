@@ -11,7 +11,9 @@ class Reviewed:
     """Rows are named by their keys in documents.parquet, and labels are in the form of `Documents.labels`."""
 
     labelled: list[str] = field(default_factory=list)
-    """Rows labelled from the queue. They were picked for being hard, so they are no random sample."""
+    """Rows labelled from the queue. They were picked for being typical or hard, so they are no random sample."""
+    audited: list[str] = field(default_factory=list)
+    """Rows labelled in an audit. They were drawn at random, so they count like the source's own labels."""
     corrected: dict[str, str] = field(default_factory=dict)
     """The source's label of each row that has another one now."""
     source_labels: dict[str, str | None] = field(default_factory=dict)
@@ -25,6 +27,8 @@ class Reviewed:
         """Later stages read reviewed.json. Only `munseo review` reads the rest."""
         rest = asdict(self)
         for_models = {name: rest.pop(name) for name in ("labelled", "corrected")}
+        if audited := rest.pop("audited"):
+            for_models["audited"] = audited
         if has_corrections:
             write_json(folder / "reviewed.json", for_models)
         if any(rest.values()):

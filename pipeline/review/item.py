@@ -14,16 +14,22 @@ _LIKELY = 9
 @dataclass(frozen=True)
 class Item:
     row: PreparedRow
-    reason: Literal["changed", "typo", "conflict", "doubted", "unlabelled"]
+    reason: Literal["changed", "typo", "conflict", "doubted", "unlabelled", "typical", "audit"]
     suggested: str
-    """In the form of `Documents.labels`."""
+    """In the form of `Documents.labels`. Empty if nothing is suggested."""
     likely: dict[str, float] = field(default_factory=dict)
     """The model's likeliest classes, first to last. Empty if no model's opinion put the row in the queue."""
     votes: dict[str, int] = field(default_factory=dict)
     """For conflicting copies, how many have each label."""
+    stands_for: int = 0
+    """For the typical row of a group, the number of rows in the group."""
+    examples: tuple[str, ...] = ()
+    """For the typical row of a group, a few other texts of the group."""
 
     @property
     def task(self) -> Task:
+        if self.reason == "audit":
+            return "audit"
         return "check" if self.row.label else "label"
 
 

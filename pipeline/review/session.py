@@ -1,6 +1,6 @@
-"""Both queues and the decisions on them: the core under the spreadsheet and the page."""
+"""The queues and the decisions on them: the core under the spreadsheet and the page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from pipeline.corpus.corrections import Task
@@ -14,11 +14,20 @@ class Session:
     So a restart, a second tab and a spreadsheet all see the same rows and the same progress.
     """
 
-    def __init__(self, file: JournalFile, check: list[Item], label: Iterator[Item], size: int) -> None:
+    def __init__(
+        self,
+        file: JournalFile,
+        check: list[Item],
+        label: Iterator[Item],
+        size: int,
+        audit: Sequence[Item] = (),
+    ) -> None:
         """The label queue is drawn `size` rows at a time."""
         self.file = file
         self.size = size
         self.queues: dict[Task, list[Item]] = {"check": check, "label": []}
+        if audit:
+            self.queues["audit"] = list(audit)
         self._undrawn = label
         self.has_more = True
         """Whether the label queue may have rows that are not drawn yet."""
@@ -34,11 +43,12 @@ class Session:
 
     def waiting(self, task: Task, journal: CorrectionLog) -> list[Item]:
         """The rows of a queue that are neither decided nor skipped, most urgent first."""
-        return [item for item in self.queues[task] if not journal.decision_on(item.row)]
+        return [item for item in self.queues.get(task, []) if not journal.decision_on(item.row)]
 
     def batch(self) -> list[Item]:
-        """Every row to check, then `size` rows to label."""
+        """Every row to check, `size` rows to label, and then the audit."""
         journal = self.file.read()
         while self.has_more and len(self.waiting("label", journal)) < self.size:
             self.draw()
-        return self.waiting("check", journal) + self.waiting("label", journal)[: self.size]
+        to_label = self.waiting("label", journal)[: self.size]
+        return self.waiting("check", journal) + to_label + self.waiting("audit", journal)
