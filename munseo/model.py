@@ -28,7 +28,10 @@ class LoadedModel:
         answers = self.trained.predict(as_texts(texts, self.text_columns), precision)
         # An empty DataFrame has the columns too, which only an answer shows.
         shown = answers[:1] or self.trained.predict("", precision)
-        return _like(texts, answers, list(shown[0]))
+        columns = [name for name in shown[0] if name != "review_reason"]
+        if "needs_review" in columns:
+            columns.append("review_reason")
+        return _like(texts, answers, columns)
 
     def predict_proba(self, texts: Any) -> Any:
         """Probabilities, [texts, labels]: an array, or for a Series or DataFrame a DataFrame with its index."""

@@ -1,6 +1,7 @@
 """Whether new documents still look like the ones that a model was trained on."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from math import ceil
 from pathlib import Path
@@ -9,21 +10,57 @@ import numpy as np
 
 from pipeline.base.files import read_json, write_json
 from pipeline.base.messages import message
+from pipeline.metrics.topics import Topics
 from pipeline.text.documents import Documents, Tokens, offsets
 from pipeline.text.labels import split_labels
 
 _COMMON_WORDS = 5000
-_REFERENCE_DOCUMENTS, _REFERENCE_LETTERS = 10_000, 1_000_000
-_LEAST_DOCUMENTS = 20
+_MAX_REFERENCE_DOCUMENTS, _MAX_REFERENCE_CHARACTERS = 10_000, 1_000_000
+_MIN_DOCUMENTS = 20
 # A shift must be both large and beyond chance: with enough documents, any shift is significant.
-_LEAST_SHIFT, _LEAST_Z = 0.5, 4.0
-_LEAST_CLASS_SHIFT, _MOST_P = 0.15, 0.001
+_MIN_SHIFT, _MIN_Z = 0.5, 4.0
+_MIN_CLASS_SHIFT, _MAX_P = 0.15, 0.001
+LOW_CONFIDENCE_SHARE = 0.1
+"""A confidence is low if at most this share of the model's held-out answers fall below it."""
+_MIN_LOW_CONFIDENCE_SHARE = 0.17
+
+
+def topic_drift(topics: Topics | None, texts: Sequence[str]) -> str | None:
+    """Return a warning if these cleaned texts are about other things than the reference."""
+    if topics is None or not topics.differ_from(texts):
+        return None
+    return _warning(message("drift_topic", "their topics or wording differ"))
+
+
+def confidence_drift(is_low: np.ndarray, held_out_rows: int) -> str | None:
+    """Return a warning if far more answers have a low confidence than held-out answers did.
+
+    This notices new topics that are only a part of the traffic.
+    """
+    if len(is_low) < _MIN_DOCUMENTS or not held_out_rows:
+        return None
+    now, usual = float(is_low.mean()), LOW_CONFIDENCE_SHARE
+    standard_error = (usual * (1 - usual) * (1 / len(is_low) + 1 / held_out_rows)) ** 0.5
+    if now < max(_MIN_LOW_CONFIDENCE_SHARE, usual + _MIN_Z * standard_error):
+        return None
+    return _warning(
+        message(
+            "drift_confidence",
+            "{now:.0%} of them get a low confidence, against {before:.0%}",
+            now=now,
+            before=usual,
+        )
+    )
+
+
+def _warning(how: str) -> str:
+    return message("drift", "The new documents drift from the training data: {how}.", how=how)
 
 
 def _sample(documents: Documents) -> Documents:
     """Evenly spaced documents, enough for a reference."""
-    letters = sum(map(len, documents.texts))
-    step = ceil(max(len(documents) / _REFERENCE_DOCUMENTS, letters / _REFERENCE_LETTERS))
+    characters = sum(map(len, documents.texts))
+    step = ceil(max(len(documents) / _MAX_REFERENCE_DOCUMENTS, characters / _MAX_REFERENCE_CHARACTERS))
     return documents.take(range(0, len(documents), step)) if step > 1 else documents
 
 
@@ -78,25 +115,19 @@ class DriftWatch:
         self._classes: Counter[str] = Counter()
 
     def add(self, documents: Documents) -> None:
-        self.add_measures(self.measure(documents))
-        self._classes.update(label for cell in documents.labels for label in split_labels(cell))
-
-    def measure(self, documents: Documents) -> np.ndarray:
-        """For `add_measures`, which may be in another process."""
-        return _measure(documents.tokens, self._common)
-
-    def add_measures(self, measures: np.ndarray) -> None:
+        measures = _measure(documents.tokens, self._common)
         self._count += len(measures)
         self._sums += measures.sum(0)
+        self._classes.update(label for cell in documents.labels for label in split_labels(cell))
 
     def warnings(self) -> list[str]:
         """Only of change for the worse: less familiar words, shorter texts, or more skewed classes."""
-        if self._count < _LEAST_DOCUMENTS:
+        if self._count < _MIN_DOCUMENTS:
             return []
         before, now = np.array(self.profile.mean), self._sums / self._count
         shift = (before - now) / np.maximum(self.profile.spread, 0.02)
-        words, length = (shift > _LEAST_SHIFT) & (
-            shift > _LEAST_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
+        words, length = (shift > _MIN_SHIFT) & (
+            shift > _MIN_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
         )
         found: list[str] = []
         if words and self.profile.words:
@@ -117,13 +148,10 @@ class DriftWatch:
                     before=np.exp(before[1]),
                 )
             )
-        return [
-            message("drift", "The new documents drift from the training data: {how}.", how=how)
-            for how in found + self._class_drift()
-        ]
+        return [_warning(how) for how in found + self._class_drift()]
 
     def _class_drift(self) -> list[str]:
-        if not self.profile.classes or self._classes.total() < _LEAST_DOCUMENTS:
+        if not self.profile.classes or self._classes.total() < _MIN_DOCUMENTS:
             return []
         from scipy.special import chdtrc  # predicting imports this module, and needs no SciPy
 
@@ -134,7 +162,7 @@ class DriftWatch:
         before, now = table / table.sum(1, keepdims=True)
         expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
         chance = chdtrc(len(labels) - 1, ((table - expected) ** 2 / expected).sum())
-        if np.abs(now - before).sum() / 2 < _LEAST_CLASS_SHIFT or chance > _MOST_P:
+        if np.abs(now - before).sum() / 2 < _MIN_CLASS_SHIFT or chance > _MAX_P:
             return []
         together = table.sum(0) / table.sum()
         if together @ together <= before @ before:  # they fill up the rarer classes

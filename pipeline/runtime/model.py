@@ -14,10 +14,11 @@ import numpy as np
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.metrics.drift import Profile
+from pipeline.metrics.topics import Topics
 from pipeline.runtime.folder import TRAINING, DamagedModel, Manifest
 from pipeline.runtime.novelty import Novelty
 from pipeline.runtime.precision import PrecisionCurve, check_precision
-from pipeline.runtime.prediction import Prediction
+from pipeline.runtime.prediction import Prediction, review_reason
 from pipeline.runtime.predictor import open_predictor
 from pipeline.runtime.record import DataRows, HeldOut, HeldOutAnswers
 from pipeline.text.documents import Documents
@@ -91,6 +92,11 @@ class TrainedModel:
         if threshold is not None:
             for prediction, unsure in zip(predictions, (confidence < threshold).tolist(), strict=True):
                 prediction["needs_review"] = unsure
+            probability = self.model.decisions.probability(scores)
+            for row in np.flatnonzero(confidence < threshold).tolist():
+                predictions[row]["review_reason"] = review_reason(
+                    probability[row], confidence[row], threshold
+                )
         return predictions
 
     def assess(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
@@ -150,6 +156,11 @@ class TrainedModel:
         if self.manifest.format < 3 and not self.model.reads_tokens:
             return profile.without_tokens()  # they were a tokenizer's, which this model doesn't start
         return profile
+
+    @cached_property
+    def topics(self) -> Topics | None:
+        """The reference for a change of topic. None if it had few texts, or an earlier release stored it."""
+        return Topics.load(self.folder / "topics.npz") if "topics.npz" in self.manifest.checksums else None
 
     @cached_property
     def rows(self) -> DataRows | None:

@@ -4,16 +4,14 @@ import io
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
-
-import numpy as np
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.cluster.parcel import Parcel
-from pipeline.metrics.drift import DriftWatch
+from pipeline.runtime.drift import DriftSample
 from pipeline.runtime.ensemble import EnsembleScorer
 from pipeline.runtime.model import BATCH, TrainedModel
 from pipeline.runtime.prediction import Prediction
@@ -22,9 +20,6 @@ from pipeline.runtime.predictor import Predictor
 if TYPE_CHECKING:  # piped lines need neither the readers nor a cluster
     from pipeline.cluster.pool import Pool
     from pipeline.corpus.read import Row
-
-_DRIFT_BATCHES = 4  # are measured whole
-_DRIFT_STEP = 32  # after them, one text in this many
 
 
 class Line(NamedTuple):
@@ -57,33 +52,17 @@ def line_rows(stream: IO[bytes], encoding: str | None) -> Iterator[Line]:
 
 class _Answered(NamedTuple):
     predictions: list[Prediction]
-    measures: np.ndarray
-    """For a `DriftWatch`."""
     empty: int
+    """How many texts were empty after cleaning."""
 
 
-class _Answerer:
-    def __init__(self, model: TrainedModel) -> None:
-        self.model = model
-        self.watch = DriftWatch(model.profile())
+def _open(device: str, precision: float | None, folder: Path) -> TrainedModel:
+    return TrainedModel.load(folder, device, precision)
 
-    @classmethod
-    def open(cls, device: str, precision: float | None, folder: Path) -> Self:
-        return cls(TrainedModel.load(folder, device, precision))
 
-    def answer(self, batch: tuple[int, list[str]]) -> _Answered:
-        """Answer a numbered batch.
-
-        Drift is measured on tokens. For a model that reads none they would cost more than predicting does,
-        so a long input is sampled.
-        """
-        number, texts = batch
-        documents = measured = self.model.text(texts)
-        if number >= _DRIFT_BATCHES and not self.model.model.reads_tokens:
-            measured = documents.take(range(0, len(documents), _DRIFT_STEP))
-        return _Answered(
-            self.model.answer(documents), self.watch.measure(measured), documents.texts.count("")
-        )
+def _answer(model: TrainedModel, texts: list[str]) -> _Answered:
+    documents = model.text(texts)
+    return _Answered(model.answer(documents), documents.texts.count(""))
 
 
 def _has_network(model: Predictor) -> bool:
@@ -101,7 +80,7 @@ def answer_rows(
     device: str = "cpu",
 ) -> Answers:
     """Each row with its prediction. With a pool, its workers each load the model, on `device`."""
-    here, waiting = _Answerer(model), iter(rows)
+    drift, waiting = DriftSample(), iter(rows)
     sent: deque[list[Row | Line]] = deque()
 
     def texts() -> Iterator[list[str]]:
@@ -109,18 +88,19 @@ def answer_rows(
             sent.append(batch)
             yield [row.text for row in batch]
 
-    batches = zip(count(), texts())
-    results: Iterator[_Answered] = map(here.answer, batches)
+    batches = texts()
+    results: Iterator[_Answered] = map(partial(_answer, model), batches)
     if pool:
-        opener = partial(_Answerer.open, device, model.precision)
+        opener = partial(_open, device, model.precision)
         gpu = device != "cpu" and _has_network(model.model)
-        results = pool.map(Parcel(model.folder), opener, _Answerer.answer, batches, gpu=gpu)
+        results = pool.map(Parcel(model.folder), opener, _answer, batches, gpu=gpu)
     empty = 0
     with progress("Predicting", shown=not one_by_one) as advance:
         for result in results:
-            here.watch.add_measures(result.measures)
+            batch = sent.popleft()
+            drift.add([row.text for row in batch], [each.get("confidence", 0) for each in result.predictions])
             empty += result.empty
-            for row, answer in zip(sent.popleft(), result.predictions, strict=True):
+            for row, answer in zip(batch, result.predictions, strict=True):
                 yield row, {**answer, "problem": row.problem} if row.problem else answer
             advance(len(result.predictions))
     if empty:
@@ -128,5 +108,5 @@ def answer_rows(
             "%s rows have no text, or could not be read. Their answers are the model's for an empty text.",
             f"{empty:,}",
         )
-    for warning in here.watch.warnings():
+    for warning in drift.warnings(model):
         log.warning(warning)

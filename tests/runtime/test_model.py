@@ -109,6 +109,7 @@ def test_a_precision_adds_needs_review(linear):
     answers = pipeline.load(linear, precision=0.9).predict(texts)
     assert answers == pipeline.load(linear).predict(texts, precision=0.9)
     flags = [answer.pop("needs_review") for answer in answers]
+    assert [bool(answer.pop("review_reason", None)) for answer in answers] == flags
     assert answers == plain
     assert flags[-1] is True
     assert flags.count(False) > 10
@@ -130,6 +131,7 @@ def test_empty_nonsense_and_foreign_text_needs_review(tmp_path, kind):
     model = pipeline.load(folder, precision=0.3)
     strange = ["", " \n", "?!...", "12345", "ㅁㄴㅇㄹ", "asdf qwer", "내년 월드컵 우승은 어느 나라일까요"]
     assert [answer["needs_review"] for answer in model.predict(strange)] == [True] * len(strange)
+    assert {answer["review_reason"] for answer in model.predict(strange)} == {"unfamiliar"}
     assert sum(answer["needs_review"] for answer in model.predict(toy.documents(40, 5).texts)) < 10
 
 
@@ -137,7 +139,7 @@ def test_a_target_that_cannot_be_met_is_warned_of_once(linear, monkeypatch):
     warnings = []
     monkeypatch.setattr("pipeline.runtime.model.log.warning", warnings.append)
     model = pipeline.load(linear, precision=0.999)
-    assert all(answer["needs_review"] for answer in model.predict(TRAIN.texts))
+    assert all(answer["review_reason"] == "no_threshold" for answer in model.predict(TRAIN.texts))
     assert len(warnings) == 1
     assert "99.9% precision can't be promised: the 120 held-out rows" in warnings[0]
 

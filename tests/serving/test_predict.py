@@ -93,7 +93,15 @@ def test_top_gives_the_next_best_labels(run, linear, tmp_path):
     assert list(run(source, scores=False)[0]) == ["label", "confidence", "score"]
     run(source, top=2, precision=0.9, out=tmp_path / "out.csv")
     [row] = read_csv(tmp_path / "out.csv")
-    assert list(row)[2:] == ["label", "confidence", "needs_review", "score", "label_2", "score_2"]
+    assert list(row)[2:] == [
+        "label",
+        "confidence",
+        "needs_review",
+        "score",
+        "review_reason",
+        "label_2",
+        "score_2",
+    ]
 
 
 def test_scores_too_long_for_a_cell_are_noticed_before_the_work(linear, tmp_path):
@@ -152,11 +160,11 @@ def test_xlsx_to_xlsx_keeps_the_users_cells(run, tmp_path):
     assert after["Z4"].font.bold
 
     header, *rows = CalamineWorkbook.from_path(out).get_sheet_by_name("문의").to_python()[2:]
-    assert header[8:] == ["label", "labels", "confidence", "needs_review", "score", "scores"]
+    assert header[8:] == ["label", "labels", "confidence", "needs_review", "score", "scores", "review_reason"]
     for row, answer in zip(rows, answers, strict=True):  # the empty row too
         assert (row[8], json.loads(row[9]), row[10], row[11]) == tuple(map(answer.get, header[8:12]))
     [table] = after.tables.values()
-    assert (table.ref, table.autoFilter.ref, table.column_names) == ("A3:N6", "A3:N6", header)
+    assert (table.ref, table.autoFilter.ref, table.column_names) == ("A3:O6", "A3:O6", header)
     with zipfile.ZipFile(source) as original, zipfile.ZipFile(out) as copy:
         changed = [name for name in original.namelist() if original.read(name) != copy.read(name)]
     assert sorted(changed) == ["xl/tables/table1.xml", "xl/worksheets/sheet2.xml"]

@@ -57,6 +57,8 @@ KOREAN = {
     "no_skill": "새 버전의 점수({score:.2f})가 가장 흔한 클래스만 답할 때({commonest:.2f})보다 낫지 않습니다.",
     # Drift
     "drift": "새 문서가 학습 데이터와 달라지고 있습니다(드리프트). {how}.",
+    "drift_topic": "주제나 표현이 다릅니다",
+    "drift_confidence": "신뢰도가 낮은 답의 비율: {before:.0%} → {now:.0%}",
     "drift_words": "학습 때 흔하던 단어의 비율: {before:.0%} → {now:.0%}",
     "drift_length": "문서당 토큰 수: {before:.0f} → {now:.0f}",
     "drift_class": "'{label}' 클래스의 비중: {before:.0%} → {now:.0%}",
