@@ -1,5 +1,6 @@
 """Listening on a port."""
 
+import errno
 import ipaddress
 import os
 import socket
@@ -19,8 +20,10 @@ def bind(host: str, port: int) -> socket.socket:
         bound.bind((host, port))
     except OSError as error:
         bound.close()
+        # Commands that listen only on loopback have no --host, and can fail only for their port.
+        option = "--port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "--host"
         raise MunseoError(
-            f"Could not listen on {host}:{port} ({error.strerror}).", "Choose another --port or --host."
+            f"Could not listen on {host}:{port} ({error.strerror}).", f"Choose another {option}."
         ) from None
     return bound
 

@@ -30,10 +30,14 @@ def review(
     ] = None,
     new_class: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="With --read: a new class, though it looks like a typo. Repeatable."
-        ),
+        typer.Option(metavar="NAME", help="With --read: accept this name as a new class. Repeatable."),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="With --read: the sheet wins over later decisions on its rows.")
+    ] = False,
+    reviewer: Annotated[
+        str, typer.Option(metavar="NAME", help="Who is answering. It is saved with each decision.")
+    ] = "",
     size: Annotated[int, typer.Option(min=1, max=2000, help="How many rows to label in a batch.")] = 100,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port on 127.0.0.1.")] = 8765,
     browser: Annotated[bool, typer.Option(help="From a terminal, open the page in the browser.")] = True,
@@ -45,11 +49,13 @@ def review(
 
     if new_class and not read:
         raise MunseoError("--new-class goes with --read.", "On the page, type the new class's name.")
+    if replace and not read:
+        raise MunseoError("--replace goes with --read.", "Name the filled sheet.")
     workspace = Workspace.find()
     file = open_journal(workspace, dataset_named(workspace, name))
     file.read()  # a damaged file is better told before the model loads
     if read:
-        _read(read, file, new_class or [])
+        _read(read, file, new_class or [], reviewer, replace)
     if out:
         _refuse_target(out, workspace, file)
         _write(out, _start(workspace, file, name, size, device)[0], name)
@@ -57,7 +63,7 @@ def review(
         from pipeline.base.ports import LOOPBACK, listen
 
         listen(LOOPBACK, port).close()
-        _serve(*_start(workspace, file, name, size, device), port, browser and sys.stderr.isatty())
+        _serve(*_start(workspace, file, name, size, device), reviewer, port, browser and sys.stderr.isatty())
 
 
 def _start(
@@ -75,24 +81,28 @@ def _start(
     return session, advisor
 
 
-def _read(path: Path, file: "JournalFile", new_classes: list[str]) -> None:
-    from pipeline.review.answers import read_answers, save_answers
+def _read(path: Path, file: "JournalFile", new_classes: list[str], reviewer: str, replace: bool) -> None:
+    from pipeline.review.answers import read_answers
+    from pipeline.review.merging import merge_answers
 
     with file.edit() as journal:
         answers = read_answers(path, journal, new_classes)
-        counts = save_answers(answers, journal)
-    for warning in answers.warnings:
+        merged = merge_answers(answers, journal, reviewer, replace)
+    for warning in answers.warnings() + merged.warnings():
         log.warning("%s", warning)
-    if not counts:
-        log.info("No row of %s has a `correct_label`, so nothing was saved.", path)
-        return
-    done = ", ".join(f"{count:,} {what}" for what, count in counts.items())
-    log.info("Read %s answers (%s); %s rows are blank.", f"{counts.total():,}", done, f"{answers.blank:,}")
-    _tell_next_step(file)
+    if answers.filled:
+        effects = ", ".join(f"{count:,} {effect}" for effect, count in merged.counts.items())
+        log.info(
+            "%s", f"Read {len(answers.filled):,} answers ({effects}); {len(answers.blank):,} rows are blank."
+        )
+    else:
+        log.info("No row of %s has a `correct_label`.", path)
+    if answers.filled or journal.added:
+        _tell_next_step(file)
 
 
 def _refuse_target(path: Path, workspace: "Workspace", file: "JournalFile") -> None:
-    from pipeline.review.answers import refuse_to_overwrite
+    from pipeline.review.merging import refuse_to_overwrite
     from pipeline.review.sheet import SUFFIXES
 
     if path.suffix.lower() not in SUFFIXES:
@@ -122,10 +132,14 @@ def _write(path: Path, session: "Session", name: str) -> None:
     log.info(
         "Wrote %s rows to check and %s to label to %s.", f"{counts['check']:,}", f"{counts['label']:,}", path
     )
-    log.info("Fill in `correct_label` where you can, then run: munseo review %s --read %s", name, path)
+    log.info(
+        "Under `correct_label` write a class, `keep` or `skip`, then run: munseo review %s --read %s",
+        name,
+        path,
+    )
 
 
-def _serve(session: "Session", advisor: "Advisor", port: int, browser: bool) -> None:
+def _serve(session: "Session", advisor: "Advisor", reviewer: str, port: int, browser: bool) -> None:
     from contextlib import suppress
     from socket import IPPROTO_TCP, TCP_NODELAY
 
@@ -134,7 +148,7 @@ def _serve(session: "Session", advisor: "Advisor", port: int, browser: bool) -> 
     from pipeline.base.ports import LOOPBACK, listen
     from pipeline.review.server import make_app
 
-    server = uvicorn.Server(uvicorn.Config(make_app(session, advisor), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(make_app(session, advisor, reviewer), log_level="warning"))
     with listen(LOOPBACK, port) as socket, suppress(KeyboardInterrupt):
         socket.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
         address = f"http://{LOOPBACK}:{socket.getsockname()[1]}/"

@@ -1,94 +1,180 @@
 """Reading a spreadsheet that comes back sorted, filtered or partly filled."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pipeline.base.errors import MunseoError
+from pipeline.corpus.corrections import Task
 from pipeline.corpus.duplicates import bare
-from pipeline.corpus.labels import label_names
 from pipeline.corpus.read import read_rows
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.values import as_name, as_text, fold
+from pipeline.corpus.values import as_text, fold
 from pipeline.review.class_names import ClassNames
 from pipeline.review.dataset import PreparedRow, unspaced
 from pipeline.review.journal import CorrectionLog
-from pipeline.review.sheet import separator_of
+from pipeline.review.sheet import KEEP_WORDS, SKIP_WORDS
 from pipeline.text.labels import join_labels, split_labels
 
-_SHOWN = 10
+MAX_LISTED = 10
+READ_COLUMNS = ("key", "task", "text", "label", "correct_label")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One row of a sheet."""
+
+    number: int
+    """As the spreadsheet shows it."""
+    row: PreparedRow
+    label: str | None
+    """In the form of `Documents.labels`. None for a skip or a blank cell."""
+    task: Task | None = None
 
 
 @dataclass
 class SheetAnswers:
-    labels: dict[str, str] = field(default_factory=dict)
-    """By key, in the form of `Documents.labels`."""
-    blank: int = 0
-    warnings: list[str] = field(default_factory=list)
+    """What a sheet says."""
+
+    name: str
+    """Of its file."""
+    filled: list[Answer] = field(default_factory=list)
+    blank: list[Answer] = field(default_factory=list)
+    gone: list[int] = field(default_factory=list)
+    """The numbers of the answered rows whose key the data no longer has."""
+    relabelled: list[int] = field(default_factory=list)
+    """The numbers of the unanswered rows whose `label` cell is not the data's."""
+    new_classes: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """The numbers of the rows that name each new class."""
+
+    def warnings(self) -> list[str]:
+        """What the reader of the sheet should know, though it is no fault."""
+        found = [f"New class '{name}' ({listed(numbers)})." for name, numbers in self.new_classes.items()]
+        if self.gone:
+            found.append(
+                f"{len(self.gone):,} answers were not saved, as no row has their key any more "
+                f"({listed(self.gone)})."
+            )
+        if self.relabelled:
+            found.append(
+                f"The column `label` differs from the data's ({listed(self.relabelled)}). Either the source has "
+                "changed, or answers were typed there; only `correct_label` is read."
+            )
+        return found
+
+
+class RowFault(Exception):
+    """What is wrong with one row of a sheet."""
 
 
 def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] = ()) -> SheetAnswers:
-    """The filled rows of a sheet. Any fault is an error that lists the rows, so a sheet counts whole or not at all."""
-    dataset = journal.dataset
-    names = ClassNames(journal, new_classes)
-    separator = separator_of(dataset)
-    texts = {bare(row.text) for row in dataset.rows.values()}
-    answers = SheetAnswers()
+    """Read a filled sheet. It counts whole or not at all.
+
+    Args:
+        path: The sheet, in any format that a data set may have.
+        journal: Gives the data set and its classes.
+        new_classes: Names to accept, though they look like mistakes.
+
+    Raises:
+        MunseoError: It lists the faulty rows.
+    """
+    reader = _AnswerReader(path.name, journal, new_classes)
     faults: list[str] = []
-    gone: list[int] = []
-    relabelled: list[int] = []
-    first_answers: dict[str, tuple[int, str]] = {}
     for number, cells in _rows(path, faults):
-        key = as_text(cells["key"]).strip().lower()
-        row = dataset.rows.get(key)
-        typed = _labels(cells["correct_label"], separator, names)
-        if (
-            row
-            and "label" in cells
-            and _is_relabelled(row, _labels(cells["label"], separator, names), journal)
-        ):
-            relabelled.append(number)
-        if not typed:
-            answers.blank += bool(key)
-            continue
-        if key and not row:
-            gone.append(number)
-            continue
-        label = join_labels(typed)
-        shown = bare(as_text(cells.get("text")))
-        objections = [names.objection(name) for name in typed if name not in names.known]
-        if not row:
-            faults.append(f"Row {number} has an answer but no key.")
-        elif shown != bare(row.text) and shown in texts:
-            faults.append(f"Row {number} has another row's text. Were only some columns sorted?")
-        elif any(objections):
-            faults += [f"Row {number}: {objection}" for objection in objections if objection]
-        elif len(typed) > 1 and not separator:
-            faults.append(f"Row {number} has several labels, and the data set has no `label_separator`.")
-        elif (first := first_answers.setdefault(unspaced(row.text), (number, label)))[1] != label:
-            faults.append(f"Rows {first[0]} and {number} give different labels to one text.")
-        else:
-            answers.labels[key] = label
+        try:
+            reader.read(number, cells)
+        except RowFault as fault:
+            faults.append(str(fault))
     if faults:
-        more = [f"And {len(faults) - _SHOWN:,} more."] if len(faults) > _SHOWN else []
+        more = [f"And {len(faults) - MAX_LISTED:,} more."] if len(faults) > MAX_LISTED else []
         remedy = "Fix those rows and read it again."
         if any("is no class" in fault for fault in faults):
             remedy += " `--new-class NAME` accepts a name as a new class."
-        raise MunseoError("\n".join([f"Nothing of {path} was saved.", *faults[:_SHOWN], *more, remedy]))
-    if gone and not answers.labels:
+        raise MunseoError("\n".join([f"Nothing of {path} was saved.", *faults[:MAX_LISTED], *more, remedy]))
+    answers = reader.answers
+    if answers.gone and not answers.filled:
         raise MunseoError(
-            f"No answered row of {path} has a key of the data set '{dataset.name}' ({_listed(gone)}).",
+            f"No answered row of {path} has a key of the data set '{journal.dataset.name}' "
+            f"({listed(answers.gone)}).",
             "Name the data set or model that the sheet was written for.",
         )
-    answers.warnings = _warnings(answers, names, gone, relabelled)
     return answers
+
+
+class _AnswerReader:
+    """Checks a sheet's rows one by one, and collects them in `answers`."""
+
+    def __init__(self, name: str, journal: CorrectionLog, new_classes: Sequence[str]) -> None:
+        self.answers = SheetAnswers(name)
+        self._dataset = journal.dataset
+        self._names = ClassNames(journal, new_classes)
+        self._existing = {*journal.classes(), *journal.dataset.class_sizes}
+        self._texts = {bare(row.text) for row in journal.dataset.rows.values()}
+        self._first_by_text: dict[str, Answer] = {}
+
+    def read(self, number: int, cells: dict[str, Any]) -> None:
+        key = as_text(cells.get("key")).strip().lower()
+        row = self._dataset.rows.get(key)
+        typed = self._names.parse(cells.get("correct_label"))
+        if not typed:
+            if row:
+                self.answers.blank.append(Answer(number, row, None))
+                if "label" in cells and not self._is_label_of(row, self._shown_label(cells)):
+                    self.answers.relabelled.append(number)
+            return
+        if not key:
+            raise RowFault(f"Row {number} has an answer but no key.")
+        if not row:
+            self.answers.gone.append(number)
+            return
+        shown_text = bare(as_text(cells.get("text")))
+        if shown_text != bare(row.text) and shown_text in self._texts:
+            raise RowFault(f"Row {number} has another row's text. Were only some columns sorted?")
+
+        is_audit = as_text(cells.get("task")).strip().lower() == "audit"
+        answer = Answer(number, row, self._label(number, row, typed, cells), "audit" if is_audit else None)
+        first = self._first_by_text.setdefault(unspaced(row.text), answer) if answer.label else answer
+        if first.label != answer.label:
+            raise RowFault(f"Rows {first.number} and {number} give different labels to one text.")
+        self.answers.filled.append(answer)
+        for name in split_labels(answer.label):
+            if name not in self._existing:
+                self.answers.new_classes[name].append(number)
+
+    def _label(self, number: int, row: PreparedRow, typed: list[str], cells: dict[str, Any]) -> str | None:
+        """The label that an answer stands for, or None for a skip."""
+        new = [name for name in typed if name not in self._names.known]
+        word = fold(new[0]) if len(typed) == 1 and new else None
+        if word in SKIP_WORDS:
+            return None
+        if word in KEEP_WORDS:
+            # The label that the reviewer saw: the data's may have been corrected since.
+            shown = self._shown_label(cells)
+            if kept := shown if shown and self._is_label_of(row, shown) else row.label:
+                return kept
+            raise RowFault(f"Row {number} has no label to keep.")
+        is_checking = self._dataset.source_label(row) is not None
+        for name in new:
+            if objection := self._names.objection(name, is_checking):
+                raise RowFault(f"Row {number}: {objection}")
+        if len(typed) > 1 and not self._dataset.settings.multi_label:
+            raise RowFault(
+                f"Row {number} has several classes. A row takes one, unless the data set has a `label_separator`."
+            )
+        return join_labels(typed)
+
+    def _shown_label(self, cells: dict[str, Any]) -> str | None:
+        return join_labels(self._names.parse(cells.get("label"))) or None
+
+    def _is_label_of(self, row: PreparedRow, label: str | None) -> bool:
+        return label in (row.label, self._dataset.source_label(row))
 
 
 def _rows(path: Path, faults: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number, and its cells under the sheet's own column names, however they were retyped."""
-    wanted = {fold(name): name for name in ("key", "text", "label", "correct_label")}
+    wanted = {fold(name): name for name in READ_COLUMNS}
     has_answers = False
     has_rows = False
     try:
@@ -97,7 +183,7 @@ def _rows(path: Path, faults: list[str]) -> Iterator[tuple[int, dict[str, Any]]]
             has_rows = True
             has_answers |= "correct_label" in cells
             if not row.problem:
-                yield row.number, {"key": None, "correct_label": None, **cells}
+                yield row.number, cells
             elif row.problem != "repeats the header":
                 faults.append(f"Row {row.number} can't be read ({row.problem}).")
     except MunseoError as error:
@@ -108,70 +194,7 @@ def _rows(path: Path, faults: list[str]) -> Iterator[tuple[int, dict[str, Any]]]
         )
 
 
-def _labels(cell: Any, separator: str | None, names: ClassNames) -> list[str]:
-    """The classes in a cell. One class's name may itself hold the separator."""
-    if whole := names.find(as_name(as_text(cell))):
-        return [whole]
-    return list(dict.fromkeys(names.find(name) or name for name in label_names(cell, separator)))
-
-
-def _is_relabelled(row: PreparedRow, shown: list[str], journal: CorrectionLog) -> bool:
-    return (join_labels(shown) or None) not in (row.label, journal.dataset.source_label(row))
-
-
-def _warnings(answers: SheetAnswers, names: ClassNames, gone: list[int], relabelled: list[int]) -> list[str]:
-    found = []
-    if new := {name for label in answers.labels.values() for name in split_labels(label)} - names.known:
-        found.append(f"New classes: {', '.join(repr(name) for name in sorted(new))}.")
-    if gone:
-        found.append(
-            f"{len(gone):,} answers were not saved, as no row has their key any more ({_listed(gone)})."
-        )
-    if relabelled:
-        found.append(
-            f"The column `label` differs from the data's ({_listed(relabelled)}). Either the source has changed, "
-            "or answers were typed there; only `correct_label` is read."
-        )
-    return found
-
-
-def _listed(numbers: list[int]) -> str:
-    more = ", …" if len(numbers) > _SHOWN else ""
-    return f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:_SHOWN]))}{more}"
-
-
-def save_answers(answers: SheetAnswers, journal: CorrectionLog) -> Counter[str]:
-    """Put the answers into the journal, and count them by what they do."""
-    counts: Counter[str] = Counter()
-    for key, label in answers.labels.items():
-        row = journal.dataset.rows[key]
-        earlier = journal.decision_on(row)
-        if earlier and earlier.label == label:
-            counts["saved before"] += 1
-            continue
-        journal.decide(row, label)
-        if earlier and earlier.label:
-            counts["replacing an earlier decision"] += 1
-        elif not row.label:
-            counts["labelled"] += 1
-        else:
-            counts["confirmed" if label == row.label else "corrected"] += 1
-    return counts
-
-
-def refuse_to_overwrite(path: Path, journal: CorrectionLog) -> None:
-    """A file may be replaced only if it is a review sheet whose answers are all saved."""
-    if not path.exists():
-        return
-    try:
-        labels = read_answers(path, journal).labels
-    except MunseoError:
-        raise MunseoError(
-            f"{path} exists, and is not a review sheet whose answers are saved.", "Choose another name."
-        ) from None
-    decisions = [journal.decision_on(journal.dataset.rows[key]) for key in labels]
-    if not all(decision and decision.label for decision in decisions):
-        raise MunseoError(
-            f"{path} has answers that are not saved yet.",
-            "Read it with --read first, or choose another name.",
-        )
+def listed(numbers: list[int]) -> str:
+    """Row numbers in words, such as `rows 2, 5`."""
+    more = f" and {len(numbers) - MAX_LISTED:,} more" if len(numbers) > MAX_LISTED else ""
+    return f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:MAX_LISTED]))}{more}"

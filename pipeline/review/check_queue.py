@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 
-from pipeline.review.dataset import Dataset, unspaced
+from pipeline.review.dataset import Dataset, PreparedRow, unspaced
 from pipeline.review.item import Item, likeliest, without_typos
 from pipeline.review.ranking import doubt_labels
 from pipeline.runtime.record import HeldOut
@@ -31,7 +31,13 @@ def check_queue(dataset: Dataset, opinions: Opinions) -> list[Item]:
     for item in chain(_changed(dataset), _misspelt(dataset), _conflicting(dataset, preferred), doubted):
         if not dataset.is_settled(item.row):
             items.setdefault(unspaced(item.row.text), item)
-    return list(items.values())
+    return [replace(item, votes=_votes(dataset.copies_of(item.row))) for item in items.values()]
+
+
+def _votes(copies: list[PreparedRow]) -> dict[str, int]:
+    """How many copies of a text have each label, most first. Empty if they agree."""
+    votes = Counter(sorted(copy.label or "" for copy in copies))
+    return dict(votes.most_common()) if len(votes) > 1 else {}
 
 
 def _changed(dataset: Dataset) -> Iterator[Item]:
@@ -51,16 +57,16 @@ def _conflicting(dataset: Dataset, preferred: dict[str, str]) -> Iterator[Item]:
     for text, copies in dataset.labelled_copies.items():
         if len(copies) == 1:
             continue
-        votes = Counter(sorted(copy.label or "" for copy in copies))
+        votes = _votes(copies)
         # A correction leaves a copy in a given test part as it is, and that is no reason to queue it.
-        if len(votes) == 1 or len(set(map(dataset.source_label, copies))) == 1:
+        if not votes or len(set(map(dataset.source_label, copies))) == 1:
             continue
         in_test = any(copy.split == "test" for copy in copies)
         tie_breaker = None if in_test else preferred.get(text)
         winner = max(votes, key=lambda label: (votes[label], label == tie_breaker))
         if waiting := [copy for copy in copies if not dataset.is_settled(copy)]:
             outvoted = min(waiting, key=lambda copy: (copy.label == winner, copy.split == "test"))
-            yield Item(outvoted, "conflict", winner, votes=dict(votes.most_common()))
+            yield Item(outvoted, "conflict", winner)
 
 
 def _doubted(dataset: Dataset, opinions: Opinions) -> Iterator[Item]:

@@ -8,33 +8,50 @@ import numpy as np
 from pipeline.base.arrays import unit
 from pipeline.runtime.decisions import most_probable
 
-_ODDS = 3
-"""A label is doubted if the model finds another answer this many times as probable."""
-_ODDS_MULTI_LABEL = 19
+MIN_ODDS = 3
+"""A label is doubted only if the model finds another answer this many times as probable."""
+MIN_ODDS_MULTI_LABEL = 19
 """Higher, since each row has many chances to be doubted."""
-_AT_ONCE = 2000
+MAX_RELATIVE_CONFIDENCE = 1.5
+"""Divided by the number of classes, over which the probability of a wrong label is spread."""
+BLOCK_ROWS = 2000
 
 
 def doubt_labels(scores: np.ndarray, given: np.ndarray, multilabel: bool) -> tuple[np.ndarray, np.ndarray]:
-    """How plausible each row's labels are, [rows], and the labels suggested instead, [rows, labels] bool.
+    """Find the labels that are probably wrong.
 
-    `scores` are out-of-fold probabilities, and `given` marks each row's labels, both [rows, labels]. Where the
-    labels are not in doubt, the suggestion is `given`. With K classes,
+    A model finds every row of a rare class improbable, so a low probability alone says little. A label's
+    probability is therefore divided by the mean over its class's rows, which is the class threshold of confident
+    learning (Northcutt et al. 2021). With K classes,
 
-        plausibility = ln p(given label) + (K − 2) / 6 · `class_likeness`
+        relative confidence = p(given label) / class mean
+        plausibility = ln relative confidence + (K − 2) / 6 · `class_likeness`
 
-    The first term is the self-confidence of confident learning (Northcutt et al. 2021). The second tells a hard
-    row from a wrong label, and says little with few classes. If multi-label, plausibility is the log-probability
-    of the row's least probable yes or no.
+    The second term tells a hard row from a wrong label, and says little with few classes. If multi-label,
+    plausibility is the log of the least confidence in any of the row's yeses and noes.
+
+    Args:
+        scores: Out-of-fold probabilities, [rows, labels].
+        given: Marks each row's labels, [rows, labels] bool.
+        multilabel: Whether a row may have several.
+
+    Returns:
+        The plausibility of each row's labels, [rows], and the labels suggested instead, [rows, labels] bool.
+        Where the labels are not in doubt, the suggestion is `given`.
     """
     likeliest = most_probable(scores)
+    class_means = (scores * given).sum(0) / given.sum(0).clip(1)  # [labels]
+    relative = np.divide(scores, class_means, out=np.ones(scores.shape), where=class_means > 0)
     if multilabel:
-        own = np.where(given, scores, 1 - scores)
-        suggested = given ^ (_ODDS_MULTI_LABEL * own < 1 - own)
-        return _log(own.min(1)), np.where(suggested.any(1, keepdims=True), suggested, likeliest)
-    own = (scores * given).sum(1)
-    plausibility = _log(own) + (scores.shape[1] - 2) / 6 * class_likeness(scores, given)
-    return plausibility, np.where((_ODDS * own < scores.max(1))[:, None], likeliest, given)
+        confidence = np.where(given, relative, 1 - scores)
+        suggested = given ^ (MIN_ODDS_MULTI_LABEL * confidence < 1 - confidence)
+        return _log(confidence.min(1)), np.where(suggested.any(1, keepdims=True), suggested, likeliest)
+    class_count = scores.shape[1]
+    confidence = (relative * given).sum(1)
+    plausibility = _log(confidence) + (class_count - 2) / 6 * class_likeness(scores, given)
+    prefers_another = MIN_ODDS * (scores * given).sum(1) < scores.max(1)
+    is_doubted = prefers_another & (confidence < MAX_RELATIVE_CONFIDENCE / class_count)
+    return plausibility, np.where(is_doubted[:, None], likeliest, given)
 
 
 def class_likeness(scores: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -42,9 +59,8 @@ def class_likeness(scores: np.ndarray, given: np.ndarray) -> np.ndarray:
 
     A hard row is mistaken for the same classes as the others are. A row with a wrong label is not.
     """
-    profiles = _log(
-        scores[:, scores.any(0)]
-    )  # a class that is ruled out everywhere would make all rows alike
+    # A class that is ruled out everywhere would make all rows alike.
+    profiles = _log(scores[:, scores.any(0)])
     profiles = unit(profiles - profiles.mean(1, keepdims=True))
     others = (given.T @ profiles)[given.argmax(1)] - profiles
     return (profiles * unit(others)).sum(1)
@@ -65,8 +81,8 @@ def uncertainty(scores: np.ndarray, multilabel: bool) -> np.ndarray:
 def nearest_cosine(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Each unit vector's highest cosine with one of `others`, [vectors]; -1 if there are none."""
     nearest = np.full(len(vectors), -1, np.float32)
-    for start in range(0, len(others), _AT_ONCE):
-        nearest = np.maximum(nearest, (vectors @ others[start : start + _AT_ONCE].T).max(1))
+    for start in range(0, len(others), BLOCK_ROWS):
+        nearest = np.maximum(nearest, (vectors @ others[start : start + BLOCK_ROWS].T).max(1))
     return nearest
 
 

@@ -28,7 +28,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_LARGEST_BODY = 100_000
+MAX_BODY_BYTES = 100_000
 
 
 async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
@@ -47,7 +47,7 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
 def _route(action: Callable[[Message], dict[str, Any]]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            if int(request.headers.get("content-length", _LARGEST_BODY + 1)) > _LARGEST_BODY:
+            if int(request.headers.get("content-length", MAX_BODY_BYTES + 1)) > MAX_BODY_BYTES:
                 raise ActionRefused(413, "bad_request")
             message = Message.model_validate_json(await request.body())
             return JSONResponse(await run_in_threadpool(action, message))
@@ -61,9 +61,20 @@ def _route(action: Callable[[Message], dict[str, Any]]) -> Route:
     return Route(f"/api/{action.__name__}", endpoint, methods=["POST"])
 
 
-def make_app(session: Session, advisor: Advisor) -> Starlette:
-    own = Actions(session, advisor)
-    actions = (own.state, own.words, own.decide, own.skip, own.undo, own.unskip, own.more)
+def make_app(session: Session, advisor: Advisor | None, reviewer: str = "") -> Starlette:
+    """The page and its API. `reviewer` is recorded for a person who gives no name on the page."""
+    own = Actions(session, advisor, reviewer)
+    actions = (
+        own.state,
+        own.words,
+        own.parse,
+        own.decide,
+        own.skip,
+        own.undo,
+        own.unskip,
+        own.more,
+        own.leave,
+    )
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain
     files = StaticFiles(directory=Path(__file__).with_name("page"), html=True)
     return Starlette(

@@ -1,6 +1,6 @@
 """The queues and the decisions on them: the core under the spreadsheet and the page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 from pipeline.corpus.corrections import Task
@@ -18,37 +18,43 @@ class Session:
         self,
         file: JournalFile,
         check: list[Item],
-        label: Iterator[Item],
+        label: Iterable[Item],
         size: int,
-        audit: Sequence[Item] = (),
+        audit: Iterable[Item] = (),
     ) -> None:
-        """The label queue is drawn `size` rows at a time."""
+        """The queues `label` and `audit` are drawn `size` rows at a time."""
         self.file = file
         self.size = size
-        self.queues: dict[Task, list[Item]] = {"check": check, "label": []}
-        if audit:
-            self.queues["audit"] = list(audit)
-        self._undrawn = label
-        self.has_more = True
-        """Whether the label queue may have rows that are not drawn yet."""
+        self.queues: dict[Task, list[Item]] = {"check": check, "label": [], "audit": []}
+        self._undrawn = {"label": iter(label), "audit": iter(audit)}
         journal = file.read()
-        while self.has_more and not self.waiting("label", journal):
-            self.draw()
+        for task in self.queues:
+            self._draw_until(1, task, journal)
 
-    def draw(self) -> None:
-        """Lengthen the label queue."""
-        drawn = list(islice(self._undrawn, self.size))
-        self.queues["label"] += drawn
-        self.has_more = len(drawn) == self.size
+    def has_more(self, task: Task) -> bool:
+        """Whether a queue may have rows that are not drawn yet."""
+        return task in self._undrawn
+
+    def draw(self, task: Task) -> None:
+        """Lengthen a queue, if it has more rows."""
+        drawn = list(islice(self._undrawn.get(task, ()), self.size))
+        self.queues[task] += drawn
+        if len(drawn) < self.size:
+            self._undrawn.pop(task, None)
 
     def waiting(self, task: Task, journal: CorrectionLog) -> list[Item]:
         """The rows of a queue that are neither decided nor skipped, most urgent first."""
-        return [item for item in self.queues.get(task, []) if not journal.decision_on(item.row)]
+        return [item for item in self.queues[task] if not journal.decision_on(item.row)]
 
     def batch(self) -> list[Item]:
-        """Every row to check, `size` rows to label, and then the audit."""
+        """A sheet's rows: up to `size` of each queue, and then the weaker doubts that are left."""
         journal = self.file.read()
-        while self.has_more and len(self.waiting("label", journal)) < self.size:
-            self.draw()
-        to_label = self.waiting("label", journal)[: self.size]
-        return self.waiting("check", journal) + to_label + self.waiting("audit", journal)
+        items = []
+        for task in self.queues:
+            self._draw_until(self.size, task, journal)
+            items += self.waiting(task, journal)[: self.size]
+        return items + self.waiting("check", journal)[self.size :]
+
+    def _draw_until(self, count: int, task: Task, journal: CorrectionLog) -> None:
+        while self.has_more(task) and len(self.waiting(task, journal)) < count:
+            self.draw(task)

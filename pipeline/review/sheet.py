@@ -1,89 +1,167 @@
-"""The queues as a spreadsheet, with a drop-down of classes."""
+"""The queues as a spreadsheet, with instructions and a drop-down of classes."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from pipeline.base.errors import MunseoError
-from pipeline.base.files import atomic_file
-from pipeline.corpus.write import write_rows
+from pipeline.corpus.write import output_file, write_rows
 from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
 from pipeline.text.labels import split_labels
 
-COLUMNS = {"key": 20, "task": 8, "text": 80, "label": 22, "suggested": 22, "correct_label": 26}
-"""With their widths, in characters."""
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+
 SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl")
-_LONGEST_TEXT = 30_000  # fits an Excel cell
+KEEP_WORDS = ("keep", "유지")
+SKIP_WORDS = ("skip", "건너뛰기")
+MAX_TEXT_LENGTH = 30_000  # fits an Excel cell
+MAX_EXAMPLE_LENGTH = 100
+COLUMN_WIDTHS = {"key": 20, "task": 8, "text": 70, "correct_label": 26, "note": 60}
+"""In characters."""
+DEFAULT_WIDTH = 18
 
-
-def separator_of(dataset: Dataset) -> str | None:
-    """What stands between several labels in a cell. None if a row has one label."""
-    return (dataset.settings.label_separator or ",") if dataset.settings.multi_label else None
+HINT = (
+    "In correct_label write the right class, keep (the label is right) or skip (not sure).\n"
+    "correct_label에 맞는 분류, keep(현재 분류 유지) 또는 skip(모르겠음)을 적어 주세요."
+)
+INSTRUCTIONS = (
+    "How to fill in this sheet",
+    "Write only in the yellow column, correct_label. Choose from its drop-down, or type.",
+    "A class: this text belongs to it. A new name makes a new class, on rows that have no label yet.",
+    "keep: the class under `label` is right.",
+    "skip: you are not sure. The row is not asked again.",
+    "Nothing: the row is asked again next time. You may stop anywhere, as the most useful rows come first.",
+    "You may sort and filter whole rows. Put remarks in a column of your own.",
+    "",
+    "작성 방법",
+    "노란색 correct_label 열에만 적어 주세요. 목록에서 고르거나 직접 입력하면 됩니다.",
+    "분류 이름: 이 글의 분류입니다. 아직 분류가 없는 행에는 새 이름을 적어 새 분류를 만들 수 있습니다.",
+    "keep: label 열의 분류가 맞습니다.",
+    "skip: 잘 모르겠습니다. 이 행은 다시 묻지 않습니다.",
+    "빈칸: 다음에 다시 묻습니다. 도움이 되는 행이 위에 있으니 중간에 멈춰도 됩니다.",
+    "행 전체를 정렬하거나 필터해도 됩니다. 의견은 새 열을 만들어 적어 주세요.",
+)
+SEVERAL_CLASSES = (
+    "Put {separator} between several classes. 분류가 여러 개이면 {separator} 기호로 구분해 주세요."
+)
 
 
 def write_sheet(path: Path, items: list[Item], dataset: Dataset, classes: list[str]) -> None:
-    """Write the items in the format of the suffix."""
-    separator = separator_of(dataset) or ","
-    rows = [
-        {
-            "key": item.row.key,
-            "task": item.task,
-            "text": item.row.text[:_LONGEST_TEXT],
-            "label": separator.join(split_labels(item.row.label)),
-            "suggested": separator.join(split_labels(item.suggested)),
-            "correct_label": "",
-        }
-        for item in items
-    ]
+    """Write queued rows for people to answer.
+
+    Args:
+        path: Its suffix, one of `SUFFIXES`, picks the format.
+        items: The rows, in order.
+        dataset: Where they come from.
+        classes: What a workbook's drop-down offers.
+    """
+    multi_label = dataset.settings.multi_label
+    separator = dataset.settings.label_separator or ","
+    hint = f"{HINT}\n{SEVERAL_CLASSES.format(separator=separator)}" if multi_label else HINT
+    rows = [_cells(item, separator) for item in items]
+    if rows:  # the one place for instructions that every format has
+        rows[0]["note"] = f"{hint}\n{rows[0]['note']}".strip()
     if path.suffix.lower() != ".xlsx" or not rows:
         write_rows(path, rows)
         return
+
+    from openpyxl import load_workbook
+
     with TemporaryDirectory() as scratch:
         plain = Path(scratch, "plain.xlsx")
         write_rows(plain, rows)
-        try:
-            with atomic_file(path) as draft:
-                _dress(plain, draft, classes, dataset.settings.multi_label)
-        except FileExistsError:
-            raise MunseoError(f"{path.parent} is a file.", "Choose another name.") from None
+        book = load_workbook(plain)
+    _lay_out(book)
+    _add_answer_column(book, classes, multi_label)
+    _add_instructions(book)
+    with output_file(path) as draft:
+        book.save(draft)
 
 
-def _dress(plain: Path, target: Path, classes: list[str], multilabel: bool) -> None:
-    """Add the drop-down, a filter, and widths that can be read."""
-    from openpyxl import load_workbook
-    from openpyxl.styles import Alignment, Font, PatternFill
-    from openpyxl.worksheet.datavalidation import DataValidation
+def _cells(item: Item, separator: str) -> dict[str, str]:
+    """One row of the sheet. After `suggested` come the next likeliest classes that the row doesn't show yet."""
+    labels = split_labels(item.row.label)
+    suggested = split_labels(item.suggested)
+    runners_up = (name for name, chance in item.likely.items() if chance and name not in labels + suggested)
+    return {
+        "key": item.row.key,
+        "task": item.task,
+        "text": item.row.text[:MAX_TEXT_LENGTH],
+        "label": separator.join(labels),
+        "suggested": separator.join(suggested),
+        "suggested_2": next(runners_up, ""),
+        "suggested_3": next(runners_up, ""),
+        "correct_label": "",
+        "note": _note(item, separator),
+    }
 
-    book = load_workbook(plain)
+
+def _note(item: Item, separator: str) -> str:
+    """What else an answer on this row decides."""
+    if item.votes:
+        votes = ", ".join(
+            f"{separator.join(split_labels(label))} ×{count}" for label, count in item.votes.items()
+        )
+        return f"Your answer applies to every copy of this text. 같은 글 모두에 적용됩니다: {votes}"
+    if item.stands_for > 1:
+        lead = f"Stands for {item.stands_for:,} texts. 비슷한 글 {item.stands_for:,}건을 대표합니다."
+        return "\n".join([lead, *(f"· {text[:MAX_EXAMPLE_LENGTH]}" for text in item.examples)])
+    return ""
+
+
+def _lay_out(book: "Workbook") -> None:
+    """Add a filter, and widths that can be read."""
+    from openpyxl.styles import Alignment, Font
+
     sheet = book.worksheets[0]
     sheet.title = "review"
     sheet.auto_filter.ref = sheet.dimensions
     wrapped = Alignment(wrap_text=True, vertical="top")
-    for cells, width in zip(sheet.columns, COLUMNS.values(), strict=True):
-        sheet.column_dimensions[cells[0].column_letter].width = width
-        cells[0].font = Font(bold=True)
+    for cells in sheet.columns:
+        header = cells[0]
+        sheet.column_dimensions[header.column_letter].width = COLUMN_WIDTHS.get(header.value, DEFAULT_WIDTH)
+        header.font = Font(bold=True)
         for cell in cells:
             cell.alignment = wrapped
-    answers = list(sheet.columns)[-1][1:]
+
+
+def _add_answer_column(book: "Workbook", classes: list[str], multi_label: bool) -> None:
+    """Highlight `correct_label`, and give it a drop-down of keep, skip and the classes."""
+    from openpyxl.styles import PatternFill
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    sheet = book.worksheets[0]
+    answers = next(cells[1:] for cells in sheet.columns if cells[0].value == "correct_label")
     highlight = PatternFill("solid", fgColor="FFF8DC")
     for cell in answers:
         cell.fill = highlight
         cell.number_format = "@"  # or Excel makes 7 of 007, and a date of 1-2
 
+    # A class that is itself called keep or skip has that word, so the Korean one is offered beside it.
+    taken = {name.casefold() for name in classes}
+    words = [korean if english in taken else english for english, korean in (KEEP_WORDS, SKIP_WORDS)]
+    options = [*words, *classes]
     # A list that is written into the rule itself holds 255 characters, and no comma.
     names = book.create_sheet("classes")
     names.sheet_state = "hidden"
-    for number, name in enumerate(classes, 1):
+    for number, name in enumerate(options, 1):
         names.cell(number, 1, name).data_type = "s"  # never a formula
     drop_down = DataValidation(
         type="list",
-        formula1=f"classes!$A$1:$A${len(classes)}",
+        formula1=f"classes!$A$1:$A${len(options)}",
         allow_blank=True,
-        showErrorMessage=not multilabel,
+        showErrorMessage=bool(classes) and not multi_label,
         errorStyle="warning",
         errorTitle="New class? 새 분류?",
         error="This is not in the list. Add it as a new class?\n목록에 없는 이름입니다. 새 분류로 추가할까요?",
     )
     drop_down.add(f"{answers[0].coordinate}:{answers[-1].coordinate}")
     sheet.add_data_validation(drop_down)
-    book.save(target)
+
+
+def _add_instructions(book: "Workbook") -> None:
+    sheet = book.create_sheet("instructions 작성 방법")
+    sheet.column_dimensions["A"].width = 110
+    for line in INSTRUCTIONS:
+        sheet.append([line])

@@ -20,7 +20,8 @@ def chromium(profile):
     binary = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     driver = shutil.which("chromedriver")
     if not binary or not driver:
-        pytest.skip("Chromium and chromedriver are not on PATH")
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("Chromium and chromedriver are not on PATH")
     os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
     options = webdriver.ChromeOptions()
     options.binary_location = binary
@@ -61,6 +62,43 @@ class Tab:
     def click(self, selector):
         self.find(selector).click()
         self.settle()
+
+    @contextmanager
+    def beside(self, address):
+        """Work in a second window, which is closed afterwards."""
+        own = self.browser.current_window_handle
+        self.browser.switch_to.new_window("window")
+        try:
+            self.open(address)
+            yield
+        finally:
+            self.browser.close()
+            self.browser.switch_to.window(own)
+
+    @contextmanager
+    def sized(self, width, height):
+        """With a page of exactly this size."""
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        try:
+            yield
+        finally:
+            self.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def out_of_reach(self, selector):
+        """The ids or texts of the shown elements that are covered, or that one would have to scroll to."""
+        script = """return [...document.querySelectorAll(arguments[0])].filter(node => {
+            const box = node.getBoundingClientRect();
+            const hit = y => node.contains(document.elementFromPoint(box.right - 12, y));
+            return box.height && !(hit(box.top + 2) && hit(box.bottom - 2));
+        }).map(node => node.id || node.textContent)"""
+        return self.browser.execute_script(script, selector)
+
+    def compose(self, *stages):
+        """Type one Hangul syllable as an input method does, and leave it unfinished."""
+        for text in stages:
+            caret = {"selectionStart": len(text), "selectionEnd": len(text)}
+            self.browser.execute_cdp_cmd("Input.imeSetComposition", {"text": text, **caret})
 
     @property
     def key(self):

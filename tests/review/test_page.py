@@ -8,10 +8,12 @@ import httpx
 import psutil
 import pytest
 import uvicorn
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from pipeline.base.ports import LOOPBACK, free_port, listen
+from pipeline.review.item import Item
 from pipeline.review.server import make_app
+from pipeline.review.session import Session
 from tests import toy
 from tests.project import Project, kill_family, wait_for
 from tests.review.browser import chromium
@@ -25,8 +27,10 @@ def tab(tmp_path_factory):
 
 
 @contextmanager
-def served(desk, size=20):
-    server = uvicorn.Server(uvicorn.Config(make_app(desk.session(size), desk.advisor()), log_config=None))
+def served(desk, size=20, session=None):
+    """The page of a trained desk, or of a session that needs no model."""
+    app = make_app(session, None) if session else make_app(desk.session(size), desk.advisor())
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     with listen(LOOPBACK, 0) as socket:
         thread = Thread(target=server.run, args=([socket],))
         thread.start()
@@ -82,10 +86,8 @@ def test_searching_150_classes_adding_one_and_finishing(tab, tmp_path):
             assert tab.texts("#matches li:not(.new)") == found
             tab.press(Keys.ESCAPE)
         tab.press("/", "146", Keys.ENTER)
-        tab.press("/", "sku 1", Keys.ENTER)  # neither a shortcut, nor by itself a new class
-        assert list(desk.decided().values()) == [names[146]]
-        tab.press(Keys.DOWN, Keys.ENTER)
-        tab.press("/", "SKU1")
+        tab.press("/", "sku 1", Keys.ENTER)  # S, K, U and 1 are no shortcuts here
+        tab.press("/", "SKU_1")
         assert tab.texts("#matches li") == ["sku 1"]
         tab.click("#matches li")
         assert list(desk.decided().values()) == [names[146], "sku 1", "sku 1"]
@@ -100,35 +102,110 @@ def test_searching_150_classes_adding_one_and_finishing(tab, tmp_path):
         assert tab.key and tab.key not in desk.decided()
 
 
+def long_texts(folder, suggested, **keys):
+    """A desk with 20 classes, and a session on texts of 5,000 characters for which `suggested` are suggested."""
+    names = ["기쁨", "행복", "card_arrival", *(f"감정 {number}" for number in range(17))]
+    table = [[f"{name} 글 {number}", name] for name in names for number in range(3)]
+    desk = Desk.of(
+        folder, table + [[f"{word} 문의입니다. " * 500, ""] for word in ("배송", "환불", "결제")], **keys
+    )
+    desk.prepare()
+    file = desk.journal()
+    likely = {name: 0.9 - place / 10 for place, name in enumerate(names[2:11])}
+    rows = [row for row in file.dataset.rows.values() if not row.label]
+    items = [Item(row, "unlabelled", "\n".join(sorted(names[2:][:suggested])), likely) for row in rows]
+    return desk, Session(file, [], items, 20)
+
+
 def test_several_labels(tab, tmp_path):
-    table = inquiries()
-    table[0][1] = f"{SHIPPING}|{RETURNS}"
-    desk = Desk.of(tmp_path, table, label_separator="|").train()
-    with served(desk) as address:
-        tab.open(address + "/#label")
-        key, names = tab.key, tab.texts(".choice .name")
-        ticked = set(tab.texts("[aria-pressed=true] .name"))
-        tab.press("3")
-        tab.press("/", "new", Keys.UP, Keys.ENTER)
+    desk, session = long_texts(tmp_path, suggested=18, label_separator="|")
+
+    def ticked():
+        return tab.texts("[aria-pressed=true] .name")
+
+    with served(desk, session=session) as address, tab.sized(1366, 635):
+        tab.open(address)
+        key = tab.key
+        assert ticked() == ["card_arrival", "감정 0", "감정 1"]
+        assert not tab.out_of_reach(".choice, #search, #actions button")
+        tab.press("0", Keys.ENTER)
+        assert not ticked()
+        assert "at least one" in tab.find("#alert").text
+
+        tab.press("/", "감정")
+        result = tab.find("#matches li:nth-child(5)")
+        ActionChains(tab.browser, duration=0).double_click(result).perform()
+        assert ticked() == ["감정 12"]
+        tab.press("/", "기쁨,행복")
+        assert tab.texts("#matches li") == ["Tick “기쁨”, “행복”"]
+        tab.press(Keys.ENTER)
+        tab.press("/", "new|Card Arrival", Keys.ENTER)
+        tab.press("2")
         assert not desk.lines()
         tab.press(Keys.ENTER)
-        assert desk.decided() == {key: "\n".join(sorted(ticked ^ {names[2], "new"}))}
+        assert desk.decided() == {key: "card_arrival\nnew\n감정 0\n감정 12\n기쁨\n행복"}
 
 
-def test_a_second_tab_does_not_overwrite_the_first(tab, desk):
+def test_a_long_text_on_a_small_screen_and_typing_hangul(tab, tmp_path):
+    desk, session = long_texts(tmp_path, suggested=1)
+    with served(desk, session=session) as address, tab.sized(1366, 635):
+        tab.open(address)
+        assert not tab.out_of_reach(".choice, #search, #actions button")
+        tab.press("/", "card arrival")
+        assert tab.texts("#matches li") == ["card_arrival"]
+        tab.press(Keys.ESCAPE, "/", "기쁨,행복", Keys.ENTER)
+        assert "one class" in tab.find("#alert").text
+
+        tab.press("/")
+        for stage in ("ㅎ", "해", "행"):
+            tab.compose(stage)
+            assert tab.texts("#matches li:not(.new)") == ["행복"]
+        # The Enter that ends a syllable, as Chromium and then Safari send it, picks nothing.
+        enter = {"type": "rawKeyDown", "key": "Enter", "code": "Enter"}
+        tab.browser.execute_cdp_cmd("Input.dispatchKeyEvent", enter)
+        tab.browser.execute_cdp_cmd("Input.insertText", {"text": "행"})
+        tab.browser.execute_cdp_cmd("Input.dispatchKeyEvent", {**enter, "windowsVirtualKeyCode": 229})
+        tab.settle()
+        assert (tab.find("#search").get_property("value"), desk.lines()) == ("행", [])
+        tab.press(Keys.ENTER)
+        tab.press("/")
+        tab.compose("ㄱ", "기")
+        tab.click("#matches li")
+        assert list(desk.decided().values()) == ["행복", "기쁨"]
+        assert tab.find("#search").get_property("value") == ""
+
+
+def test_two_people_get_different_rows_and_undo_only_their_own(tab, desk):
     with served(desk) as address:
         tab.open(address)
-        key, own = tab.key, tab.browser.current_window_handle
-        tab.browser.switch_to.new_window("window")
-        tab.open(address)
+        mine = tab.key
+        tab.find("#reviewer").send_keys("first", Keys.ENTER)
         tab.press("1")
-        decided = desk.decided()
-        tab.browser.close()
-        tab.browser.switch_to.window(own)
+        showing = tab.key
+        with tab.beside(address):
+            theirs = tab.key
+            assert theirs not in (mine, showing)
+            tab.press("u")
+            tab.find("#reviewer").clear()
+            tab.find("#reviewer").send_keys("second", Keys.ENTER)
+            tab.press("1")
+        assert [(line["key"], line["reviewer"]) for line in desk.lines()] == [
+            (mine, "first"),
+            (theirs, "second"),
+        ]
+
+        desk.decide({showing: "from a sheet"})
         tab.press("2")
-        assert desk.decided() == decided
-        assert tab.key != key
         assert "another tab" in tab.find("#alert").text
+        tab.press("u")
+        tab.press("u")
+        assert (tab.key, list(desk.decided())) == (mine, [theirs, showing])
+
+        tab.press("1")
+        desk.decide({mine: "later"})
+        tab.press("u")  # from a page that doesn't know of that yet
+        assert "nothing was undone" in tab.find("#alert").text
+        assert desk.decided()[mine] == "later"
 
 
 def test_the_command_binds_to_loopback_and_choices_outlast_kill_9(tab, desk):

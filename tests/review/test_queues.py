@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError
+from pipeline.base.ports import LOOPBACK, listen
 from pipeline.review import label_queue
 from pipeline.review.ranking import doubt_labels, herding_order, uncertainty
 from pipeline.review.start import model_named, start_session
@@ -45,11 +46,12 @@ def test_doubt_and_uncertainty_by_hand():
     given_labels = np.array([[0, 1, 0], [0, 1, 0], [1, 0, 0]], bool)
     plausibility, suggested = doubt_labels(scores, given_labels, multilabel=False)
     likeness = np.corrcoef(np.log(scores[:2]))[0, 1]
-    assert plausibility == pytest.approx(np.log([0.08, 0.4, 0.02]) + np.array([likeness, likeness, 0]) / 6)
-    assert suggested.argmax(1).tolist() == [0, 1, 1]
+    relative = np.array([0.08 / 0.24, 0.4 / 0.24, 0.02 / 0.02])
+    assert plausibility == pytest.approx(np.log(relative) + np.array([likeness, likeness, 0]) / 6)
+    assert suggested.argmax(1).tolist() == [0, 1, 0]  # the model has never recognised the last row's class
     plausibility, suggested = doubt_labels(scores, given_labels, multilabel=True)
-    assert np.exp(plausibility) == pytest.approx([0.08, 0.4, 0.02])
-    assert suggested.tolist() == [*given_labels[:2].tolist(), [False, True, False]]
+    assert np.exp(plausibility) == pytest.approx([0.1, 0.5, 0.03])
+    assert suggested.tolist() == [*given_labels[:2].tolist(), [True, True, False]]
     assert uncertainty(scores, multilabel=False) == pytest.approx([0.18, 0.9, 0.05])
     assert uncertainty(np.array([[0.5, 0.5], [1, 0.25]]), multilabel=True) == pytest.approx([1, 0.25])
 
@@ -61,6 +63,27 @@ def test_among_many_classes_a_wrong_label_comes_before_a_hard_row():
     scores = softmax(logits, 1)
     assert scores[-2, 3] < scores[-1, 3]
     assert np.argsort(doubt_labels(scores, given_labels, multilabel=False)[0])[:2].tolist() == [41, 40]
+
+
+def test_rare_classes_that_the_model_has_not_learned_are_not_doubted():
+    labels = np.array([0] * 20 + [*range(1, 11)] * 2)
+    scores = np.full((len(labels), 11), 0.01)
+    scores[:, 0] = 0.9  # it takes everything for the large class,
+    scores[0] = np.roll(scores[0], 1)  # apart from one of that class's own rows
+    _, suggested = doubt_labels(scores, np.eye(11, dtype=bool)[labels], multilabel=False)
+    assert np.flatnonzero(suggested.argmax(1) != labels).tolist() == [0]
+
+
+def test_a_long_check_queue_does_not_bury_the_rows_to_label(desk):
+    session = desk.session(size=2)
+    tasks = [item.task for item in session.batch()]
+    assert tasks[:5] == ["check", "check", "label", "label", "check"]
+    assert tasks.count("check") == len(session.queues["check"])
+
+
+def test_a_taken_port_advises_only_an_option_that_the_command_has(desk):
+    with listen(LOOPBACK, 0) as taken, pytest.raises(MunseoError, match=r"Choose another --port\.$"):
+        desk.review("--port", taken.getsockname()[1])
 
 
 def test_folded_vectors_keep_the_cosines_of_tfidf():

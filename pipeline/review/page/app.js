@@ -6,6 +6,9 @@ import { findClasses, sameName } from "./search.js";
 const NUMBER_KEYS = 9;
 const USUAL_CHOICES = 5;
 const LONG_TEXT = 300;
+const MAX_PRETICKED = 3;
+const MAX_UNDOABLE = 200;
+const TAB_ID = crypto.randomUUID();
 
 const $ = (id) => document.getElementById(id);
 let language = localStorage.getItem("language") ?? (navigator.language.startsWith("ko") ? "ko" : "en");
@@ -17,6 +20,8 @@ let marks = null; // the shown row's telling words, once they have come
 let marking = false;
 let matches = []; // what the search box offers: {name, isNew}
 let active = -1;
+let lastClicked = null; // the class whose button got the first click of a double click
+let own = JSON.parse(sessionStorage.getItem("own") ?? "[]"); // the ids of this tab's decisions
 let busy = false;
 let refreshes = 0; // a choice overtakes a refresh that is under way
 
@@ -27,9 +32,10 @@ function element(tag, className, text = "") {
 // Talking to the server
 
 async function post(action, message) {
+  const body = JSON.stringify({ tab: TAB_ID, reviewer: $("reviewer").value, own, ...message });
   let response;
   try {
-    response = await fetch(`api/${action}`, { method: "POST", body: JSON.stringify(message) });
+    response = await fetch(`api/${action}`, { method: "POST", body, keepalive: action === "leave" });
   } catch {
     throw { code: "offline" };
   }
@@ -44,23 +50,29 @@ function complain(fault) {
 }
 
 // One action at a time, so that a key pressed early never lands on a text that was not seen.
-async function act(action, message = {}, report = () => "") {
+async function exclusively(work) {
   if (busy) return;
   busy = true;
   refreshes += 1;
   document.body.ariaBusy = "true";
   $("saved").textContent = "";
   try {
-    show(await post(action, { task: state?.task, ...message }));
+    await work();
     complain(null);
-    $("saved").textContent = report();
   } catch (fault) {
-    if (["decided_elsewhere", "queue_changed"].includes(fault.code)) await refresh();
+    if (["decided_elsewhere", "queue_changed", "not_yours"].includes(fault.code)) await refresh();
     complain(fault);
   } finally {
     busy = false;
     document.body.ariaBusy = "false";
   }
+}
+
+function act(action, message = {}, report = () => "") {
+  exclusively(async () => {
+    show(await post(action, { task: state?.task, ...message }));
+    $("saved").textContent = report();
+  });
 }
 
 // Catch up with other tabs.
@@ -77,7 +89,7 @@ async function refresh() {
 }
 
 function decide(labels) {
-  if (!labels.length) return;
+  if (!labels.length) return complain({ code: "none_ticked" });
   act("decide", { key: state.item.key, labels }, () => say.saved(labels.join(", ")));
 }
 
@@ -87,9 +99,20 @@ function undo(key) {
 
 function choose(name) {
   if (!state.multilabel) return decide([name]);
-  if (!ticked.delete(name)) ticked.add(name);
-  if (!choices.includes(name)) choices.push(name);
+  if (ticked.has(name)) setTicks([...ticked].filter((other) => other !== name));
+  else setTicks([...ticked, name]);
+}
+
+function setTicks(names) {
+  ticked = new Set(names);
+  choices = [...new Set([...choices, ...names])];
+  complain(null);
   drawChoices();
+}
+
+// The server knows the separators, so it says which classes a typed line holds.
+function tickTyped(typed) {
+  exclusively(async () => setTicks([...ticked, ...(await post("parse", { labels: [typed] })).labels]));
 }
 
 // One request at a time, or with a slow model they would take all the browser's connections.
@@ -111,26 +134,34 @@ function show(fresh) {
   const item = fresh.item;
   const isNext = item?.key !== state?.item?.key;
   state = fresh;
+  own = fresh.own.slice(-MAX_UNDOABLE);
+  sessionStorage.setItem("own", JSON.stringify(own));
   history.replaceState(null, "", `#${state.task}`);
   if (item && isNext) {
     const likely = item.likely.map(([name]) => name).filter((name) => state.classes.includes(name));
-    const first = new Set([...item.suggested, ...item.labels, ...item.votes.flatMap(([labels]) => labels)]);
+    // Of the classes that the model would add, only the likeliest come ticked.
+    const added = likely.filter((name) => item.suggested.includes(name) && !item.labels.includes(name));
+    const isTicked = (name) => item.labels.includes(name) || added.slice(0, MAX_PRETICKED).includes(name);
+    ticked = new Set(likely.length ? [...new Set([...added, ...item.suggested])].filter(isTicked) : item.suggested);
+    const first = new Set([...ticked, ...item.labels, ...item.votes.flatMap(([labels]) => labels)]);
     const allFit = state.classes.length <= NUMBER_KEYS;
     const count = allFit || state.multilabel ? NUMBER_KEYS : USUAL_CHOICES;
     choices = [...new Set([...first, ...likely, ...(allFit ? state.classes : [])])];
     choices = choices.slice(0, Math.max(count, first.size));
-    ticked = new Set(item.suggested);
     marks = null;
     closeSearch();
     $("text").scrollTop = 0;
     fetchMarks();
   }
   draw();
+  if (isNext && !choices.length && !state.classes.length) $("search").focus();
 }
 
 function draw() {
   document.documentElement.lang = language;
   for (const node of document.querySelectorAll("[data-say]")) node.textContent = say[node.dataset.say];
+  $("reviewer").ariaLabel = say.yourName;
+  $("reviewer").placeholder = state?.reviewer || say.yourName;
   if (!state) return;
   const { item, multilabel } = state;
   document.title = `${say[state.task]} · ${state.dataset} · Munseo`;
@@ -139,25 +170,32 @@ function draw() {
   $("card").hidden = $("skip").hidden = !item;
   $("card").dataset.key = item?.key ?? "";
   $("finished").hidden = Boolean(item);
-  $("save").hidden = !item || !multilabel;
+  $("save").hidden = $("clear").hidden = !item || !multilabel;
   $("keep").hidden = !item?.labels.length;
   drawProgress();
   drawRecent();
   if (!item) return drawFinished();
   $("reason").textContent = reason(item);
-  $("question").textContent = multilabel ? say.pickSeveral : say.pickOne;
+  $("question").textContent = !state.classes.length ? say.pickFirst : multilabel ? say.pickSeveral : say.pickOne;
+  $("examples").replaceChildren(...item.examples.map((text) => element("li", "", text)));
   $("search").placeholder = $("search").ariaLabel = say.search(state.classes.length);
   drawText();
   drawChoices();
 }
 
 function reason(item) {
-  if (item.reason === "changed") return say.changed(item.suggested.join(", "));
-  if (item.reason !== "conflict") return say[item.reason];
-  return say.conflict(item.votes.map(([labels, count]) => `${labels.join(" + ")} ×${count}`).join(", "));
+  const sentences = {
+    changed: say.changed(item.suggested.join(", ")),
+    typical: say.typical(item.stands_for),
+    audit: say.random,
+    conflict: "",
+  };
+  const votes = item.votes.map(([labels, count]) => `${labels.join(" + ")} ×${count}`).join(", ");
+  return `${sentences[item.reason] ?? say[item.reason]} ${votes && say.conflict(votes)}`.trim();
 }
 
 function drawProgress() {
+  $("tab-audit").hidden = !Object.values(state.progress.audit).some(Boolean);
   for (const [task, { waiting }] of Object.entries(state.progress)) {
     $(`tab-${task}`).ariaCurrent = String(task === state.task);
     $(`tab-${task}`).querySelector(".count").textContent = waiting || "✓";
@@ -198,15 +236,18 @@ function drawChoices() {
       button.append(Object.assign(element("span", "chance", `${percent || "<1"}%`), { title: say.chance }));
     }
     if (multilabel) button.ariaPressed = String(ticked.has(name));
-    // The second click of a double click would answer the next text.
-    button.onclick = (event) => (multilabel || event.detail < 2) && choose(name);
+    // The second click of a double click would answer the next text, or hit what lay under a search result.
+    button.onclick = (event) => {
+      if (event.detail < 2 || (multilabel && lastClicked === name)) choose(name);
+      if (event.detail < 2) lastClicked = name;
+    };
     return button;
   });
   const focused = multilabel ? [...$("choices").children].indexOf(document.activeElement) : -1;
   $("choices").replaceChildren(...buttons);
   $("choices").classList.toggle("many", choices.length > USUAL_CHOICES);
   buttons[focused]?.focus();
-  $("save").disabled = !ticked.size;
+  $("clear").disabled = !ticked.size;
 }
 
 function drawRecent() {
@@ -225,15 +266,15 @@ function drawRecent() {
   $("undo").disabled = !entries.length;
 }
 
-const otherTask = () => (state.task === "check" ? "label" : "check");
+const otherTask = () => Object.keys(state.progress).find((task) => state.progress[task].waiting);
 
 function drawFinished() {
   const { done, skipped } = state.progress[state.task];
   $("finished-title").textContent = done + skipped ? say.finished : say.empty[state.task];
   $("finished-text").textContent = done ? say.finishedText : "";
-  $("other").hidden = !state.progress[otherTask()].waiting;
-  $("other").textContent = say.goTo[otherTask()];
-  $("more").hidden = state.task !== "label" || !state.has_more;
+  $("other").hidden = !otherTask();
+  $("other").textContent = say.goTo[otherTask()] ?? "";
+  $("more").hidden = !state.has_more;
   $("unskip").hidden = !skipped;
   $("unskip").textContent = say.unskip(skipped);
 }
@@ -244,15 +285,21 @@ function search() {
   const query = $("search").value.trim();
   const classes = [...new Set([...state.classes, ...ticked])];
   matches = findClasses(classes, query).map((name) => ({ name }));
-  // A new class is never selected by default, so Enter after a slip of the finger adds none.
-  active = query && matches.length ? 0 : -1;
   if (query && !classes.some((name) => sameName(name, query))) matches.push({ name: query, isNew: true });
+  active = query ? 0 : -1;
   drawMatches();
+}
+
+// What the list's last line says of a typed line that is no class.
+function offer(typed) {
+  const parts = typed.replaceAll(state.separator, ",").split(",").map((part) => part.trim()).filter(Boolean);
+  const areKnown = parts.every((part) => state.classes.some((name) => sameName(name, part)));
+  return state.multilabel && parts.length > 1 && areKnown ? say.tickAll(parts) : say.add(typed);
 }
 
 function drawMatches() {
   const options = matches.map(({ name, isNew }, place) => {
-    const option = element("li", isNew ? "new" : "", isNew ? say.add(name) : name);
+    const option = element("li", isNew ? "new" : "", isNew ? offer(name) : name);
     Object.assign(option, { id: `match-${place}`, role: "option", ariaSelected: String(place === active) });
     option.onclick = () => pickMatch(place);
     return option;
@@ -268,7 +315,10 @@ function pickMatch(place) {
   const match = matches[place];
   if (!match) return;
   closeSearch();
-  if (!state.multilabel || !ticked.has(match.name)) choose(match.name);
+  lastClicked = null;
+  if (!state.multilabel) decide([match.name]);
+  else if (match.isNew) tickTyped(match.name);
+  else setTicks([...ticked, match.name]);
 }
 
 function closeSearch() {
@@ -283,7 +333,8 @@ function hideMatches() {
 }
 
 function onSearchKey(event) {
-  if (event.isComposing) return; // this key only finishes a Korean syllable
+  // Such a key only finishes a Korean syllable. Safari sends it after the composition, with the code 229.
+  if (event.isComposing || event.keyCode === 229) return;
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (step && matches.length) {
     active = active < 0 && step < 0 ? matches.length - 1 : (active + step + matches.length) % matches.length;
@@ -299,8 +350,9 @@ function onSearchKey(event) {
 function keyAction(event) {
   const click = (id) => () => $(id).offsetParent && $(id).click();
   if (event.ctrlKey || event.metaKey) return event.code === "KeyZ" && click("undo");
-  const number = /^(?:Digit|Numpad)([1-9])$/.exec(event.code)?.[1];
+  const number = /^(?:Digit|Numpad)([0-9])$/.exec(event.code)?.[1];
   if (event.key === "/") return () => $("search").focus();
+  if (number === "0") return click("clear");
   if (number) return () => state.item && number <= choices.length && choose(choices[number - 1]);
   if (event.key === "Enter") return !event.target.closest("button:not([aria-pressed])") && click("save");
   return { KeyS: click("skip"), KeyK: click("keep"), KeyU: click("undo") }[event.code];
@@ -308,6 +360,7 @@ function keyAction(event) {
 
 document.addEventListener("keydown", (event) => {
   if (event.target === $("search")) return onSearchKey(event);
+  if (event.target === $("reviewer")) return event.key === "Enter" && !event.isComposing && event.target.blur();
   const action = state && !event.altKey && keyAction(event);
   if (!action) return;
   event.preventDefault();
@@ -320,11 +373,13 @@ document.addEventListener("click", (event) => event.detail && event.target.close
 const CLICKS = {
   "tab-check": () => act("state", { task: "check" }),
   "tab-label": () => act("state", { task: "label" }),
+  "tab-audit": () => act("state", { task: "audit" }),
   other: () => act("state", { task: otherTask() }),
   more: () => act("more"),
   unskip: () => act("unskip"),
   skip: () => act("skip", { key: state.item.key }, () => say.skipped),
   keep: () => decide(state.item.labels),
+  clear: () => setTicks([]),
   save: () => decide([...ticked]),
   undo: () => undo(state.recent[0].key),
   language: () => {
@@ -341,6 +396,9 @@ $("search").oninput = $("search").onfocus = search;
 $("search").onblur = hideMatches;
 $("matches").onmousedown = (event) => event.preventDefault(); // the box keeps the focus
 document.addEventListener("visibilitychange", () => document.hidden || busy || refresh());
+window.addEventListener("pagehide", () => post("leave", {}).catch(() => null));
+$("reviewer").value = localStorage.getItem("reviewer") ?? "";
+$("reviewer").oninput = () => localStorage.setItem("reviewer", $("reviewer").value);
 
 draw();
-act("state", { task: { "#check": "check", "#label": "label" }[location.hash] });
+act("state", { task: { "#check": "check", "#label": "label", "#audit": "audit" }[location.hash] });

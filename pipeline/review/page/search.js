@@ -2,6 +2,7 @@
 
 const INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ";
 const FINALS = "ㄱ ㄲ ㄱㅅ ㄴ ㄴㅈ ㄴㅎ ㄷ ㄹ ㄹㄱ ㄹㅁ ㄹㅂ ㄹㅅ ㄹㅌ ㄹㅍ ㄹㅎ ㅁ ㅂ ㅂㅅ ㅅ ㅆ ㅇ ㅈ ㅊ ㅋ ㅌ ㅍ ㅎ".split(" ");
+const WORD_GAP = /[\s_]|-(?!\d)/g; // as in class_names.py
 
 // On the way to 배송 the box holds 뱃, so a final consonant must equal the next initial one.
 function keystrokes(text) {
@@ -10,7 +11,8 @@ function keystrokes(text) {
     .toLowerCase()
     .replace(/[\u1100-\u1112]/g, (jamo) => INITIALS[jamo.charCodeAt(0) - 0x1100])
     .replace(/[\u11a8-\u11c2]/g, (jamo) => FINALS[jamo.charCodeAt(0) - 0x11a8])
-    .replace(/[\s_\u0300-\u036f]/g, "");
+    .replace(/[\u0300-\u036f]/g, "")
+    .replace(WORD_GAP, "");
 }
 
 function initials(text) {
@@ -18,7 +20,7 @@ function initials(text) {
 }
 
 export function sameName(a, b) {
-  const plain = (name) => name.normalize("NFC").toLowerCase().replace(/\s/g, "");
+  const plain = (name) => name.normalize("NFC").toLowerCase().replace(WORD_GAP, "") || name;
   return plain(a) === plain(b);
 }
 
