@@ -40,9 +40,8 @@ CANDIDATES = {
 def member_of(run: str, validation: Documents, options: argparse.Namespace) -> TrainedMember:
     """With its predictions for the validation documents, which take an encoder minutes."""
     model = trained(run, 0, options)
-    truth = [cell or "" for cell in validation.labels]
-    held_out = HeldOut("validation", validation.keys, truth, model.predict(validation))
-    return TrainedMember(run.partition(" ")[2], run.split()[1], model, held_out=held_out)
+    model.held_out = HeldOut.of("validation", validation, model.predict(validation))
+    return TrainedMember(run.partition(" ")[2], run.split()[1], model)
 
 
 def compare(name: str, options: argparse.Namespace) -> list[str]:
@@ -57,7 +56,7 @@ def compare(name: str, options: argparse.Namespace) -> list[str]:
     ensemble.fit(train, validation, FitContext(language(folder)))
     seconds["ensemble"] = sum(seconds.values()) + time.process_time() - began
 
-    together = TrainedMember("ensemble", "ensemble", ensemble, held_out=ensemble.held_out)
+    together = TrainedMember("ensemble", "ensemble", ensemble)
     models = {member.name: member.model for member in [*members, together]}
     known = validation.take(ensemble.with_known_labels(validation))
     scores = {

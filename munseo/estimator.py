@@ -7,14 +7,17 @@ from tempfile import TemporaryDirectory
 from typing import Any, Self, get_args
 
 import numpy as np
+import pandas
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from munseo.labels import class_names, read_labels
 from munseo.texts import as_texts, is_pandas, text_columns
 from munseo.training import train_folder
+from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import atomic_folder
+from pipeline.corpus.groups import group_texts
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.labels import in_label_order
 from pipeline.text.normalize import Language, guess_language
@@ -43,8 +46,15 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.tokenizer = tokenizer
         self.cache = cache
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """`y` has a label for each text, None or NaN if it is unlabelled; or, multi-label, is a 0/1 matrix."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Train the model.
+
+        Args:
+            X: The texts.
+            y: A label for each text, None or NaN if it is unlabelled; or, multi-label, a 0/1 matrix.
+            groups: For each text, what it shares with related ones, such as its article or its customer.
+                A group is held out as a whole. Copies and near-copies are grouped without being named.
+        """
         texts = as_texts(X)
         self._text_columns = text_columns(X)
         self.classes_, cells, self._multilabel = read_labels(y)
@@ -57,7 +67,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         text = TextProcessor(
             self.language or guess_language(texts[:: len(texts) // 1000 + 1]), CleanSettings()
         )
-        documents = replace(text(texts), labels=cells)
+        documents = text(texts)
+        found = group_texts(documents.texts, _group_names(groups, len(texts)))
+        for warning in found.warnings:
+            log.warning("%s", warning)
+        documents = replace(documents, labels=cells, stored_groups=found.ids)
         self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         self.model_ = TrainedModel.load(
             train_folder(
@@ -86,8 +100,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         said = chosen.astype(int) if self._multilabel else self.classes_[chosen.argmax(1)]
         if not is_pandas(X):
             return said
-        import pandas
-
         return (
             pandas.DataFrame(said, X.index, self.classes_)
             if self._multilabel
@@ -140,3 +152,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _group_names(groups: Any, texts: int) -> list[str | None] | None:
+    """Each text's group as a string. A missing value is no group."""
+    if groups is None:
+        return None
+    values = np.asarray(groups, dtype=object)
+    if values.shape != (texts,):
+        raise MunseoError(
+            f"There are {texts} texts, and `groups` has the shape {values.shape}.",
+            "Give one group for each text.",
+        )
+    return [None if pandas.isna(value) else str(value) for value in values]

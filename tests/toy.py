@@ -76,6 +76,7 @@ def write_tokenized(path, train):
         "id": train.ids,
         "key": train.keys,
         "text": train.texts,
+        "group": train.groups,
         "label": train.labels,
         "title": train.titles,
         "split": ["train"] * len(train),

@@ -15,10 +15,12 @@ from pipeline.base.files import write_json
 from pipeline.classify.criteria import Criterion, Sigmoid, Softmax
 from pipeline.metrics.classification import monitored
 from pipeline.runtime.decisions import SingleLabel
-from pipeline.runtime.record import HeldOut
+from pipeline.runtime.record import HeldOut, HeldOutMethod
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.labels import is_multilabel, split_labels
+from pipeline.training.folds import Folds
+from pipeline.training.held_out import Fit, cross_val_predict, fit_here
 from pipeline.training.model import FitContext, Model, ModelSettings
 
 _TEACHER = "pipeline.classify.self_training:teach"  # named, so that only the models that use it depend on it
@@ -38,14 +40,20 @@ class ClassifierSettings(ModelSettings):
 
 @dataclass(frozen=True, eq=False)
 class HeldOutLogits:
-    """Logits for labelled documents, each from a copy of the model that did not train on it."""
+    """Logits for labelled documents, each from a copy of the model that never saw its group."""
 
     documents: Documents
     logits: np.ndarray
     by_size: dict[int, np.ndarray] = field(default_factory=dict)
     """For the learning curve: such logits by the number of documents that the copies trained on."""
-    method: Literal["out-of-fold", "validation"] = "out-of-fold"
+    method: HeldOutMethod = "out-of-fold"
     """`out-of-fold` covers the train and validation documents, and `validation` only the latter."""
+
+    def extended(self, documents: Documents, logits: np.ndarray) -> "HeldOutLogits":
+        """These rows, and then further ones."""
+        by_size = {size: np.vstack([own, logits]) for size, own in self.by_size.items()}
+        joined = Documents.joined(self.documents, documents)
+        return HeldOutLogits(joined, np.vstack([self.logits, logits]), by_size, self.method)
 
 
 S = TypeVar("S", bound=ClassifierSettings)
@@ -84,6 +92,7 @@ class Classifier(Model[S], Scorer):
                 "No validation document has a label that occurs in training.",
                 "Add labelled documents, or change the data set's `split`.",
             )
+        of_unseen_classes = validation.take(np.setdiff1d(np.arange(len(validation)), known))
         validation = validation.take(known)
         multilabel = context.multilabel or is_multilabel([*train.labels, *validation.labels])
         self.criterion = Sigmoid() if multilabel else Softmax()
@@ -91,7 +100,27 @@ class Classifier(Model[S], Scorer):
             teach = pkgutil.resolve_name(_TEACHER)
             context = replace(context, soft_targets=teach(train, validation, context, self.settings.seed))
         held_out = self.learn(train, validation, context)
-        self.calibrate(held_out or HeldOutLogits(validation, self.logits(validation), method="validation"))
+        held_out = held_out or HeldOutLogits(validation, self.logits(validation), method="validation")
+        if len(of_unseen_classes):  # they are errors, as such rows would be in service
+            held_out = held_out.extended(of_unseen_classes, self.logits(of_unseen_classes))
+        self.calibrate(held_out)
+
+    def cross_validate(
+        self, labelled: Documents, folds: int, context: FitContext, fit: Fit = fit_here
+    ) -> list[float]:
+        """After `fit`, train a copy for each fold, and return each fold's score.
+
+        A model that has held out only its validation rows so far is calibrated again, on all the folds.
+        """
+        context = replace(context, multilabel=self.criterion.multilabel)
+        logits = cross_val_predict(self, labelled, folds, context, fit)
+        if self.held_out.method != "out-of-fold":
+            self.calibrate(HeldOutLogits(labelled, logits))
+        truth = np.array(labelled.labels)
+        predicted = self.decide(self.decisions.scores(logits))
+        numbers = Folds.of(labelled, folds).numbers
+        in_folds = [numbers == fold for fold in np.unique(numbers)]
+        return [monitored(self.settings.monitor, truth[rows], predicted[rows]) for rows in in_folds]
 
     def calibrate(self, held_out: HeldOutLogits) -> None:
         """Set `decisions` and `held_out`."""
@@ -103,9 +132,7 @@ class Classifier(Model[S], Scorer):
             (size, self.criterion.validation_score(each, targets, monitor))
             for size, each in self.by_size.items()
         ]
-        scores = self.decisions.scores(held_out.logits).astype(np.float32)
-        truth = [cell or "" for cell in documents.labels]
-        self.held_out = HeldOut(held_out.method, documents.keys, truth, scores, curve)
+        self.held_out = HeldOut.of(held_out.method, documents, self.decisions.scores(held_out.logits), curve)
 
     def validation_score(self, validation: Documents) -> float:
         if not self.refits:

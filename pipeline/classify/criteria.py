@@ -56,10 +56,11 @@ class Softmax(Criterion):
         return weights / weights[targets].mean()  # the mean weight of a document is 1
 
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-        logs, rows = SingleLabel().calibrated(logits), np.arange(len(targets))
-        gradient = np.exp(logs)
-        gradient[rows, targets] -= 1
-        return float(-logs[rows, targets].mean()), gradient / len(targets)
+        """A document of a class that training lacked adds nothing: no logits could make it right."""
+        log_probs = SingleLabel().calibrated(logits)
+        is_target = targets[:, None] == np.arange(logits.shape[1])  # [documents, labels]
+        gradient = np.exp(log_probs) * is_target.any(1, keepdims=True) - is_target
+        return float(-log_probs[is_target].sum() / len(targets)), gradient / len(targets)
 
     def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
         return classification.MONITORS[monitor](targets, logits.argmax(1))
@@ -149,8 +150,8 @@ def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
     set with no error would drive every score to 0 or 1. The loss is convex in 1 / temperature, so the
     root of its slope is found by bisection.
     """
+    logits, targets = logits[targets >= 0].astype(np.float64), targets[targets >= 0]
     count, classes = logits.shape
-    logits = logits.astype(np.float64)
     right = logits[np.arange(count), targets].sum()
     wanted = (right * (count + 1) + (logits.sum() - right) / (classes - 1)) / (count + 2)
     low, high = -4.0, 4.0

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,9 +13,8 @@ from pipeline.base.files import write_json
 from pipeline.classify.base import Classifier, ClassifierSettings, HeldOutLogits
 from pipeline.classify.criteria import Criterion
 from pipeline.runtime.ensemble import EnsembleScorer, Member, in_columns
-from pipeline.runtime.record import HeldOut
 from pipeline.text.documents import Documents
-from pipeline.training.folds import make_folds
+from pipeline.training.held_out import cross_val_predict
 from pipeline.training.model import FitContext
 
 # Pulls the weights towards an even share, as strongly as a few documents would. Without it, a small
@@ -66,15 +64,26 @@ class TrainedMember(Member):
     model: Classifier
     features: Path | None = None
     """What it was trained with. Only folds need it."""
-    held_out: HeldOut | None = None
-    """Its predictions for rows that it did not train on, which save asking it again."""
 
     def held_out_log_probs(self, documents: Documents, labels: list[str]) -> np.ndarray:
-        """`log_probs` of the validation documents, on which a model that refits can't be asked."""
-        if self.held_out is None or not set(documents.keys) <= set(self.held_out.keys):
-            return self.log_probs(documents, labels)
-        own = self.model.decisions.logits_of(self.held_out.scores_of(documents.keys))
-        return in_columns(own, self.model.labels, labels)
+        """`log_probs` as the member gave them when it held these documents out. A missing one is an error."""
+        scores = self.model.held_out.scores_for(documents)
+        return in_columns(self.model.decisions.logits_of(scores), self.model.labels, labels)
+
+    def cross_val_log_probs(
+        self, documents: Documents, labels: list[str], folds: int, context: FitContext
+    ) -> np.ndarray:
+        """`log_probs` from a copy of the member for each fold."""
+        log.info("Cross-validating %s.", self.name)
+        checkpoints = context.checkpoints and context.checkpoints / self.name / "kept"
+        context = replace(context.quiet(), features=self.features, checkpoints=checkpoints)
+        logits = cross_val_predict(self.model, documents, folds, context)
+        return in_columns(self.model.decisions.calibrated(logits), self.model.labels, labels)
+
+
+def all_out_of_fold(members: Sequence[TrainedMember]) -> bool:
+    """Whether every member has held out the train rows too, and not only the validation rows."""
+    return all(member.model.held_out.method == "out-of-fold" for member in members)
 
 
 class Ensemble(Classifier[EnsembleSettings], EnsembleScorer):
@@ -83,51 +92,27 @@ class Ensemble(Classifier[EnsembleSettings], EnsembleScorer):
     """Trained on the same documents. Set it before `fit`."""
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
-        documents = Documents.joined(train, validation)
-        if self.settings.folds:
-            documents, log_probs = self._out_of_fold(documents, context)
+        folds = self.settings.folds
+        out_of_fold = bool(folds) or all_out_of_fold(self.members)
+        documents = Documents.joined(train, validation) if out_of_fold else validation
+        if folds:
+            context = replace(context, multilabel=self.criterion.multilabel)
+            of_members = [
+                member.cross_val_log_probs(documents, self.labels, folds, context) for member in self.members
+            ]
         else:
-            if not all(
-                member.held_out and member.held_out.method == "out-of-fold" for member in self.members
-            ):
-                documents = validation
-            log_probs = np.stack(
-                [member.held_out_log_probs(documents, self.labels) for member in self.members]
-            )
+            of_members = [member.held_out_log_probs(documents, self.labels) for member in self.members]
+        log_probs = np.stack(of_members)  # [members, documents, labels]
         targets = self.targets(documents)
         weights = fit_weights(log_probs, targets, self.criterion)
         self.assemble(list(self.members), weights.tolist())
         logits = np.tensordot(weights, log_probs, 1)
         context.report(self.validation_metrics(logits, targets))
-        return HeldOutLogits(
-            documents, logits, method="validation" if documents is validation else "out-of-fold"
-        )
+        return HeldOutLogits(documents, logits, method="out-of-fold" if out_of_fold else "validation")
 
     @property
     def refits(self) -> bool:  # type: ignore[override]
         return any(member.model.refits for member in self.members)
-
-    def _out_of_fold(self, documents: Documents, context: FitContext) -> tuple[Documents, np.ndarray]:
-        """The documents, and [members, documents, labels] from copies that never saw the document."""
-        parts, log_probs = [], []
-        folds = make_folds(documents, self.settings.folds or 0)
-        for fold, (inner, stopping, held_out) in enumerate(folds, 1):
-            of_fold = []
-            for member in self.members:
-                log.info("Fold %d of %d: %s.", fold, self.settings.folds, member.name)
-                copy = replace(member, model=type(member.model)(member.model.settings))
-                own = replace(
-                    context,
-                    features=member.features,
-                    checkpoints=context.checkpoints and context.checkpoints / f"fold-{fold}" / member.name,
-                    report=lambda row: None,
-                    multilabel=self.criterion.multilabel,
-                )
-                copy.model.fit(inner, stopping, own)
-                of_fold.append(copy.log_probs(held_out, self.labels))
-            log_probs.append(np.stack(of_fold))
-            parts.append(held_out)
-        return reduce(Documents.joined, parts), np.concatenate(log_probs, axis=1)
 
     def write(self, folder: Path) -> None:
         write_members(folder, self.members, self.weights)

@@ -51,7 +51,7 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     pq.write_table(table, folder / "predictions.parquet")
 
     multilabel = model.decisions.multilabel or is_multilabel(test.labels)
-    result = _scores(truth, predicted, multilabel)
+    result = _scores(truth, predicted, multilabel, test.groups)
     if multilabel:
         error = metrics.calibration_error(scores.ravel(), indicators(truth, model.labels).ravel())
     else:
@@ -62,7 +62,7 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     result["metrics"]["calibration_error"] = error
     if trained.curve:
         result["precision_curve"] = asdict(trained.curve)
-        result["test_precision_curve"] = asdict(trained.curve.checked_on(confidence, correct))
+        result["test_precision_curve"] = asdict(trained.curve.checked_on(confidence, correct, test.groups))
         if trained.curve.rows:
             result["held_out"] = _held_out(trained, multilabel, folder)
 
@@ -87,13 +87,15 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     }
 
 
-def _scores(truth: np.ndarray, predicted: np.ndarray, multilabel: bool) -> dict[str, Any]:
+def _scores(
+    truth: np.ndarray, predicted: np.ndarray, multilabel: bool, groups: np.ndarray | None
+) -> dict[str, Any]:
     """If multi-label, `accuracy` is the share of documents with all labels right, and the interval micro-F1's."""
     accuracy = metrics.accuracy(truth, predicted)
     if not multilabel:
         return {
             "metrics": {"accuracy": accuracy, "macro_f1": metrics.macro_f1(truth, predicted)},
-            "interval": metrics.accuracy_interval(truth == predicted),
+            "interval": metrics.accuracy_interval(truth == predicted, groups),
             "classes": metrics.per_class(truth, predicted),
         }
     labels, wanted, given = multi_label.tables(truth, predicted)
@@ -120,7 +122,7 @@ def _held_out(trained: TrainedModel, multilabel: bool, folder: Path) -> dict[str
         "method": held_out.method,
         "rows": len(truth),
         "queued": len(held_out.keys) - len(truth),
-        **_scores(truth, predicted, multilabel),
+        **_scores(truth, predicted, multilabel, answers.group_numbers()),
         "confused": [{"label": label, "predicted": given, "rows": rows} for (label, given), rows in pairs],
         "learning_curve": held_out.learning_curve,
     }

@@ -1,5 +1,6 @@
 """Classifiers that fit a kernel ridge head on a vector for each document."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import product
@@ -11,12 +12,12 @@ from pipeline.base.arrays import unit
 from pipeline.classify.base import Classifier, ClassifierSettings, HeldOutLogits
 from pipeline.runtime.kernel_head import KernelHead, VectorScorer, kernel
 from pipeline.text.documents import Documents
-from pipeline.training.folds import CURVE_SHARES, FOLDS, Folds
+from pipeline.training.folds import Folds
 from pipeline.training.model import FitContext
 
 _GAMMAS, _RIDGES = (1.0, 2.0), (0.1, 0.3, 1.0, 3.0, 10.0)
-_MOST_SEARCHED = 1500
-_MOST_EXACT, _LANDMARKS = 16_000, 3000
+_MAX_SEARCH_ROWS = 1500
+_MAX_EXACT_ROWS, _LANDMARKS = 16_000, 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ def fit_head(examples: Examples, gamma: float, ridge: float) -> KernelHead:
     directions = unit(examples.vectors - centre).astype(np.float16).astype(np.float32)
     bias = np.average(examples.membership, axis=0, weights=examples.weights)
     residuals = (examples.membership - bias).astype(np.float32)
-    if len(directions) <= _MOST_EXACT:
+    if len(directions) <= _MAX_EXACT_ROWS:
         landmarks = directions
         system = kernel(directions, directions.copy(), gamma)
         # Rounding, and a document with no direction, leave the diagonal off its true 1.
@@ -67,9 +68,9 @@ def fit_head(examples: Examples, gamma: float, ridge: float) -> KernelHead:
 
 def choose_head(examples: Examples, folds: Folds) -> tuple[float, float]:
     """The gamma and ridge with the least squared error out of fold. Of many rows, a sample decides."""
-    rows = np.flatnonzero(folds.ranks // FOLDS % -(-len(folds.ranks) // _MOST_SEARCHED) == 0)
-    sample, numbers = examples.take(rows), folds.numbers[rows]
-
+    stride = math.ceil(len(folds.groups) / _MAX_SEARCH_ROWS)
+    rows = np.argsort(folds.groups, kind="stable")[::stride]
+    sample, numbers = examples.take(rows), folds.coarse().numbers[rows]
     if len(np.unique(numbers)) < 2:
         return _GAMMAS[0], _RIDGES[0]
 
@@ -115,7 +116,7 @@ class VectorClassifier(Classifier[S], VectorScorer):
         folds = None if supervised or soft else Folds.if_small(labelled)
         # Without folds the validation rows are all that is held out, so they choose nothing here.
         chooser = folds or Folds.of(train)
-        setting = choose_head(own.take(np.arange(len(chooser.ranks))), chooser)
+        setting = choose_head(own.take(np.arange(len(chooser.groups))), chooser)
 
         def head(rows: np.ndarray) -> KernelHead:
             parts = [own.take(rows), *further]
@@ -124,13 +125,15 @@ class VectorClassifier(Classifier[S], VectorScorer):
 
         def out_of_fold(folds: Folds, share: float) -> np.ndarray:
             logits = np.empty(own.membership.shape)
-            for fold, rows in enumerate(folds.training_rows(share)):
-                logits[folds.numbers == fold] = head(rows).logits(own.vectors[folds.numbers == fold])
+            training_rows = folds.training_rows(share)
+            for fold in folds.filled():
+                inside = folds.numbers == fold
+                logits[inside] = head(training_rows[fold]).logits(own.vectors[inside])
             return logits
 
         in_train = np.arange(count) < len(train)
         if folds:
-            by_size = {folds.trained(share): out_of_fold(folds, share) for share in (*CURVE_SHARES, 1.0)}
+            by_size = {folds.trained(share): out_of_fold(folds, share) for share in folds.curve_shares()}
             held_out = HeldOutLogits(labelled, by_size[folds.trained()], by_size)
         else:
             self.head = head(in_train)

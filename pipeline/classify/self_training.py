@@ -20,7 +20,7 @@ def teach(train: Documents, validation: Documents, context: FitContext, seed: in
     The teacher is fitted on the labels that the student trains on and no others, so the student's
     held-out rows stay held out.
     """
-    unlabelled = context.unlabelled()
+    unlabelled = context.unlabelled().without(validation.groups)
     if not len(unlabelled):
         log.warning("`self_training` is on, but every row has a label, so it changes nothing.")
         return None
@@ -34,6 +34,6 @@ def teach(train: Documents, validation: Documents, context: FitContext, seed: in
     teacher.members = []
     for kind, model in models.items():
         model.fit(train, validation, quiet)
-        teacher.members.append(TrainedMember(kind, kind, model, held_out=model.held_out))
+        teacher.members.append(TrainedMember(kind, kind, model))
     teacher.fit(train, validation, quiet)
     return SoftTargets(unlabelled, teacher.labels, teacher.predict(unlabelled))

@@ -33,7 +33,9 @@ class Student(Linear[StudentSettings]):
             raise MunseoError(
                 "A student needs a teacher.", "Set `features` to a classifier's name and `.model`."
             )
-        teacher, unlabelled = TrainedModel.load(context.features), context.unlabelled()
+        teacher = TrainedModel.load(context.features)
+        # The teacher may know the validation labels, and would pass them on through the rows of their groups.
+        unlabelled = context.unlabelled().without(validation.groups)
         # An ensemble names no device.
         teacher.model.use_device(predicting_device({"device": "auto", **teacher.manifest.settings}))
         if not len(unlabelled):

@@ -75,8 +75,9 @@ def make_card(
         "lengths": {unit: _spread(rows[unit]) for unit in ("characters", "words")},
         "duplicates": {
             "dropped": rejected["duplicate"],
-            "copies": len(rows) - len(np.unique(plan.copy_of[kept])),
-            "near_copies": len(np.unique(plan.copy_of[kept])) - len(np.unique(plan.near[kept])),
+            "copies": len(rows) - len(np.unique(plan.groups.copies[kept])),
+            "near_copies": len(np.unique(plan.groups.copies[kept]))
+            - len(np.unique(plan.groups.near_copies[kept])),
         },
         "conflicts": {
             "texts": len(np.unique(plan.rows["text"][plan.conflicted])),
@@ -116,7 +117,9 @@ def _leakage(plan: Plan, side: int) -> dict[str, int]:
     """How many documents of a side have their text, or else a near-copy of it, on an earlier side."""
     own = plan.kept & (plan.side == side)
     train = plan.kept & (plan.side < side)
-    exact, near = (int(np.isin(keys[own], keys[train]).sum()) for keys in (plan.rows["text"], plan.near))
+    exact, near = (
+        int(np.isin(keys[own], keys[train]).sum()) for keys in (plan.rows["text"], plan.groups.near_copies)
+    )
     return {"exact": exact, "near": near - exact}
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from pipeline.corpus import duplicates
 from pipeline.corpus.documents import Document
+from pipeline.corpus.duplicates import CopyIndex
 from pipeline.corpus.keys import IDENTITY
 from pipeline.corpus.values import PARTS
 
@@ -16,9 +16,8 @@ ABSENT = -1
 _PART_CODES = {part: code for code, part in enumerate((None, *PARTS), ABSENT)}
 _FIELDS = np.dtype(
     [
-        ("id", np.uint64),  # hashes of the id, the text, its bare form, and the title (0 for none)
+        ("id", np.uint64),  # hashes of the id, the text and the title (0 for none)
         ("text", np.uint64),
-        ("bare", np.uint64),
         ("title", np.uint64),
         ("label", np.int32),  # positions in `labels` and `split_values`, or ABSENT
         ("split_value", np.int32),
@@ -26,7 +25,6 @@ _FIELDS = np.dtype(
         ("characters", np.int32),
         ("words", np.int32),
         ("identity", IDENTITY),
-        ("sketched", np.bool_),
     ]
 )
 
@@ -39,20 +37,18 @@ def text_hash(text: str) -> int:
 class DocumentIndex:
     """The documents of a data set in their order, without their text."""
 
-    def __init__(self) -> None:
+    def __init__(self, find_near_copies: bool) -> None:
+        self.copies = CopyIndex(find_near_copies)
         self.labels: dict[str, int] = defaultdict(lambda: len(self.labels))
         self.split_values: dict[str, int] = defaultdict(lambda: len(self.split_values))
         self._rows = bytearray()
-        self._sketches = bytearray()
 
-    def add(self, documents: list[Document], *, sketch: bool) -> None:
-        """Append documents; with `sketch`, also the MinHash signatures of those that are long enough."""
-        bare = [duplicates.bare(document.text) for document in documents]
+    def add(self, documents: list[Document]) -> None:
+        """Append documents."""
         rows = [
             (
                 text_hash(document.id),
                 text_hash(document.text),
-                text_hash(letters),
                 text_hash(document.title) if document.title else 0,
                 self.labels[document.label] if document.label else ABSENT,
                 self.split_values[document.split_value] if document.split_value else ABSENT,
@@ -60,13 +56,11 @@ class DocumentIndex:
                 len(document.text),
                 len(document.text.split()),
                 document.identity,
-                sketch and len(letters) >= duplicates.SHORTEST,
             )
-            for document, letters in zip(documents, bare, strict=True)
+            for document in documents
         ]
         self._rows += np.array(rows, _FIELDS).tobytes()
-        long = [letters for letters, row in zip(bare, rows, strict=True) if row[-1]]
-        self._sketches += duplicates.signatures(long).tobytes()
+        self.copies.add([document.text for document in documents])
 
     @property
     def rows(self) -> NDArray[Any]:
@@ -77,8 +71,3 @@ class DocumentIndex:
     def label_hashes(self) -> NDArray[np.uint64]:
         """[documents] a hash of each label, or 0. Unlike its position, it is the same in any order of rows."""
         return np.array([*map(text_hash, self.labels), 0], np.uint64)[self.rows["label"]]
-
-    @property
-    def sketches(self) -> NDArray[np.uint16]:
-        """[sketched documents, HASHES]"""
-        return np.frombuffer(self._sketches, np.uint16).reshape(-1, duplicates.HASHES)

@@ -1,6 +1,5 @@
 """Decide each document's fate: the side that it goes to, or why it is dropped."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,17 +7,15 @@ from numpy.typing import NDArray
 
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.dates import parse_dates
-from pipeline.corpus.duplicates import Numbers, first_alike, join, near_groups
-from pipeline.corpus.index import ABSENT, DocumentIndex, text_hash
+from pipeline.corpus.duplicates import Hashes, first_alike
+from pipeline.corpus.groups import NO_NAME, find_groups, name_hashes
+from pipeline.corpus.index import ABSENT, DocumentIndex
 from pipeline.corpus.settings import DatasetSettings
-from pipeline.corpus.split import METHODS, TEST, TRAIN, VALIDATION, Units, draws
+from pipeline.corpus.split import METHODS, TEST, TRAIN, VALIDATION, Units, draws, strata
 from pipeline.corpus.values import PARTS
-from pipeline.text.labels import split_labels
 
 REASONS = ("", "duplicate", "no readable date", "unlabelled copy of a held-out text")
 DUPLICATE, UNDATED, HELD_OUT_COPY = 1, 2, 3
-
-_LARGEST_CHAIN = 0.1
 
 
 class Plan:
@@ -36,17 +33,15 @@ class Plan:
         self.side = self.given.copy()
         self.reason = np.zeros(len(rows), np.int8)
         """A position in REASONS; 0 for a document that is kept."""
-        self.copy_of = first_alike(rows["bare"])
-        self.near = self._near_copies()
-        self.groups = self.near
-        """The first of the documents that the split keeps on one side."""
         self.conflicted = self.conflicts()
         self.made: list[str] = []
         """The parts that were not given."""
         self._check_given()
         if settings.duplicates == "drop":
             self._drop_duplicates()
+        self.groups = find_groups(index.copies, self._group_names(), settings.split.near_duplicates)
         if self.has_target.any():
+            self.warnings += self.groups.warnings
             self._split()
 
     @property
@@ -56,24 +51,8 @@ class Plan:
 
     def near_held_out(self) -> NDArray[np.bool_]:
         """Whether a document has no label, and belongs with a validation or test document."""
-        held_out = self.groups[self.kept & (self.side != TRAIN)]
-        return (self.rows["label"] == ABSENT) & np.isin(self.groups, held_out)
-
-    def _near_copies(self) -> Numbers:
-        sketched = np.flatnonzero(self.rows["sketched"])
-        if not len(sketched) or not self.has_target.any():
-            return self.copy_of
-        firsts = near_groups(self.index.sketches, self.settings.split.near_duplicates)
-        near = join(self.copy_of, sketched, sketched[firsts])
-        # Texts from one template chain into a group too large to put on any one side.
-        texts = np.bincount(near[np.unique(self.copy_of)], minlength=len(near))
-        chained = texts[near] > max(_LARGEST_CHAIN * texts.sum(), 10)
-        if chained.any():
-            self.warnings.append(
-                f"{chained.sum():,} texts are so alike, as if from a template, that they can't stay on "
-                "one side of the split. Only their exact copies do, so test scores may be too high."
-            )
-        return np.where(chained, self.copy_of, near)
+        held_out = self.groups.together[self.kept & (self.side != TRAIN)]
+        return (self.rows["label"] == ABSENT) & np.isin(self.groups.together, held_out)
 
     def conflicts(self) -> NDArray[np.bool_]:
         """Whether a document's text has more than one label."""
@@ -125,18 +104,18 @@ class Plan:
         dates = self._dates() if self.method == "date" else np.zeros(len(self.rows))
         free = self.has_target & (self.given == TRAIN)
         pool = np.flatnonzero(free & self.kept)
-        self.groups, hashes = self._groups() if self.method == "group" else (self.near, self.rows["bare"])
-        firsts, unit_of = np.unique(self.groups[pool], return_inverse=True)
+        firsts, unit_of = np.unique(self.groups.together[pool], return_inverse=True)
         earliest = np.full(len(firsts), np.inf)
         np.minimum.at(earliest, unit_of, dates[pool])
         units = Units(
-            draws(hashes[firsts], split.seed),
+            draws(self._split_hashes()[firsts], split.seed),
             earliest,
             unit_of,
-            self._strata()[np.maximum(self.rows["label"][pool], 0)],
+            self._strata()[pool],
         )
         self.side[pool] = METHODS[self.method](units, shares)[unit_of]
-        held_out = np.isin(self.near, self.near[pool[self.side[pool] != TRAIN]])
+        near_copies = self.groups.near_copies
+        held_out = np.isin(near_copies, near_copies[pool[self.side[pool] != TRAIN]])
         self.reason[held_out & ~self.has_target & self.kept] = HELD_OUT_COPY
 
     def _dates(self) -> NDArray[Any]:
@@ -151,20 +130,24 @@ class Plan:
         self.reason[needed & np.isnan(dates)] = UNDATED
         return dates
 
-    def _groups(self) -> tuple[Numbers, NDArray[np.uint64]]:
-        values = self.rows["split_value"]
-        grouped = np.flatnonzero((values != ABSENT) & self.kept)
-        names = np.array([*map(text_hash, self.index.split_values), 0], np.uint64)
-        groups = join(self.near, grouped, grouped[first_alike(values[grouped])])
-        return groups, np.where(values != ABSENT, names[values], self.rows["bare"])
+    def _own_groups(self) -> Hashes:
+        """The hash of each document's value in the `group` column, or `NO_NAME`."""
+        if self.method != "group":
+            return np.full(len(self.rows), NO_NAME, np.uint64)
+        return name_hashes([*self.index.split_values, None])[self.rows["split_value"]]
+
+    def _group_names(self) -> Hashes:
+        """`_own_groups` of the kept documents. A dropped duplicate must not tie its group to another."""
+        return np.where(self.kept, self._own_groups(), np.uint64(NO_NAME))
+
+    def _split_hashes(self) -> Hashes:
+        """What decides the side of a group that begins with this document: its group's name, or its text."""
+        names = self._own_groups()
+        return np.where(names != NO_NAME, names, self.index.copies.hashes)
 
     def _strata(self) -> NDArray[np.int32]:
-        """The class by which each kind of label cell is split: itself, or the rarest of its several labels."""
-        cells = self.index.labels
+        """The class by which each document is split."""
+        cells = list(self.index.labels)
         codes = self.rows["label"]
-        sizes: Counter[str] = Counter()
-        for cell, count in zip(cells, np.bincount(codes[codes != ABSENT], minlength=len(cells)), strict=True):
-            sizes.update(dict.fromkeys(split_labels(cell), count))
-        numbers = {label: number for number, label in enumerate(sizes)}
-        rarest = [numbers[min(split_labels(cell), key=sizes.__getitem__)] for cell in cells]
-        return np.array(rarest or [0], np.int32)
+        counts = np.bincount(codes[codes != ABSENT], minlength=len(cells))
+        return strata(cells, counts)[np.maximum(codes, 0)]

@@ -32,12 +32,15 @@ from pipeline.corpus.plan import REASONS, UNDATED, Plan
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import PARTS
 from pipeline.corpus.write import spreadsheet_text
+from pipeline.text.identity import fold_numbers
 
-FORMAT = 1
+FORMAT = 2  # 1 had no groups or folds
 SCHEMA = pa.schema(
     {
         **dict.fromkeys(("id", "text", "label", "title", "split", "key", "body", "file"), pa.string()),
         "row": pa.int64(),
+        "group": pa.uint64(),
+        "fold": pa.int8(),
     },
     metadata={"format": str(FORMAT)},
 )
@@ -84,7 +87,9 @@ def build(
     documents = DatasetReader(settings, locate)
     rejected: Counter[str] = Counter()
     with TemporaryFile(dir=folder) as parked, _rejects(folder / "rejects.csv", rejected) as reject:
-        index = _park(documents, parked, reject)
+        only_pretrains = settings.label == settings.title == "none" and not corrections
+        index = DocumentIndex(find_near_copies=settings.split.near_duplicates < 1 and not only_pretrains)
+        _park(documents, index, parked, reject)
         if not len(index.rows):
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejected.items()) or "no rows"
             raise MunseoError(
@@ -135,17 +140,14 @@ def _batches(documents: DatasetReader, reject: Reject) -> Iterator[list[Document
         yield batch
 
 
-def _park(documents: DatasetReader, parked: IO[bytes], reject: Reject) -> DocumentIndex:
-    index = DocumentIndex()
-    settings = documents.settings
-    sketch = settings.split.near_duplicates < 1 and not settings.label == settings.title == "none"
+def _park(documents: DatasetReader, index: DocumentIndex, parked: IO[bytes], reject: Reject) -> None:
+    """Add the documents to the index, and write them to the `parked` file."""
     with pa.ipc.new_stream(parked, _PARKED) as writer, progress("Reading documents") as advance:
         for batch in _batches(documents, reject):
-            index.add(batch, sketch=sketch)
+            index.add(batch)
             columns = dict(zip(Document._fields, zip(*batch, strict=True), strict=True))
             writer.write_batch(pa.record_batch([columns[name] for name in _PARKED.names], schema=_PARKED))
             advance(len(batch))
-    return index
 
 
 def _parked_batches(parked: IO[bytes], index: DocumentIndex) -> Iterator[tuple[slice, pa.RecordBatch]]:
@@ -173,6 +175,8 @@ def _write(parked: IO[bytes], plan: Plan, keys: RowKeys, path: Path, reject: Rej
                 reject(Rejection(row["file"], row["row"], REASONS[reason], " | ".join(filter(None, shown))))
             ids = [unique_id(name, at) for at, name in enumerate(batch["id"].to_pylist(), span.start)]
             made = {"id": ids, "split": pa.array(PARTS).take(plan.side[span]), "key": keys[span]}
+            made["group"] = plan.groups.ids[span]
+            made["fold"] = fold_numbers(plan.groups.ids[span]).astype(np.int8)
             columns = [made[name] if name in made else batch[name] for name in SCHEMA.names]
             writer.write_batch(pa.record_batch(columns, schema=SCHEMA).filter(kept[span]))
 

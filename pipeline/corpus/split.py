@@ -1,15 +1,17 @@
 """Put units on the sides of a split. A unit is a group of documents that must stay together."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.base.errors import MunseoError
+from pipeline.text.labels import split_labels
 
 TRAIN, VALIDATION, TEST = range(3)
-_MOST_TRIES = 1000
+_MAX_TRIES = 1000
 
 Sides = NDArray[np.int8]
 Shares = dict[int, float]
@@ -41,6 +43,19 @@ def draws(hashes: NDArray[np.uint64], seed: int) -> NDArray[np.float64]:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return ((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+def strata(cells: Sequence[str], counts: NDArray[np.int64]) -> NDArray[np.int32]:
+    """Number the class by which each distinct label cell is split: its label, or the rarest of several.
+
+    `counts` has the number of documents with each cell.
+    """
+    sizes: Counter[str] = Counter()
+    for cell, count in zip(cells, counts, strict=True):
+        sizes.update(dict.fromkeys(split_labels(cell), count))
+    numbers = {label: number for number, label in enumerate(sizes)}
+    rarest = [min(split_labels(cell), key=sizes.__getitem__, default="") for cell in cells]
+    return np.array([numbers.get(label, 0) for label in rarest] or [0], np.int32)
 
 
 def by_hash(units: Units, shares: Shares) -> Sides:
@@ -113,7 +128,7 @@ def _mend(sides: Sides, units: Units, shares: Shares) -> Sides:
         needed = np.zeros(len(sides), bool)
         needed[units.of[spare[units.labels] == 1]] = True
         movable = np.flatnonzero(np.where(sides == TRAIN, ~needed, np.isin(sides, donors)))
-        for unit in movable[np.lexsort((units.draw[movable], sides[movable] != TRAIN))][:_MOST_TRIES]:
+        for unit in movable[np.lexsort((units.draw[movable], sides[movable] != TRAIN))][:_MAX_TRIES]:
             taken = np.bincount(units.labels[units.of == unit], minlength=classes)
             if sides[unit] != TRAIN or (taken < spare)[taken > 0].all():
                 sides[unit] = side

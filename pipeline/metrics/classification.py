@@ -72,9 +72,26 @@ def wilson_interval(right: Any, count: Any, z: float = 1.959964) -> tuple[Any, A
     return low, high
 
 
-def accuracy_interval(correct: np.ndarray) -> tuple[float, float]:
-    """The 95% interval of the share of true values."""
-    low, high = wilson_interval(int(correct.sum()), len(correct))
+def design_effect(values: np.ndarray, groups: np.ndarray | None) -> float:
+    """How many times the variance of the values' mean exceeds what independent rows would give (Kish 1965).
+
+    It is measured from the groups' sums, and is at least 1. One further error is assumed that takes a whole
+    group with it, so that a few groups without any error don't pass for many independent rows.
+    """
+    if groups is None or not len(values):
+        return 1.0
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    residuals = values - values.mean()
+    typical_size = (sizes**2).sum() / sizes.sum()
+    grouped_variance = (np.bincount(group_of, residuals) ** 2).sum() + typical_size
+    independent_variance = (residuals**2).sum() + 1
+    return max(float(grouped_variance / independent_variance), 1.0)
+
+
+def accuracy_interval(correct: np.ndarray, groups: np.ndarray | None = None) -> tuple[float, float]:
+    """The 95% interval of the share of true values. It is wider where the rows of a group err together."""
+    effect = design_effect(correct, groups)
+    low, high = wilson_interval(correct.sum() / effect, len(correct) / effect)
     return float(low), float(high)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from pipeline.base.errors import MunseoError
@@ -24,6 +25,8 @@ class PreparedRow(NamedTuple):
     label: str | None
     """In the form of `Documents.labels`, with the corrections that prepare has applied."""
     split: str
+    group: int
+    """As in `Documents.groups`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Dataset:
     def load(cls, name: str, settings: DatasetSettings, folder: Path) -> "Dataset":
         """Read the folder that prepare wrote."""
         path = folder / "documents.parquet"
-        if not path.exists() or "key" not in pq.read_schema(path).names:
+        if not path.exists() or "group" not in pq.read_schema(path).names:
             raise MunseoError(
                 f"The data set '{name}' is not prepared yet, or an earlier release prepared it.",
                 "Run `dvc repro`, or wait for it to end.",
@@ -74,7 +77,8 @@ class Dataset:
         """The labelled rows of one part, for a model that reads raw text."""
         rows = [row for row in self.rows.values() if row.label and row.split == part]
         documents = Documents.of([row.text for row in rows], split_words, [row.label for row in rows])
-        return replace(documents, keys=[row.key for row in rows])
+        groups = np.array([row.group for row in rows], np.uint64)
+        return replace(documents, keys=[row.key for row in rows], stored_groups=groups)
 
     def copies_of(self, row: PreparedRow) -> list[PreparedRow]:
         """The rows that one decision settles: this one, then the labelled rows with its text, test rows last."""

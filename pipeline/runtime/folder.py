@@ -7,7 +7,8 @@ from typing import Any
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import file_sha256, read_versioned, write_json
 
-FORMAT = 3  # 2 had no checksums, text columns or training record, and 1 no thresholds either
+FORMAT = 4
+"""3 knew no groups. 2 had no checksums, text columns or training record, and 1 no thresholds either."""
 MANIFEST = "munseo.json"
 TRAINING = "training"
 """The subfolder that says what the model learned from. Predicting doesn't need it."""

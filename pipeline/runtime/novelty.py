@@ -9,13 +9,14 @@ import numpy as np
 
 from pipeline.text.code_points import code_points
 from pipeline.text.documents import Documents, offsets
+from pipeline.text.identity import fold_numbers
 from pipeline.text.labels import indicators
 
 _LETTERS_READ = 500  # of one text
 _LETTERS_COUNTED = 1_000_000
 _TEXTS_AT_ONCE = 2048
 _NGRAM_LENGTHS = (3, 4)
-_MOST_NGRAMS = 20_000
+_MAX_NGRAMS = 20_000
 _BITS = 23
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _UNUSUAL = 0.05  # the share of the labelled texts whose confidence each measure may lower
@@ -74,15 +75,16 @@ class KnownNgrams:
         return counts / np.maximum(np.diff(letters.starts) - self.length + 1, 1)
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> tuple["KnownNgrams", np.ndarray]:
-        """Also returns each text's share, as if it had been left out.
+    def fit(cls, texts: Sequence[str], groups: np.ndarray) -> tuple["KnownNgrams", np.ndarray]:
+        """Also returns each text's share, as if its group had been left out.
 
         The length is the one that best tells the texts from their own letters, shuffled.
         """
         step = 1 + sum(min(len(text), _LETTERS_READ) for text in texts) // _LETTERS_COUNTED
         letters = _Letters.of(texts[::step])
         shuffled = _Letters(np.random.default_rng(0).permutation(letters.codes), letters.starts)
-        fits = [cls._count(letters, length) for length in _NGRAM_LENGTHS]
+        _, group_of = np.unique(groups[::step], return_inverse=True)
+        fits = [cls._count(letters, group_of, length) for length in _NGRAM_LENGTHS]
         known, left_out = max(fits, key=lambda fit: fit[1].mean() - fit[0]._shares(shuffled).mean())
         batches = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
         shares = np.concatenate([known.shares(batch) for batch in batches])
@@ -90,28 +92,35 @@ class KnownNgrams:
         return known, shares
 
     @classmethod
-    def _count(cls, letters: _Letters, length: int) -> tuple["KnownNgrams", np.ndarray]:
+    def _count(cls, letters: _Letters, group_of: np.ndarray, length: int) -> tuple["KnownNgrams", np.ndarray]:
+        """Keep the n-grams that occur in the most groups."""
         buckets = letters.ngrams(length)
         is_letter = np.strings.isalpha(letters.codes.view("<U1"))
         has_letter = np.convolve(is_letter, np.ones(length, bool))[length - 1 :]
         buckets[~has_letter] = 0  # digits and punctuation alone say nothing
-        owners = np.repeat(np.arange(len(letters.starts) - 1, dtype=np.uint64), np.diff(letters.starts))
+        owners = np.repeat(group_of.astype(np.uint64), np.diff(letters.starts))
         pairs = np.sort(buckets.astype(np.uint64) << np.uint64(32) | owners)
-        once_a_text = pairs[np.append(True, pairs[1:] != pairs[:-1])] >> np.uint64(32)
-        ngrams, frequency = np.unique(once_a_text[once_a_text > 0], return_counts=True)
-        least = 1 if len(ngrams) <= _MOST_NGRAMS else np.sort(frequency)[-_MOST_NGRAMS - 1] + 1
+        once_a_group = pairs[np.append(True, pairs[1:] != pairs[:-1])] >> np.uint64(32)
+        ngrams, frequency = np.unique(once_a_group[once_a_group > 0], return_counts=True)
+        least = 1 if len(ngrams) <= _MAX_NGRAMS else np.sort(frequency)[-_MAX_NGRAMS - 1] + 1
         known = cls(length, ngrams[frequency >= least])
         return known, cls(length, ngrams[frequency > least])._shares(letters)
 
 
-def _class_centroids(vectors: np.ndarray, membership: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Unit centroids [labels, width], and each vector's cosine to the nearest, as if it had been left out."""
+def _class_centroids(vectors: np.ndarray, membership: np.ndarray) -> np.ndarray:
+    """Unit centroids, [labels, width]. That of a class with no vectors is 0."""
     sums = membership.T.astype(np.float32) @ vectors
-    squares = (sums**2).sum(1)
-    products = vectors @ sums.T
-    own = membership * (vectors**2).sum(1, keepdims=True)
-    lengths_without = np.sqrt(np.maximum(squares - 2 * membership * products + own, 1e-4))
-    return sums / np.sqrt(np.maximum(squares, 1e-12))[:, None], ((products - own) / lengths_without).max(1)
+    return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-6)
+
+
+def _held_out_cosines(vectors: np.ndarray, membership: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """[vectors] each vector's cosine to the nearest class centroid of the other folds."""
+    cosines = np.empty(len(vectors), np.float32)
+    for fold in np.unique(folds):
+        inside = folds == fold
+        centroids = _class_centroids(vectors[~inside], membership[~inside])
+        cosines[inside] = (vectors[inside] @ centroids.T).max(1)
+    return cosines
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,12 +149,14 @@ class Novelty:
     def fit(
         cls, documents: Documents, labels: list[str], vectors: np.ndarray | None
     ) -> tuple["Novelty", np.ndarray]:
-        """From labelled documents. Also returns the familiarity of each, as if it had been left out."""
-        ngrams, shares = KnownNgrams.fit(documents.texts)
+        """From labelled documents. Also returns the familiarity of each, as if its group had been left out."""
+        ngrams, shares = KnownNgrams.fit(documents.texts, documents.groups)
         usual_share = float(np.clip(np.quantile(shares, _UNUSUAL), *_USUAL_SHARES))
         centroids, cosines, usual_cosine = np.empty((0, 0), np.float32), None, 1.0
         if vectors is not None:
-            centroids, cosines = _class_centroids(vectors, indicators(documents.labels, labels))
+            membership = indicators(documents.labels, labels)
+            centroids = _class_centroids(vectors, membership)
+            cosines = _held_out_cosines(vectors, membership, fold_numbers(documents.groups))
             usual_cosine = max(float(np.quantile(cosines, _UNUSUAL)), 0.01)
         novelty = cls(ngrams, usual_share, centroids, usual_cosine)
         return novelty, novelty._familiarity(shares, cosines)

@@ -7,12 +7,10 @@ import numpy as np
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
-from pipeline.metrics.classification import wilson_interval
+from pipeline.metrics.classification import design_effect, wilson_interval
 
-_MOST_POINTS = 200
-_NEVER_ACCEPTED = (
-    0.02  # so that even a model that never errs doubts what is less sure than nearly all it knows
-)
+_MAX_POINTS = 200
+_ALWAYS_FLAGGED = 0.02  # the lowest share of confidences, even of a model that never errs
 _MARGIN = 1.645  # standard errors by which the held-out precision must exceed the target: one-sided 95%
 
 
@@ -32,27 +30,43 @@ class PrecisionCurve:
     thresholds: list[float]
     accepted: list[int]
     right: list[int]
+    design_effects: list[float] | None = None
+    """How many accepted answers are worth one independent answer. None where all rows are independent."""
 
     @classmethod
-    def of(cls, confidence: np.ndarray, correct: np.ndarray) -> "PrecisionCurve":
-        """From each held-out answer's confidence, and whether it was right.
+    def of(
+        cls, confidence: np.ndarray, correct: np.ndarray, groups: np.ndarray | None = None
+    ) -> "PrecisionCurve":
+        """From each held-out answer's confidence, whether it was right, and its row's group.
 
-        No threshold accepts a confidence of 0, or one below that of nearly all the held-out answers.
+        No threshold accepts a confidence of 0, or one among the lowest 2% of the held-out confidences.
         """
         order = np.argsort(-confidence, kind="stable")
         ranked = confidence[order]
-        least = ranked[int((len(ranked) - 1) * (1 - _NEVER_ACCEPTED))] if len(ranked) else 0
+        lowest = ranked[int((len(ranked) - 1) * (1 - _ALWAYS_FLAGGED))] if len(ranked) else 0
         is_last_of_ties = ranked > np.append(ranked[1:], 0)
-        points = np.flatnonzero(is_last_of_ties & (ranked >= least))
-        if len(points) > _MOST_POINTS:
-            evenly = np.linspace(0, points[-1], _MOST_POINTS + 1)[1:]
+        points = np.flatnonzero(is_last_of_ties & (ranked >= lowest))
+        if len(points) > _MAX_POINTS:
+            evenly = np.linspace(0, points[-1], _MAX_POINTS + 1)[1:]
             points = np.unique(points[np.searchsorted(points, evenly)])
-        right = np.cumsum(correct[order])[points]
-        return cls(len(ranked), ranked[points].tolist(), (points + 1).tolist(), right.tolist())
+        return cls._counted(ranked[points].tolist(), confidence, correct, groups)
+
+    @classmethod
+    def _counted(
+        cls, thresholds: list[float], confidence: np.ndarray, correct: np.ndarray, groups: np.ndarray | None
+    ) -> "PrecisionCurve":
+        reached = [confidence >= threshold for threshold in thresholds]
+        accepted = [int(rows.sum()) for rows in reached]
+        right = [int(correct[rows].sum()) for rows in reached]
+        effects = None
+        if groups is not None and len(np.unique(groups)) < len(groups):
+            effects = [design_effect(correct[rows], groups[rows]) for rows in reached]
+        return cls(len(confidence), thresholds, accepted, right, effects)
 
     def promised(self) -> np.ndarray:
         """The precision that each threshold can promise: the lower end of a Wilson interval."""
-        return wilson_interval(np.array(self.right), np.array(self.accepted), _MARGIN)[0]
+        effects = np.array(self.design_effects or 1.0)
+        return wilson_interval(np.array(self.right) / effects, np.array(self.accepted) / effects, _MARGIN)[0]
 
     def point(self, precision: float) -> int | None:
         """The lowest threshold that promises this precision, as an index. None if there is none."""
@@ -73,12 +87,11 @@ class PrecisionCurve:
         """The highest precision that it can promise, rounded down."""
         return float(np.floor(self.promised().max(initial=0) * 1000) / 1000)
 
-    def checked_on(self, confidence: np.ndarray, correct: np.ndarray) -> "PrecisionCurve":
+    def checked_on(
+        self, confidence: np.ndarray, correct: np.ndarray, groups: np.ndarray | None = None
+    ) -> "PrecisionCurve":
         """What the same thresholds do with other answers."""
-        reached = [confidence >= threshold for threshold in self.thresholds]
-        accepted = [int(rows.sum()) for rows in reached]
-        right = [int(correct[rows].sum()) for rows in reached]
-        return PrecisionCurve(len(confidence), self.thresholds, accepted, right)
+        return self._counted(self.thresholds, confidence, correct, groups)
 
     def shortfall(self, precision: float) -> str:
         """Says that a target can't be met, and what can."""

@@ -53,5 +53,5 @@ def _member(workspace: Workspace, name: str, device: str) -> TrainedMember:
     model = model_class(manifest.model).open(folder, manifest.settings)
     assert isinstance(model, Classifier)
     model.use_device(device)
-    held_out = HeldOut.load(folder / TRAINING)
-    return TrainedMember(name, manifest.model, model, workspace.features_of(name), held_out)
+    model.held_out = HeldOut.load(folder / TRAINING)
+    return TrainedMember(name, manifest.model, model, workspace.features_of(name))

@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.base.files import atomic_folder, write_text
+from pipeline.classify.base import Classifier
 from pipeline.models import KINDS
 from pipeline.pretrained.cache import cached_in
 from pipeline.records import RunRecord
 from pipeline.stages.inputs import Inputs
+from pipeline.text.documents import Documents
 from pipeline.tracking.runs import tracked
-from pipeline.training.model import Model
+from pipeline.training.held_out import Fit, fit_here, fold_copies
+from pipeline.training.model import FitContext, Model
 from pipeline.training.placement import training_device
-from pipeline.training.repeats import Fit, cross_validate, train_seeds
 from pipeline.training.saving import save_model
+from pipeline.training.seeds import train_seeds
 from pipeline.workspace.fingerprint import content_hash
 
 
@@ -36,11 +39,6 @@ class FitJob:
     """The training time of what it is made of."""
     figures: Callable[[], dict[str, float]] = dict
     """Further metrics for its run, once it is fitted."""
-
-
-def fit_here(model: Model, *arguments: Any) -> None:
-    """Fit a model in this process."""
-    model.fit(*arguments)
 
 
 def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
@@ -67,14 +65,11 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
         seconds = entry.earlier_seconds + time.monotonic() - began
         run.metrics(entry.figures())
 
-        train_seeds(model, entry.seeds, fit, train, validation, context, record / "seeds")
+        train_seeds(model, entry.seeds, fit, train, validation, context.quiet(), record / "seeds")
         fold_scores: list[float] = []
         if entry.folds:
-            fold_scores, held_out = cross_validate(
-                model, entry.folds, fit, inputs.part("train", "validation"), context
-            )
-            if held_out:
-                model.held_out = replace(held_out, learning_curve=model.held_out.learning_curve)  # type: ignore[attr-defined]
+            labelled = Documents.joined(train, validation)
+            fold_scores = _cross_validate(model, labelled, entry.folds, context.quiet(), fit)
 
         with atomic_folder(workspace.model(name)) as draft, cached_in(inputs.cache):
             others = inputs.other_rows(train, validation)
@@ -95,3 +90,13 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
             fingerprint=entry.fingerprint,
         ).write(record / "run.json")
     shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def _cross_validate(
+    model: Model, labelled: Documents, folds: int, context: FitContext, fit: Fit
+) -> list[float]:
+    """Each fold's score. A classifier also keeps the out-of-fold predictions."""
+    if isinstance(model, Classifier):
+        return model.cross_validate(labelled, folds, context, fit)
+    copies = fold_copies(model, labelled, folds, context, fit)
+    return [copy.score(labelled.take(held_out)) for copy, held_out in copies]

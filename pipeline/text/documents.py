@@ -7,6 +7,8 @@ from itertools import chain, count, islice, pairwise
 
 import numpy as np
 
+from pipeline.text.identity import text_hashes
+
 Sentences = list[list[str]]
 Tokenize = Callable[[Sequence[str]], list[Sentences]]
 _NEW_KEYS = count()
@@ -97,6 +99,8 @@ class Documents:
     title_tokens: list[list[str] | None]
     keys: list[str]
     """Each row's stable key, which outlasts changes to the source and to the data set's settings."""
+    stored_groups: np.ndarray | None = None
+    """`groups`, if they were worked out when the documents were prepared."""
 
     @classmethod
     def of(
@@ -133,6 +137,7 @@ class Documents:
             first.titles + second.titles,
             first.title_tokens + second.title_tokens,
             first.keys + second.keys,
+            np.concatenate([first.groups, second.groups]),
         )
 
     @cached_property
@@ -140,8 +145,20 @@ class Documents:
         source = self.token_source
         return Tokens.from_lists(source(self.texts)) if callable(source) else source
 
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """[documents] uint64, the same for copies, near-copies and the rows of one of the user's groups.
+
+        Documents that were never prepared are grouped with their copies only.
+        """
+        return text_hashes(self.texts) if self.stored_groups is None else self.stored_groups
+
     def __len__(self) -> int:
         return len(self.texts)
+
+    def without(self, groups: np.ndarray) -> "Documents":
+        """The documents that are in none of these groups."""
+        return self.take(np.flatnonzero(~np.isin(self.groups, groups)))
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Documents":
         """The documents at these positions."""
@@ -155,4 +172,5 @@ class Documents:
             [self.titles[i] for i in places],
             [self.title_tokens[i] for i in places],
             [self.keys[i] for i in places],
+            None if self.stored_groups is None else self.stored_groups[rows],
         )

@@ -1,10 +1,12 @@
-"""Hashes by which a text is known again, whatever its spacing, punctuation or case."""
+"""Hashes by which a text is known again, whatever its spacing, punctuation or case, and the folds that they give."""
 
 import re
 from collections.abc import Iterable
 
 import numpy as np
 import xxhash
+
+STORED_FOLDS = 10
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
@@ -13,3 +15,8 @@ def text_hashes(texts: Iterable[str]) -> np.ndarray:
     """[texts] uint64. Models store these, so the function is part of their format."""
     keys = (_NOT_A_LETTER.sub("", text).casefold() or text for text in texts)
     return np.fromiter((xxhash.xxh3_64_intdigest(key.encode()) for key in keys), np.uint64)
+
+
+def fold_numbers(groups: np.ndarray, count: int = STORED_FOLDS) -> np.ndarray:
+    """The fold of each group's hash. It depends on no other row, so it stays put as the data grows."""
+    return (groups % np.uint64(count)).astype(np.int64)

@@ -12,14 +12,18 @@ from pipeline.base.files import check_format
 from pipeline.text.documents import Documents, Tokens, offsets
 from pipeline.text.words import split_words
 
-FORMAT = 1
+FORMAT = 2  # 1 had no groups or folds
 PARTS = ("train", "validation", "test")
 SENTENCES = pa.list_(pa.list_(pa.string()))
-TEXT_COLUMNS = ("id", "text", "label", "title", "split", "key", "body")
+PREPARED_COLUMNS = {
+    **dict.fromkeys(("id", "text", "label", "title", "split", "key", "body"), pa.string()),
+    "group": pa.uint64(),
+    "fold": pa.int8(),
+}
 """As prepare wrote them. `body` is the text without its title, where the title is part of the text."""
 SCHEMA = pa.schema(
     [
-        *[(name, pa.string()) for name in TEXT_COLUMNS],
+        *PREPARED_COLUMNS.items(),
         ("sentences", SENTENCES),
         ("title_tokens", pa.list_(pa.string())),
         ("body_sentences", SENTENCES),
@@ -99,4 +103,12 @@ def read_documents(
         columns["title"],
         columns["title_tokens"],
         columns["key"],
+        read_groups(path, splits, having),
     )
+
+
+def read_groups(path: Path, splits: Sequence[str], having: str | None = None) -> np.ndarray | None:
+    """The groups of some splits' rows, as in `Documents.groups`. None for a file of format 1."""
+    if "group" not in pq.read_schema(path).names:
+        return None
+    return np.array(read_columns(path, splits, ["group"], having)["group"], np.uint64)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from pipeline.base.console import progress
 from pipeline.base.files import atomic_file
 from pipeline.text.documents import Sentences, Tokenize
-from pipeline.text.parquet import SCHEMA, TEXT_COLUMNS
+from pipeline.text.parquet import PREPARED_COLUMNS, SCHEMA
 
 _BATCH = 1024
 
@@ -22,7 +22,7 @@ def tokenize_file(source: Path, target: Path, tokenize: Tokenize | None, workers
         pq.ParquetWriter(draft, SCHEMA, compression="zstd") as writer,
         progress("Tokenizing", file.metadata.num_rows) as advance,
     ):
-        for batch in file.iter_batches(_BATCH * workers, columns=list(TEXT_COLUMNS)):
+        for batch in file.iter_batches(_BATCH * workers, columns=list(PREPARED_COLUMNS)):
             columns = {field.name: pa.nulls(len(batch), field.type) for field in SCHEMA}
             columns |= {name: batch[name] for name in batch.schema.names}
             if tokenize:

@@ -1,93 +1,90 @@
-"""K-fold cross-validation."""
+"""Divide labelled documents into folds. A document's fold follows from its group, and from nothing else."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from pipeline.base.errors import MunseoError
+from pipeline.corpus.split import TRAIN, VALIDATION, Units, by_hash, draws, strata
 from pipeline.text.documents import Documents
-from pipeline.text.identity import text_hashes
+from pipeline.text.identity import STORED_FOLDS, fold_numbers
 
-FOLDS = 5
-CURVE_SHARES = (0.25, 0.5)
-"""The shares of the labels at which a learning curve is measured, beside all of them."""
-_MOST_CROSS_VALIDATED = 20_000
-_VALIDATION_EVERY = 10
+COARSE_FOLDS = 5
+"""Where folds are costly, the stored folds are merged in pairs."""
 
-
-def _ranks(documents: Documents) -> np.ndarray:
-    """Each document's place when the distinct texts are sorted by class. Copies share a place.
-
-    Within a class the order is that of the texts' hashes, so it doesn't depend on the order of the source.
-    """
-    _, first, text = np.unique(text_hashes(documents.texts), return_index=True, return_inverse=True)
-    order = np.argsort([documents.labels[row] or "" for row in first], kind="stable")
-    return np.argsort(order)[text]
+_MAX_ROWS_FOR_STORED_FOLDS = 3000  # with few rows, training on 90% and not 80% of them changes the score
+_MAX_CROSS_VALIDATED_ROWS = 20_000
+_MIN_FILLED_FOLDS = 3
+_VALIDATION_SHARE = 0.1
+_CURVE_SHARES = (0.25, 0.5, 1.0)
+_SAMPLE_SEED = 2**32  # no split can have it, so a sample is independent of the split
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """`FOLDS` folds. Classes are dealt evenly, and copies stay together."""
+    """`count` folds of some documents. With few groups, some folds may be empty."""
 
-    ranks: np.ndarray
+    groups: np.ndarray
+    """[documents] uint64, as in `Documents.groups`."""
+    count: int
 
     @classmethod
-    def of(cls, documents: Documents) -> "Folds":
-        return cls(_ranks(documents))
+    def of(cls, documents: Documents, count: int | None = None) -> "Folds":
+        """By default the folds that `prepare` stored, or the coarse ones if there are many documents."""
+        default = STORED_FOLDS if len(documents) <= _MAX_ROWS_FOR_STORED_FOLDS else COARSE_FOLDS
+        return cls(documents.groups, count or default)
 
     @classmethod
     def if_small(cls, documents: Documents) -> "Folds | None":
-        """None for many documents, whose validation part is enough, and for too few to fill the folds."""
-        if len(documents) > _MOST_CROSS_VALIDATED:
+        """None for many documents, whose validation part is enough, and for too few groups to cross-validate."""
+        if len(documents) > _MAX_CROSS_VALIDATED_ROWS:
             return None
         folds = cls.of(documents)
-        return folds if folds.ranks.max() + 1 >= FOLDS else None
+        return folds if len(folds.coarse().filled()) >= _MIN_FILLED_FOLDS else None
+
+    def coarse(self) -> "Folds":
+        """The same documents in `COARSE_FOLDS` folds."""
+        return Folds(self.groups, COARSE_FOLDS)
 
     @property
     def numbers(self) -> np.ndarray:
-        """Each document's fold, [documents]."""
-        return self.ranks % FOLDS
+        """[documents] each document's fold."""
+        return fold_numbers(self.groups, self.count)
+
+    def filled(self) -> list[int]:
+        """The folds that have documents."""
+        return np.unique(self.numbers).tolist()
+
+    def sample(self, share: float) -> np.ndarray:
+        """[documents] bool: whole groups that make up about this share, from all folds alike."""
+        return draws(self.groups, seed=_SAMPLE_SEED) < share
 
     def training_rows(self, share: float = 1.0) -> list[np.ndarray]:
-        """For each fold, [documents] bool: the other folds' documents, or an even share of them."""
-        masks = []
-        for fold in range(FOLDS):
-            outside = self.numbers != fold
-            places = self.ranks - (self.ranks - fold) // FOLDS  # consecutive among the other folds
-            masks.append(outside & (places % round(1 / share) == 0))
-        return masks
+        """For each of the `count` folds, [documents] bool: the other folds' documents, or a share of them."""
+        sampled = self.sample(share)
+        return [sampled & (self.numbers != fold) for fold in range(self.count)]
+
+    def curve_shares(self) -> list[float]:
+        """The shares of the labels at which to measure a learning curve. Each leaves every fold some rows."""
+        return [share for share in _CURVE_SHARES if all(rows.any() for rows in self.training_rows(share))]
 
     def trained(self, share: float = 1.0) -> int:
-        """How many documents a fold's model trains on."""
+        """How many documents a fold's model trains on, on average."""
         return round(float(np.mean([rows.sum() for rows in self.training_rows(share)])))
 
 
 def hold_out(documents: Documents) -> tuple[Documents, Documents]:
-    """Train and validation documents: a tenth of each class validates, and copies stay together."""
-    ranks = _ranks(documents)
-    in_validation = ranks % _VALIDATION_EVERY == _VALIDATION_EVERY // 2
-    if not in_validation.any():
-        raise MunseoError(f"{len(set(ranks))} distinct labelled texts are too few to train on.", "Add more.")
-    return documents.take(np.flatnonzero(~in_validation)), documents.take(np.flatnonzero(in_validation))
+    """Split labelled documents into train and validation, as `prepare` does.
 
-
-def make_folds(documents: Documents, count: int) -> Iterator[tuple[Documents, Documents, Documents]]:
-    """Train, validation and held-out documents for each fold.
-
-    Each fold stops early on a validation part of its own, so its held-out documents choose nothing.
+    About a tenth of the groups validate, and every class stays in train.
     """
-    ranks = _ranks(documents)
-    distinct = np.arange(ranks.max() + 1)
-    if len(distinct) < 3 * count:
+    groups, group_of = np.unique(documents.groups, return_inverse=True)
+    cells, cell_of = np.unique([cell or "" for cell in documents.labels], return_inverse=True)
+    classes = strata(cells.tolist(), np.bincount(cell_of))[cell_of]
+    units = Units(draws(groups, seed=0), np.zeros(len(groups)), group_of, classes)
+    sides = by_hash(units, {VALIDATION: _VALIDATION_SHARE})[group_of]
+    if not (sides == VALIDATION).any():
         raise MunseoError(
-            f"{len(distinct)} distinct documents are too few for {count} folds.", "Lower `folds`."
+            f"{len(groups)} distinct labelled texts or groups are too few to train on.", "Add more."
         )
-    for fold in range(count):
-        in_held_out = ranks % count == fold
-        in_validation = np.isin(ranks, distinct[distinct % count != fold][::_VALIDATION_EVERY])
-        yield (
-            documents.take(np.flatnonzero(~in_validation & ~in_held_out)),
-            documents.take(np.flatnonzero(in_validation)),
-            documents.take(np.flatnonzero(in_held_out)),
-        )
+    return documents.take(np.flatnonzero(sides == TRAIN)), documents.take(np.flatnonzero(sides == VALIDATION))

@@ -1,80 +1,81 @@
-"""From a classifier's held-out probabilities to the answers by which its precision and its scores are measured."""
+"""Cross-validation: predict each labelled document by a copy of a model that never saw it, or its group."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import compress
-from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from pipeline.runtime.folder import TRAINING
-from pipeline.runtime.novelty import Novelty
-from pipeline.runtime.record import DataRows, HeldOut, HeldOutAnswers
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
-from pipeline.text.labels import split_labels
-from pipeline.text.words import split_words
+from pipeline.text.labels import in_label_order
+from pipeline.training.folds import Folds, hold_out
+from pipeline.training.model import FitContext, Model
 
-_MOST_TRAINING_TEXTS = 20_000  # enough to tell what is familiar
+M = TypeVar("M", bound=Model)
+Fit = Callable[[Model, Documents, Documents, FitContext], None]
+"""`Model.fit`, here or on a cluster."""
+
+_MIN_GROUPS_PER_FOLD = 3
 
 
-def judge_held_out(
-    model: Scorer,
-    held_out: HeldOut,
-    train: Documents,
-    validation: Documents,
-    reviewed: dict[str, Any],
-    teacher: Path | None,
-) -> tuple[Novelty, HeldOutAnswers]:
-    """Measure what text is familiar, and give the held-out rows the confidence that they would get as new text."""
-    if held_out.method == "validation":
-        train = train.take(range(0, len(train), 1 + len(train) // _MOST_TRAINING_TEXTS))
-    documents = Documents.of(train.texts + validation.texts, split_words, train.labels + validation.labels)
-    novelty, familiarity = Novelty.fit(documents, model.labels, model.sentence_vectors(documents))
-    keys = train.keys + validation.keys
-    if held_out.keys != keys:
-        position = {key: row for row, key in enumerate(keys)}
-        familiarity = familiarity[[position[key] for key in held_out.keys]]
-    confidence = model.decisions.probability(held_out.scores.astype(np.float64)) * familiarity
+def fit_here(model: Model, train: Documents, validation: Documents, context: FitContext) -> None:
+    """Fit a model in this process."""
+    model.fit(train, validation, context)
 
-    truth = fair_truth(held_out, model.labels, reviewed)
-    rows = list(truth)
-    answers = HeldOutAnswers(
-        [held_out.keys[row] for row in rows],
-        list(truth.values()),
-        model.decide(held_out.scores)[rows].tolist(),
-        confidence[rows].tolist(),
+
+def cross_val_predict(
+    model: Model, documents: Documents, folds: int, context: FitContext, fit: Fit = fit_here
+) -> np.ndarray:
+    """Train a copy of a classifier for each fold, and let it predict that fold.
+
+    Args:
+        model: A fitted classifier. Its copies take its settings, and its labels order the result.
+        documents: Labelled documents.
+        folds: The number of folds.
+        context: What the copies may use beside their documents.
+        fit: Trains one copy.
+
+    Returns:
+        Uncalibrated logits, [documents, labels]. A class that a copy never saw gets the row's lowest logit.
+    """
+    assert isinstance(model, Scorer)
+    logits = np.empty((len(documents), len(model.labels)))
+    for copy, rows in fold_copies(model, documents, folds, context, fit):
+        assert isinstance(copy, Scorer)
+        own = copy.logits(documents.take(rows))
+        in_model_order = in_label_order(own.astype(np.float64), copy.labels, model.labels, -np.inf)
+        logits[rows] = np.maximum(in_model_order, own.min(axis=1, keepdims=True))
+    return logits
+
+
+def fold_copies(
+    model: M, documents: Documents, folds: int, context: FitContext, fit: Fit = fit_here
+) -> Iterator[tuple[M, np.ndarray]]:
+    """Yield a trained copy of any model for each fold, with the positions of the documents that it held out.
+
+    Each copy stops early on a validation part of its own, so its held-out documents choose nothing.
+    """
+    groups = len(np.unique(documents.groups))
+    if groups < _MIN_GROUPS_PER_FOLD * folds:
+        raise MunseoError(
+            f"{groups} distinct documents or groups are too few for {folds} folds.", "Lower `folds`."
+        )
+    numbers = Folds.of(documents, folds).numbers
+    for fold in np.unique(numbers).tolist():
+        log.info("Fold %d of %d.", fold + 1, folds)
+        held_out = np.flatnonzero(numbers == fold)
+        train, validation = hold_out(documents.take(np.flatnonzero(numbers != fold)))
+        copy = type(model)(model.settings)
+        fit(copy, train, validation, _fold_context(context, fold, documents.groups[held_out]))
+        yield copy, held_out
+
+
+def _fold_context(context: FitContext, fold: int, held_out_groups: np.ndarray) -> FitContext:
+    """Give a fold checkpoints of its own, and hide the unlabelled rows of the groups that it holds out."""
+    checkpoints = context.checkpoints and context.checkpoints.with_name(f"fold-{fold + 1}")
+    return replace(
+        context, checkpoints=checkpoints, unlabelled=lambda: context.unlabelled().without(held_out_groups)
     )
-    return novelty, without_leaks(answers, teacher / TRAINING) if teacher else answers
-
-
-def without_leaks(student: HeldOutAnswers, teacher_record: Path) -> HeldOutAnswers:
-    """Give a student no credit where its teacher trained on a row, and was wrong without it.
-
-    Such a label can reach the student through the teacher's answers for similar text.
-    """
-    teacher, rows = HeldOutAnswers.load(teacher_record), DataRows.load(teacher_record)
-    trained = set(compress(rows.keys, rows.trained))
-    errors = dict(compress(zip(teacher.keys, teacher.predicted, strict=True), ~teacher.correct()))
-    predicted = [
-        errors.get(key, answer) if key in trained and answer == truth else answer
-        for key, truth, answer in zip(student.keys, student.truth, student.predicted, strict=True)
-    ]
-    return replace(student, predicted=predicted)
-
-
-def fair_truth(held_out: HeldOut, labels: list[str], reviewed: dict[str, Any]) -> dict[int, str]:
-    """The label to judge each row by, by its position, for the rows that are a random sample.
-
-    A row that was labelled from the queue was picked for being hard. It would lower the scores, and is left out.
-    A corrected row was picked because a model disagreed with its label, so only errors could turn into hits.
-    Its new label would raise the scores, and so would leaving it out: it is judged by the source's label.
-    Where that is no class, as with a misspelt name, no model could have agreed, and the new label stands.
-    """
-    queued, corrected = set(reviewed.get("labelled", ())), reviewed.get("corrected", {})
-    classes, truth = set(labels), {}
-    for row, (key, label) in enumerate(zip(held_out.keys, held_out.truth, strict=True)):
-        if key not in queued:
-            source = corrected.get(key, label)
-            truth[row] = source if classes.issuperset(split_labels(source)) else label
-    return truth

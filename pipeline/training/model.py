@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -104,6 +104,10 @@ class FitContext:
     """Once it has its held-out predictions, a model that can should train on the validation documents too."""
     pretrained: dict[str, Any] = field(default_factory=dict)
     """What was learned from the text alone, without labels. Folds and the members of `best` share it."""
+
+    def quiet(self) -> "FitContext":
+        """The same context for a copy of the model, whose learning curve and notes nobody keeps."""
+        return replace(self, report=FitContext.report, note=FitContext.note)
 
 
 S = TypeVar("S", bound=ModelSettings)

@@ -15,7 +15,7 @@ from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
 from pipeline.text.processor import TextProcessor
-from pipeline.training.held_out import judge_held_out
+from pipeline.training.answers import judge_held_out
 from pipeline.training.model import Model
 
 
@@ -50,7 +50,8 @@ def save_model(
         novelty, answers = judge_held_out(model, held_out, train, validation, reviewed or {}, teacher)
         novelty.save(folder / "novelty.npz")
         answers.save(folder / TRAINING)
-        PrecisionCurve.of(np.array(answers.confidence), answers.correct()).save(folder / "precision.json")
+        curve = PrecisionCurve.of(np.array(answers.confidence), answers.correct(), answers.group_numbers())
+        curve.save(folder / "precision.json")
     settings = model.settings.model_dump(mode="json")
     Manifest(kind, settings, list(text_columns)).seal(folder)
 

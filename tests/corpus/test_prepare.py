@@ -197,7 +197,7 @@ def test_output_is_the_same_wherever_the_data_lies(tmp_path):
         outputs.append({file.name: file.read_bytes() for file in folder.iterdir()})
     assert outputs[0] == outputs[1]
     assert set(outputs[0]) == {"card.json", "documents.parquet", "rejects.csv"}
-    assert pq.read_schema(folder / "documents.parquet").metadata[b"format"] == b"1"
+    assert pq.read_schema(folder / "documents.parquet").metadata[b"format"] == b"2"
 
 
 def test_similar_labels():

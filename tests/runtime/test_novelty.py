@@ -25,10 +25,12 @@ def known_share(text, others, length):
     return hits / len(own) if hits > 1 else 0
 
 
-def test_shares_are_those_of_plain_sets_and_leave_a_text_out():
-    texts = [*TRAIN.texts, "Only HERE, 12345", "", "가"]
-    known, left_out = KnownNgrams.fit(texts)
-    wanted = [known_share(text, texts[:i] + texts[i + 1 :], known.length) for i, text in enumerate(texts)]
+def test_shares_are_those_of_plain_sets_and_leave_a_group_out():
+    texts = [*TRAIN.texts, "Only HERE, 12345", "only here too", "", "가"]
+    groups = np.arange(len(texts)) // 2
+    known, left_out = KnownNgrams.fit(texts, groups)
+    others = [np.array(texts)[groups != group].tolist() for group in groups]
+    wanted = [known_share(text, rest, known.length) for text, rest in zip(texts, others, strict=True)]
     assert left_out == pytest.approx(wanted)
     new = [*toy.documents(9, 3).texts, "only here", "12345"]
     assert known.shares(new) == pytest.approx([known_share(text, texts, known.length) for text in new])
@@ -50,8 +52,10 @@ def test_vectors_far_from_every_class_are_unfamiliar(tmp_path):
     novelty = Novelty.load(tmp_path / "novelty.npz")
     assert novelty.familiarity(TRAIN.texts[:2], np.eye(8)[[0, 7]]).tolist() == [1, 0]
 
+    folds = TRAIN.groups % 10
+
     def nearest_without(row):
-        sums = np.array([vectors[(classes == k) & (np.arange(60) != row)].sum(0) for k in range(3)])
+        sums = np.array([vectors[(classes == k) & (folds != folds[row])].sum(0) for k in range(3)])
         return (sums @ vectors[row] / np.linalg.norm(sums, axis=1)).max()
 
     assert novelty.usual_cosine == pytest.approx(np.quantile([*map(nearest_without, range(60))], 0.05), 1e-4)

@@ -11,10 +11,8 @@ from pipeline.nn.dropout import Dropout
 from pipeline.nn.gru import BiGRU
 from pipeline.nn.segments import Segments
 from pipeline.training.batches import make_batches
-from pipeline.training.folds import make_folds
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.settings import TrainSettings
-from tests import toy
 from tests.pretend_cuda import pretend_cuda
 
 lengths = st.lists(st.integers(1, 7), min_size=1, max_size=6)
@@ -142,13 +140,3 @@ def test_clipping_covers_the_word_vectors():
     Optimizer(network, TrainSettings(optimizer="sgd", momentum=0, clip=0.5)).step(1, 1.0)
     moved = torch.cat([p.detach().flatten() for p in network.parameters()]) - before
     assert moved.norm().item() == pytest.approx(0.5, rel=1e-4)
-
-
-def test_folds_hold_each_document_out_once_and_keep_copies_together():
-    table = toy.rows(60)
-    documents = toy.read(*zip(*table, *table[:9], strict=True))
-    folds = list(make_folds(documents, 4))
-    assert sorted(i for _, _, held_out in folds for i in held_out.ids) == sorted(documents.ids)
-    for parts in folds:
-        assert sum(len(set(part.texts)) for part in parts) == len(set(documents.texts))
-        assert set(parts[2].labels) == set(toy.CUES)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
-from functools import reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import monotonic
@@ -17,14 +16,13 @@ from pipeline.classify.base import Classifier, HeldOutLogits
 from pipeline.classify.best.plan import Candidate, Situation, plan
 from pipeline.classify.best.selection import select
 from pipeline.classify.best.settings import BestSettings
-from pipeline.classify.ensemble import TrainedMember, write_members
+from pipeline.classify.ensemble import TrainedMember, all_out_of_fold, write_members
 from pipeline.classify.mean_vectors import pretraining_texts, train_skip_gram
 from pipeline.models import model_class
 from pipeline.pretrained.checks import UnknownWords
 from pipeline.runtime.best import BestScorer
-from pipeline.runtime.ensemble import in_columns
 from pipeline.text.documents import Documents, Tokens
-from pipeline.training.folds import FOLDS, make_folds
+from pipeline.training.folds import COARSE_FOLDS
 from pipeline.training.model import FitContext
 from pipeline.training.placement import training_device
 
@@ -151,8 +149,8 @@ class Best(Classifier[BestSettings], BestScorer):
                 )  # it stops early on validation
             model.fit(train, validation, context)
         if candidate.copies and model.held_out.method != "out-of-fold":
-            model.calibrate(_fold_copies(model, Documents.joined(train, validation), context))
-        return TrainedMember(candidate.name, candidate.kind, model, held_out=model.held_out)
+            model.cross_validate(Documents.joined(train, validation), COARSE_FOLDS, context)
+        return TrainedMember(candidate.name, candidate.kind, model)
 
     def _pretrain_words(
         self, train: Documents, validation: Documents, context: FitContext, folder: Path
@@ -170,8 +168,7 @@ class Best(Classifier[BestSettings], BestScorer):
         self, members: list[TrainedMember], labelled: Documents, validation: Documents
     ) -> tuple[Documents, np.ndarray]:
         """The documents that all these members held out, and their log-probabilities [members, documents, labels]."""
-        folded = all(member.held_out and member.held_out.method == "out-of-fold" for member in members)
-        documents = labelled if folded else validation
+        documents = labelled if all_out_of_fold(members) else validation
         return documents, np.stack([member.held_out_log_probs(documents, self.labels) for member in members])
 
     def _tell(self, trials: list[Trial], score: float, documents: int) -> None:
@@ -200,16 +197,3 @@ def _combined_by_size(members: list[TrainedMember], weights: np.ndarray) -> dict
         curves = [(by_size, 1 / len(curves)) for by_size, _ in curves]
     sizes = curves[0][0] if curves else {}
     return {size: np.sum([weight * by_size[size] for by_size, weight in curves], axis=0) for size in sizes}
-
-
-def _fold_copies(model: Classifier, labelled: Documents, context: FitContext) -> HeldOutLogits:
-    """Out-of-fold logits from a whole copy of the model for each fold."""
-    parts, logits = [], []
-    for fold, (inner, stopping, held_out) in enumerate(make_folds(labelled, FOLDS), 1):
-        copy = type(model)(model.settings)
-        checkpoints = context.checkpoints and context.checkpoints.with_name(f"fold-{fold}")
-        copy.fit(inner, stopping, replace(context, checkpoints=checkpoints))
-        own = copy.logits(held_out)
-        logits.append(np.maximum(in_columns(own, copy.labels, model.labels), own.min()))
-        parts.append(held_out)
-    return HeldOutLogits(reduce(Documents.joined, parts), np.concatenate(logits))

@@ -14,7 +14,7 @@ from pipeline.classify.self_training import MOST_TAUGHT
 from pipeline.classify.sentence import LETTERS_PER_WORD_PIECE
 from pipeline.pretrained.hub import SENTENCE_ENCODERS
 from pipeline.text.normalize import Language
-from pipeline.training.folds import FOLDS
+from pipeline.training.folds import COARSE_FOLDS
 
 _LARGE_ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 _SECONDS_PER_WORD_PIECE = {SENTENCE_ENCODERS["en"]: 0.0003, SENTENCE_ENCODERS["ko"]: 0.0006}
@@ -97,7 +97,9 @@ def _self_trained(situation: Situation) -> Candidate:
     elif situation.labelled > _MOST_SELF_TRAINED:
         unsuitable = message("enough_labels", "there are labels enough")
     letters = _all_letters(situation) * min(MOST_TAUGHT / max(situation.unlabelled, 1), 1)
-    seconds = (FOLDS + 1) * (2 + situation.labelled * 2e-3 + letters * (4e-6 + 1e-7 * situation.classes))
+    seconds = (COARSE_FOLDS + 1) * (
+        2 + situation.labelled * 2e-3 + letters * (4e-6 + 1e-7 * situation.classes)
+    )
     return Candidate("self-trained", "linear", {"self_training": True}, seconds, True, unsuitable)
 
 
@@ -149,7 +151,7 @@ def _fine_tuned(situation: Situation, settings: BestSettings, encoder: str) -> C
         "fine-tuned",
         "sentence",
         {**frozen.settings, "fine_tune_epochs": epochs},
-        _HEADROOM * once * (FOLDS + 1 if copies else 1),
+        _HEADROOM * once * (COARSE_FOLDS + 1 if copies else 1),
         copies,
         frozen.unsuitable
         or (message("few_labels", "too few labels") if situation.labelled < _LEAST_FOR_COPIES else ""),

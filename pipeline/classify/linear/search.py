@@ -9,7 +9,7 @@ from pipeline.classify.criteria import Criterion
 from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
 from pipeline.metrics.classification import standard_error
 from pipeline.runtime.linear import as_logits
-from pipeline.training.folds import CURVE_SHARES, FOLDS, Folds
+from pipeline.training.folds import COARSE_FOLDS, Folds
 
 Candidate = tuple[float, bool]
 """`c` and `naive_bayes`."""
@@ -51,33 +51,38 @@ class Search:
 
         They are out of fold where that is cheap, and else of the validation rows. Of many classes, a few serve.
         """
-        if self.folds and self.problem.work(len(candidates) * FOLDS) <= _WORK:
-            return self._out_of_fold(candidates), self.targets
+        if self.folds and self.problem.work(len(candidates) * COARSE_FOLDS) <= _WORK:
+            return self._out_of_fold(candidates, self.folds.coarse()), self.targets
         search = self._commonest_classes() if self.problem.work(len(candidates)) > _WORK else self
         rows = np.flatnonzero(~search.in_train)
         fits = [Fit(*candidate, search.in_train) for candidate in candidates]
         return search.problem.margins(fits, rows), search.targets[rows]
 
     def out_of_fold(self, candidate: Candidate) -> np.ndarray | None:
-        """Logits for every labelled row, if that is cheap."""
-        if not self.folds or self.problem.work(FOLDS) > 2 * _WORK:
+        """Logits for every labelled row, from as many folds as are cheap. None if even the coarse ones are not."""
+        if not self.folds:
             return None
-        return self._logits(self._out_of_fold([candidate])[0])
+        for folds in (self.folds, self.folds.coarse()):
+            if self.problem.work(folds.count) <= 2 * _WORK:
+                return self._logits(self._out_of_fold([candidate], folds)[0])
+        return None
 
     def by_size(self, candidate: Candidate, whole: np.ndarray) -> dict[int, np.ndarray]:
         """Out-of-fold logits from parts of the labels, if that is cheap, and `whole` from all of them."""
-        if not self.folds or self.problem.work(FOLDS) > _WORK:
+        if not self.folds or self.problem.work(COARSE_FOLDS) > _WORK:
             return {}
-        margins = {share: self._out_of_fold([candidate], share)[0] for share in CURVE_SHARES} | {1.0: whole}
-        return {self.folds.trained(share): self._logits(each) for share, each in margins.items()}
+        by_size = {}
+        for share in self.folds.curve_shares()[:-1]:
+            margins = self._out_of_fold([candidate], self.folds, share)[0]
+            by_size[self.folds.trained(share)] = self._logits(margins)
+        return by_size | {self.folds.trained(): whole}
 
-    def _out_of_fold(self, candidates: Sequence[Candidate], share: float = 1.0) -> np.ndarray:
+    def _out_of_fold(self, candidates: Sequence[Candidate], folds: Folds, share: float = 1.0) -> np.ndarray:
         """Margins, [candidates, labelled rows, columns]."""
-        assert self.folds
         rows = np.arange(len(self.targets))
-        fits = [Fit(*each, trained) for each in candidates for trained in self.folds.training_rows(share)]
-        margins = self.problem.margins(fits, rows).reshape(len(candidates), FOLDS, len(rows), -1)
-        return margins[:, self.folds.numbers, rows]
+        fits = [Fit(*each, trained) for each in candidates for trained in folds.training_rows(share)]
+        margins = self.problem.margins(fits, rows).reshape(len(candidates), folds.count, len(rows), -1)
+        return margins[:, folds.numbers, rows]
 
     def _commonest_classes(self) -> "Search":
         membership = self.problem.membership

@@ -1,0 +1,105 @@
+"""Group the rows that are not independent: copies, near-copies, and rows that the user put in one group.
+
+The split and the folds keep each group together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from pipeline.corpus.duplicates import DEFAULT_SIMILARITY, CopyIndex, Hashes, Numbers, first_alike, join
+
+NO_NAME = 0
+"""The name hash of a row that the user put in no group."""
+
+_MAX_CHAIN_SHARE = 0.1  # of the distinct texts, in one chain of near-copies
+_ALWAYS_CHAINED_TEXTS = 10
+_MAX_MERGED_SHARE = 0.25  # of the rows, in user's groups that are merged because they share a text
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Every array has a value for each row. In the first three, a group is known by its first row."""
+
+    copies: Numbers
+    """Rows with the same letters."""
+    near_copies: Numbers
+    """Copies and near-copies."""
+    together: Numbers
+    """Copies, near-copies and the user's groups."""
+    ids: Hashes
+    """A hash that names the row's group in `together`. It doesn't depend on the order of the rows."""
+    warnings: list[str]
+
+
+def find_groups(index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT_SIMILARITY) -> Groups:
+    """Group the texts of `index`. `names` has the hash of each row's own group, or `NO_NAME`."""
+    warnings = []
+    copies = index.copies()
+    near_copies = index.near_copies(min_similarity)
+    from_template = _in_long_chain(near_copies, copies)
+    if from_template.any():
+        near_copies = np.where(from_template, copies, near_copies)
+        warnings.append(
+            f"{from_template.sum():,} texts are so alike, as if from a template, that they can't stay on "
+            "one side of the split. Only their exact copies do, so test scores may be too high."
+        )
+
+    named = np.flatnonzero(names != NO_NAME)
+    first_of_name = named[first_alike(names[named])]
+    together = join(near_copies, named, first_of_name)
+    overmerged = _in_large_merger(together, first_of_name)
+    if overmerged.any():
+        by_name = near_copies + len(names)  # apart from every row's position
+        by_name[named] = first_of_name
+        together = first_alike(np.where(overmerged, by_name, together))
+        warnings.append(
+            f"{overmerged.sum():,} rows are in groups that share texts, too many to merge into one. "
+            "Each group stays whole, and a text that several groups have may be on two sides of the split."
+        )
+    return Groups(copies, near_copies, together, _group_ids(together, names, index), warnings)
+
+
+def group_texts(texts: Sequence[str], names: Sequence[str | None] | None = None) -> Groups:
+    """`find_groups` for texts in memory. `names` has each text's own group, or None."""
+    index = CopyIndex()
+    index.add(texts)
+    return find_groups(index, name_hashes(names or [None] * len(texts)))
+
+
+def name_hashes(names: Sequence[str | None]) -> Hashes:
+    """The hash of each of the user's group names, and `NO_NAME` for None."""
+    return np.array([xxh3_64_intdigest(name.encode()) if name else NO_NAME for name in names], np.uint64)
+
+
+def _in_long_chain(near_copies: Numbers, copies: Numbers) -> np.ndarray:
+    """Mark the rows whose near-copies chain into a group too large to put on any one side."""
+    distinct_texts = np.unique(copies)
+    texts_in_group = np.bincount(near_copies[distinct_texts], minlength=len(copies))
+    max_texts = max(_MAX_CHAIN_SHARE * len(distinct_texts), _ALWAYS_CHAINED_TEXTS)
+    return texts_in_group[near_copies] > max_texts
+
+
+def _in_large_merger(together: Numbers, first_of_name: Numbers) -> np.ndarray:
+    """Mark the rows of several user's groups that common phrases, such as a greeting, merge into a huge one."""
+    names_in_group = np.bincount(together[np.unique(first_of_name)], minlength=len(together))
+    rows_in_group = np.bincount(together, minlength=len(together))
+    too_large = (names_in_group > 1) & (rows_in_group > _MAX_MERGED_SHARE * len(together))
+    return too_large[together]
+
+
+def _group_ids(together: Numbers, names: Hashes, index: CopyIndex) -> Hashes:
+    """Name each group by the user's name for it, or else by its shortest text.
+
+    A new row in the user's group, or a new copy with a greeting added, then leaves the id as it was.
+    """
+    has_name = names != NO_NAME
+    candidates = np.where(has_name, names, index.hashes)
+    lengths = np.where(has_name, 0, index.lengths)
+    order = np.lexsort((candidates, lengths, together))
+    groups, first_in_order = np.unique(together[order], return_index=True)
+    ids = np.zeros(len(together), np.uint64)
+    ids[groups] = candidates[order[first_in_order]]
+    return ids[together]
