@@ -11,6 +11,8 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.cli import options
 
+_LAYOUT_KEYS = ("format", "encoding", "sheet", "separator", "header")
+
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The workspace to make.")],
@@ -47,6 +49,8 @@ def init(
     text: options.Text = None,
     label: options.Label = None,
     label_separator: options.LabelSeparator = None,
+    where: options.Where = None,
+    context: options.Context = None,
     title: options.Title = None,
     id_: options.Id = None,
     split: options.Split = None,
@@ -91,11 +95,15 @@ def init(
         header=header,
         format=format_,
         label_separator=label_separator,
+        context=context,
     )
+    dataset |= options.where(where)
     if data:
         dataset = {"source": parts_by_name(sources), **dataset}
-        guesses, has = look(DatasetSettings.parse(dataset, "init"), workspace.locate)
+        seen = look(DatasetSettings.parse(dataset, "init"), workspace.locate)
+        guesses, has = seen.guesses, seen.targets
         _tell({key: value for key, value in guesses.items() if key not in dataset})
+        log.info("%s", "\n".join(seen.preview.lines()))
         dataset = {"source": dataset["source"], **guesses, **dataset}
         usual = default_models(has, dataset["language"])
     else:
@@ -189,13 +197,14 @@ def _name_from(source: str, by_host: bool) -> str:
 
 
 def _tell(guesses: dict[str, Any]) -> None:
+    """The columns get a line each, and the file's layout one in all."""
+    layout = {key: guesses[key] for key in _LAYOUT_KEYS if key in guesses}
+    if layout:
+        log.info("Guessed %s", "; ".join(f"{key}: {value!r}" for key, value in layout.items()))
     for key, value in guesses.items():
-        log.info(
-            "Guessed %s: %s (--%s changes it)",
-            key,
-            " + ".join(value) if isinstance(value, list) else value,
-            key,
-        )
+        if key not in layout:
+            columns = " + ".join(value) if isinstance(value, list) else value
+            log.info("Guessed %s: %s (--%s changes it)", key, columns, key)
 
 
 def _refuse_unlearnable(models: dict[str, dict[str, Any]], has: set[str]) -> None:

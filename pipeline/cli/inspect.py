@@ -18,7 +18,7 @@ from pipeline.cli import options
 if TYPE_CHECKING:
     from pipeline.corpus.documents import DatasetReader
 
-_MOST_SHOWN = 20
+_MAX_SHOWN = 20
 
 
 def inspect(
@@ -28,6 +28,7 @@ def inspect(
     text: options.Text = None,
     label: options.Label = None,
     label_separator: options.LabelSeparator = None,
+    where: options.Where = None,
     title: options.Title = None,
     id_: options.Id = None,
     split: options.Split = None,
@@ -46,7 +47,7 @@ def inspect(
 
     entry = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     entry |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
-    entry |= options.given(label_separator=label_separator)
+    entry |= options.given(label_separator=label_separator) | options.where(where)
     settings = DatasetSettings.parse({"source": parts_by_name(paths), **entry}, "inspect")
     with TemporaryDirectory(prefix="munseo-") as scratch:
         locate = Locator(Path(), Path(scratch))
@@ -80,9 +81,9 @@ def _print_rows(documents: "DatasetReader") -> None:
             if documents.settings.multi_label:
                 record["label"] = split_labels(item.label)
             print(json.dumps(record, ensure_ascii=False))
-        elif count[Rejection] <= _MOST_SHOWN:
+        elif count[Rejection] <= _MAX_SHOWN:
             log.warning("%s, row %d, is rejected: %s.", item.file, item.row, item.reason)
-    if count[Rejection] > _MOST_SHOWN:
+    if count[Rejection] > _MAX_SHOWN:
         log.warning("%s rows are rejected in all.", f"{count[Rejection]:,}")
     for warning in documents.warnings:
         log.warning("%s", warning)
@@ -96,11 +97,11 @@ def _print_rows(documents: "DatasetReader") -> None:
 def _describe(card: dict[str, Any]) -> Iterator[str]:
     from pipeline.corpus.card import describe_parts
 
-    for file in card["files"][:_MOST_SHOWN]:
+    for file in card["files"][:_MAX_SHOWN]:
         yield file["file"]
         yield from _describe_file(file)
-    if len(card["files"]) > _MOST_SHOWN:
-        yield f"and {len(card['files']) - _MOST_SHOWN:,} more files"
+    if len(card["files"]) > _MAX_SHOWN:
+        yield f"and {len(card['files']) - _MAX_SHOWN:,} more files"
     counts = card["counts"]
     made = card["split"]["made"]
     yield ""
@@ -136,7 +137,9 @@ def _describe_file(file: dict[str, Any]) -> Iterator[str]:
         yield _line("  encoding", _counted(file["encodings"]))
     if file.get("separator"):
         yield _line("  separator", "tab" if file["separator"] == "\t" else repr(file["separator"]))
-    if "header" in file:
+    if "header_end" in file:
+        yield _line("  header", f"rows {file['header']} to {file['header_end']}")
+    elif "header" in file:
         yield _line("  header", f"row {file['header']}" if file["header"] else "none")
     for skipped in file.get("above_header", []):
         yield _line("  above it", repr(skipped[:80]))
@@ -151,10 +154,10 @@ def _describe_classes(classes: dict[str, dict[str, int]]) -> Iterator[str]:
         yield _line("Classes", "none")
         return
     yield f"\n{'share':>7}{'train':>11}{'validation':>12}{'test':>11}  class ({len(sizes):,})"
-    for label, size in sizes.most_common(3 * _MOST_SHOWN):
+    for label, size in sizes.most_common(3 * _MAX_SHOWN):
         train, validation, test = classes[label].values()
         yield f"{size / sizes.total():>7.1%}{train:>11,}{validation:>12,}{test:>11,}  {label}"
-    if len(sizes) > 3 * _MOST_SHOWN:
+    if len(sizes) > 3 * _MAX_SHOWN:
         yield "--json lists the smaller classes too."
 
 

@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
+from pipeline.base.errors import MunseoError
+
 
 def _option(name: str, metavar: str, explanation: str) -> Any:
     return typer.Option(
@@ -23,6 +25,18 @@ LabelSeparator = Annotated[
     str | None,
     _option("--label-separator", "TEXT", "What stands between several labels in a cell. Never guessed."),
 ]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="COLUMN=VALUE",
+        help="Keep only these rows. Repeat for more values of a column, or for more columns.",
+    ),
+]
+Context = Annotated[
+    list[str] | None,
+    typer.Option("--context", metavar="COLUMN", help="A column for reviewers to see. May be repeated."),
+]
 Title = Annotated[str | None, _option("--title", "COLUMN", "The title column, or 'none'.")]
 Id = Annotated[str | None, _option("--id", "COLUMN", "The column of ids, or 'none'.")]
 Split = Annotated[
@@ -38,7 +52,7 @@ Sheet = Annotated[
 ]
 Encoding = Annotated[str | None, _option("--encoding", "NAME", "Such as utf-8 or cp949.")]
 Separator = Annotated[str | None, _option("--separator", "CHARACTER", "What stands between cells, or 'tab'.")]
-Header = Annotated[str | None, _option("--header", "ROW", "The row that names the columns, or 'none'.")]
+Header = Annotated[str | None, _option("--header", "ROW", "The header's row, rows such as 1-3, or 'none'.")]
 Format = Annotated[
     str | None,
     _option(
@@ -54,3 +68,14 @@ def given(**options: str | list[str] | None) -> dict[str, Any]:
         for key, value in options.items()
         if value is not None and value != []
     }
+
+
+def where(conditions: list[str] | None) -> dict[str, Any]:
+    """Turn the values of `--where` into the key `where` of a `datasets:` entry. Without any, there is no key."""
+    values: dict[str, list[str]] = {}
+    for condition in conditions or []:
+        column, equals, value = condition.partition("=")
+        if not equals or not column.strip():
+            raise MunseoError(f"--where {condition} is not a condition.", "Write --where COLUMN=VALUE.")
+        values.setdefault(column.strip(), []).append(value)
+    return {"where": given(**values)} if values else {}

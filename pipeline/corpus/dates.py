@@ -14,6 +14,9 @@ _SPELLINGS = [
     (re.compile(r"(\d+)시 ?(?:(\d+)분)? ?(?:(\d+)초)?"), lambda m: f"{m[1]}:{m[2] or 0:0>2}:{m[3] or 0:0>2}"),
     (re.compile(r"오전 ?([\d:]+)"), r"\1 AM"),
     (re.compile(r"오후 ?([\d:]+)"), r"\1 PM"),
+    (re.compile("오전"), "AM"),
+    (re.compile("오후"), "PM"),
+    (re.compile(r"(?:GMT|UTC)(?=[-+]\d)"), ""),  # dateutil reads GMT+9 as POSIX does: nine hours behind
 ]
 _ZONES = {"KST": 9, "JST": 9, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 _EXCEL_EPOCH = datetime(1899, 12, 30)

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 from pipeline.base.locate import Locator
 from pipeline.corpus.keys import Identifier, Identity
 from pipeline.corpus.labels import NOT_A_FLAG, SEVERAL_LABELS, Renamer
+from pipeline.corpus.leakage import GapCounter
+from pipeline.corpus.names import last_step
+from pipeline.corpus.own_way import way_of_reading
 from pipeline.corpus.read import Findings, Reading, Row, joined_text, read_source
 from pipeline.corpus.settings import DatasetSettings
-from pipeline.corpus.values import as_name, as_text, part_in_name, part_named
+from pipeline.corpus.values import as_name, as_text, fold, part_in_name, part_named
 from pipeline.text.clean import clean
 from pipeline.text.labels import join_labels
 from pipeline.text.normalize import normalize
@@ -51,6 +54,11 @@ class DatasetReader:
         self.warnings: list[str] = []
         self.text_columns: list[str] = []
         """Of the first table with labels, or else of the first table. Empty for text without columns."""
+        self.way_of_reading: dict[str, Any] = {}
+        """How that table was read, which `munseo predict` tries first."""
+        self.filtered = 0
+        """The number of rows that `where` left out."""
+        self._gaps = GapCounter()
         self._count = 0
         self._rename = Renamer(settings.rename)
         self._title_steps = settings.clean.model_copy(update={"boilerplate": False})
@@ -61,7 +69,7 @@ class DatasetReader:
         findings = Findings(self.settings)
         pooled = []
         for given, source in self.settings.parts():
-            for reading in read_source(self.locate(source), self.settings):
+            for reading in read_source(self.locate(source), self.settings, findings.row_filter):
                 part = given or (reading.part if self._own_split else None)
                 rows = 0
                 for item in self._items(reading, part):
@@ -69,11 +77,19 @@ class DatasetReader:
                     yield item
                 if not self.files or (reading.roles.label and not self._has_label_column()):
                     self.text_columns = [] if reading.table.fixed else reading.roles.text
+                    self.way_of_reading = way_of_reading(reading.table, self.settings)
                 if self._own_split and not part and not reading.roles.split:
                     pooled.append(reading.table.name)
                 self.files.append({**reading.describe(), "rows": rows})
+                reading.table.warnings += _rival_warnings(reading)
                 findings.add(reading)
-        self.warnings = [*findings.conclude(), *_pooled_test_warnings(pooled), *self._rename.warnings()]
+        self.filtered = findings.row_filter.left_out
+        self.warnings = [
+            *findings.conclude(),
+            *self._gaps.warnings(),
+            *_pooled_test_warnings(pooled),
+            *self._rename.warnings(),
+        ]
 
     def _has_label_column(self) -> bool:
         return any("label" in file["roles"] for file in self.files)
@@ -102,6 +118,8 @@ class DatasetReader:
             problem = "empty after cleaning" if row.text.strip() else "empty text"
         stored = reading.labels(row.cells)
         labels = self._rename(stored or [])
+        if not row.problem:
+            self._gaps.add(row, roles.text, has_label=bool(stored))
         if stored is None:
             problem = problem or NOT_A_FLAG
         elif len(labels) > 1 and not self.settings.multi_label:
@@ -139,6 +157,17 @@ class DatasetReader:
 
 def _cell(row: Row, column: str | None) -> str:
     return as_text(row.cells.get(column)) if column else ""
+
+
+def _rival_warnings(reading: Reading) -> Iterator[str]:
+    """Name the other columns that could be a guessed text or label, unless it is called just that."""
+    roles = reading.roles
+    for role, taken in (("text", roles.text[0]), ("label", roles.label)):
+        if isinstance(taken, str) and fold(last_step(taken)) != role and (rivals := roles.rivals.get(role)):
+            yield (
+                f"In {reading.table.name}, '{taken}' is taken as the {role}, and not {', '.join(rivals[:10])}. "
+                f"Set `{role}` (--{role}) to choose."
+            )
 
 
 def _pooled_test_warnings(pooled: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """The settings that `munseo init` writes down, from a look at the top of the data."""
 
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePath
 from typing import Any
@@ -8,48 +9,105 @@ from urllib.parse import urlsplit
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.locate import Locator, is_url
+from pipeline.corpus.leakage import GapCounter
+from pipeline.corpus.preview import Preview
 from pipeline.corpus.read import Findings, Reading, Row, read_source
 from pipeline.corpus.readers.layout import parts_of
-from pipeline.corpus.readers.table import SAMPLE_ROWS
+from pipeline.corpus.readers.table import SAMPLE_ROWS, Table
 from pipeline.corpus.settings import NONE, DatasetSettings, as_list
 from pipeline.corpus.values import PARTS, as_text
 from pipeline.text.clean import clean
 from pipeline.text.normalize import guess_language
 
+LANGUAGE_SAMPLE_ROWS = 200
 
-def look(settings: DatasetSettings, locate: Locator) -> tuple[dict[str, Any], set[str]]:
-    """The guesses: `language`, and those of `text`, `label`, `title` and `split` on which all tables agree.
 
-    And which of `label` and `title` the data has, whether or not a column names them.
-    """
-    present: set[str] = set()
+@dataclass(frozen=True)
+class Look:
+    """What the top of a data set shows."""
+
+    guesses: dict[str, Any]
+    """Keys for its entry: the language, and every guess on which all its tables agree."""
+    targets: set[str]
+    """Which of `label` and `title` it has, whether or not a column names them."""
+    preview: Preview
+    """Of its first table with labels, or else of its first table."""
+
+
+def look(settings: DatasetSettings, locate: Locator) -> Look:
+    """Read the top of each table of a data set, and log any warnings."""
+    targets: set[str] = set()
     texts: list[str] = []
     tables: list[dict[str, Any]] = []
-    findings = Findings(settings)
+    shown: tuple[Reading, list[Row]] | None = None
+    findings, gaps = Findings(settings), GapCounter()
     for source in settings.sources():
-        for reading in read_source(locate(source), settings):
+        for reading in read_source(locate(source), settings, findings.row_filter):
             rows = list(islice(reading.rows, SAMPLE_ROWS))
-            texts += [clean(row.text, settings.clean) for row in rows[:200] if row.text.strip()]
-            present |= _targets(reading, rows)
+            while findings.row_filter.has_unseen_values() and next(reading.rows, None):
+                pass  # a value of `where` may first come late in the file
+            for row in rows:
+                if not row.problem:
+                    gaps.add(row, reading.roles.text, has_label=bool(reading.labels(row.cells)))
+            texts += [
+                clean(row.text, settings.clean) for row in rows[:LANGUAGE_SAMPLE_ROWS] if row.text.strip()
+            ]
+            targets |= _targets(reading, rows)
             findings.add(reading)
-            roles = reading.roles
-            text = roles.text if len(roles.text) > 1 else roles.text[0]
-            found = {"text": text, "label": roles.label, "title": roles.title, "split": roles.split}
-            tables.append({} if reading.table.fixed else found)
-    if not tables:
-        raise MunseoError(f"There are no rows in {', '.join(settings.sources())}.", "Name a file with data.")
-    for warning in findings.conclude():
+            tables.append(_column_guesses(reading) | _file_guesses(reading.table))
+            if shown is None or (reading.roles.label and not shown[0].roles.label):
+                shown = (reading, rows)
+    for warning in [*findings.conclude(), *gaps.warnings()]:
         log.warning("%s", warning)
+    if shown is None:
+        kept = " that `where` keeps" if findings.row_filter.left_out else ""
+        raise MunseoError(
+            f"There are no rows{kept} in {', '.join(settings.sources())}.", "Name a file with data."
+        )
+    guesses = {"language": settings.language or guess_language(texts), **_agreed(tables, settings, targets)}
+    return Look(guesses, targets, Preview.of(*shown, as_list(guesses.get("text"))))
+
+
+def _column_guesses(reading: Reading) -> dict[str, Any]:
+    if reading.table.fixed:
+        return {}
+    roles = reading.roles
+    text = roles.text if len(roles.text) > 1 else roles.text[0]
+    # With other rows, a spare column could pass for the label on a later night.
+    has_spare_columns = set(reading.table.columns) > {*roles.text, roles.title, roles.id, roles.split} - {
+        None
+    }
+    label = roles.label or (NONE if has_spare_columns else None)
+    return {"text": text, "label": label, "title": roles.title, "id": roles.id, "split": roles.split}
+
+
+def _file_guesses(table: Table) -> dict[str, Any]:
+    """How the file was read, as far as that was a guess. A workbook, JSON and Parquet say what they are."""
+    facts = table.facts
+    guesses = {"encoding": facts.get("encoding")}
+    if table.fixed:
+        guesses["format"] = facts["format"]
+    if "separator" in facts:
+        guesses["separator"] = {"\t": "tab", None: NONE}.get(facts["separator"], facts["separator"])
+    if "header_end" in facts:
+        guesses["header"] = f"{facts['header']}-{facts['header_end']}"
+    elif "header" in facts:
+        guesses["header"] = facts["header"] or NONE
+    if "other_sheets" in facts:  # an only sheet may be named after its month
+        guesses["sheet"] = facts["sheet"]
+    return guesses
+
+
+def _agreed(tables: list[dict[str, Any]], settings: DatasetSettings, targets: set[str]) -> dict[str, Any]:
     agreed = {
         key: name for key, name in tables[0].items() if name and all(t.get(key) == name for t in tables)
     }
     if settings.split.method not in (None, "given"):
         agreed.pop("split", None)  # a column of dates or groups is not a value for `split`
-    if not settings.text and present == {"label", "title"} and {"text", "title"} <= agreed.keys():
+    if not settings.text and targets == {"label", "title"} and {"text", "title"} <= agreed.keys():
         # A subject line says much about the label. Title models get the body alone.
         agreed["text"] = [agreed["title"], *as_list(agreed["text"])]
-    agreed.update({role: NONE for role in ("label", "title") if getattr(settings, role) == NONE})
-    return {"language": settings.language or guess_language(texts), **agreed}, present
+    return agreed | {role: NONE for role in ("label", "title") if getattr(settings, role) == NONE}
 
 
 def _targets(reading: Reading, top: list[Row]) -> set[str]:

@@ -45,6 +45,11 @@ def last_step(column: str) -> str:
     return column.rsplit(".", 1)[-1] or column
 
 
+def starts_as_text(column: str) -> bool:
+    """Whether the name begins with a name for the text, as `문의 내용` and `question_body` do."""
+    return fold(last_step(column)).startswith(tuple(NAMES["text"]))
+
+
 def is_listed(column: str) -> bool:
     """Whether it is one of the names above, or the plural of one for the text."""
     return fold(column) in _ALL or fold(column).removesuffix("s") in NAMES["text"]

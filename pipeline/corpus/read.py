@@ -17,6 +17,7 @@ from pipeline.corpus.readers.layout import source_tables
 from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.settings import DatasetSettings, ReadSettings, as_list
 from pipeline.corpus.values import as_text
+from pipeline.corpus.where import RowFilter
 
 _SERIALIZED = re.compile(r"""[\[\s]*\{\s*["'][^"']*["']\s*:|\[[\[\s]*["'][^"']*["']\s*[,\]]""")
 
@@ -50,8 +51,14 @@ class Reading:
 
     def describe(self) -> dict[str, Any]:
         """How the table is read, for the data card."""
-        roles = {role: column for role, column in vars(self.roles).items() if column and role != "missing"}
-        return {"file": self.table.name, **self.table.facts, "columns": self.table.columns, "roles": roles}
+        rivals = {role: columns for role, columns in self.roles.rivals.items() if columns}
+        return {
+            "file": self.table.name,
+            **self.table.facts,
+            "columns": self.table.columns,
+            "roles": self.roles.columns(),
+            **({"rivals": rivals} if rivals else {}),
+        }
 
 
 def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False) -> Iterator[Row]:
@@ -66,7 +73,7 @@ def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False
             said.add(kind)
             log.warning("%s", warning)
 
-    for table, _, sample in _sampled_tables(path, settings):
+    for table, _, sample in _sampled_tables(path, settings, RowFilter({})):
         roles = find_text(table, sample, settings)
         if roles.missing and not allow_missing:
             raise roles.missing["text"]
@@ -79,9 +86,9 @@ def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False
         yield from _rows(sample, table, roles, settings, partial(warn_once, "serialized"))
 
 
-def read_source(path: Path, settings: DatasetSettings) -> Iterator[Reading]:
-    """Each table that has rows. Use a table's rows before asking for the next table."""
-    for table, part, sample in _sampled_tables(path, settings):
+def read_source(path: Path, settings: DatasetSettings, row_filter: RowFilter) -> Iterator[Reading]:
+    """Each table that has rows left by the filter. Use a table's rows before asking for the next table."""
+    for table, part, sample in _sampled_tables(path, settings, row_filter):
         roles = find_roles(table, sample, settings)
         labels = LabelReader(table, as_list(roles.label), sample, settings.label_separator)
         yield Reading(
@@ -99,6 +106,7 @@ class Findings:
 
     def __init__(self, settings: DatasetSettings) -> None:
         self.settings = settings
+        self.row_filter = RowFilter(settings.where)
         self._roles: list[tuple[str, Roles]] = []
         self._warnings: list[tuple[str, str]] = []
 
@@ -108,16 +116,16 @@ class Findings:
         self._warnings += [(reading.table.name, warning) for warning in reading.table.warnings]
 
     def conclude(self) -> list[str]:
-        """The warnings, one of each kind. A column that is asked for and that no table has is an error."""
+        """The warnings, one of each kind. A column or value that is asked for and nowhere is an error."""
+        self.row_filter.check()
         warnings = list(self._warnings)
-        for role in ("label", "title"):
+        for role in ("label", "title", "id", "context"):
             lacking = [(name, roles.missing[role]) for name, roles in self._roles if role in roles.missing]
             if lacking and len(lacking) == len(self._roles):
                 raise lacking[0][1]
-            asked = as_list(getattr(self.settings, role))
+            asked = "' or '".join(as_list(getattr(self.settings, role)))
             warnings += [
-                (name, f"{name} has no column '{asked[0]}', so its rows have no {role}.")
-                for name, _ in lacking
+                (name, f"{name} has no column '{asked}', so its rows have no {role}.") for name, _ in lacking
             ]
         unlabelled = self._roles and not any(roles.label for _, roles in self._roles)
         if unlabelled and self.settings.label_separator and not self.settings.label:
@@ -142,8 +150,11 @@ def _one_of_each_kind(warnings: Iterable[tuple[str, str]]) -> list[str]:
     ]
 
 
-def _sampled_tables(path: Path, settings: ReadSettings) -> Iterator[tuple[Table, str | None, list[Record]]]:
+def _sampled_tables(
+    path: Path, settings: ReadSettings, row_filter: RowFilter
+) -> Iterator[tuple[Table, str | None, list[Record]]]:
     for table, part in source_tables(path, settings):
+        row_filter.apply(table)
         if sample := list(islice(table.records, SAMPLE_ROWS)):
             yield table, part, sample
 

@@ -1,12 +1,13 @@
 """How a source is read, and a `datasets:` entry of params.yaml."""
 
 import codecs
+import re
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from pipeline.base.settings import Settings
-from pipeline.corpus.values import as_name, as_text, readable
+from pipeline.corpus.values import as_name, as_text, fold, readable
 from pipeline.text.normalize import Language
 from pipeline.text.settings import CleanSettings
 
@@ -68,9 +69,9 @@ class ReadSettings(Settings):
     encoding: str | None = None
     """The text encoding, such as `cp949`. Guessed when absent."""
     separator: str | None = None
-    """The character between cells, or `tab`. Guessed when absent."""
-    header: Annotated[int, Field(ge=0)] | None = None
-    """The number of the row that names the columns, or `none`. Guessed when absent."""
+    """The character between cells, `tab`, or `none` for a single column. Guessed when absent."""
+    header: Annotated[int, Field(ge=0)] | str | None = None
+    """The number of the row that names the columns, rows such as `1-3`, or `none`. Guessed when absent."""
     sheet: Names | None = None
     """The sheet of a workbook, by name or number from 1, or a list. Needed if several hold data."""
     limits: ReadLimits = ReadLimits()
@@ -79,7 +80,16 @@ class ReadSettings(Settings):
     @field_validator("header", mode="before")
     @classmethod
     def _header_row(cls, given: Any) -> Any:
-        return 0 if str(given).lower() == NONE and given is not None else given
+        if not isinstance(given, str):
+            return given
+        if given.lower() == NONE:
+            return 0
+        if given.strip().isdecimal():
+            return int(given)
+        rows = re.fullmatch(r"([1-9]\d{0,5})-(\d{1,6})", given)
+        if not rows or int(rows[1]) > int(rows[2]):
+            raise ValueError(f"'{given}' names no rows. Give a row's number, rows such as 1-3, or `none`.")
+        return given
 
     @field_validator("encoding")
     @classmethod
@@ -96,12 +106,27 @@ class ReadSettings(Settings):
     @field_validator("separator")
     @classmethod
     def _one_character(cls, given: str | None) -> str | None:
-        if given is None:
-            return None
+        if given is None or given == NONE:
+            return given
         separator = _SEPARATORS.get(given.lower(), given)
         if len(separator) != 1 or separator in '"\r\n':
             raise ValueError(f"{given!r} can't separate cells. Give one character, or `tab`.")
         return separator
+
+    @property
+    def header_rows(self) -> range | None:
+        """The numbers of the header's rows: an empty range for `none`, and None if they are to be found."""
+        if self.header is None:
+            return None
+        first, _, last = str(self.header).partition("-")
+        return range(int(first), int(last or first) + 1) if self.header else range(0)
+
+    def named_columns(self) -> set[str]:
+        """The columns that these settings name, folded. They find the header and the separator."""
+        return {fold(name) for name in self._column_settings() if name != NONE and not name.isdigit()}
+
+    def _column_settings(self) -> list[str]:
+        return [*as_list(self.text), *as_list(self.label), *as_list(self.title), *as_list(self.id)]
 
 
 class SplitSettings(Settings):
@@ -147,6 +172,10 @@ class DatasetSettings(ReadSettings):
     """The language of the text. Guessed when absent."""
     label_separator: str | None = Field(None, min_length=1)
     """What stands between several labels in a cell, such as `,`. With any, a cell may also be a list."""
+    where: dict[str, list[str]] = Field(default_factory=dict)
+    """`{column: value}` or `{column: [values]}` keeps only the rows that have one. `null` is an empty cell."""
+    context: Names | None = None
+    """Columns that reviewers see beside the text, and models don't."""
     rename: dict[str, str | None] = Field(default_factory=dict)
     """`{old: new}` fixes or merges labels. `null` drops one; a row with none left is unlabelled."""
     split: SplitSettings = SplitSettings()
@@ -165,6 +194,24 @@ class DatasetSettings(ReadSettings):
         if method in get_args(SplitMethod):
             return {"method": method, "column": column or None}
         return {"method": "hash"} if given == NONE else {"method": "given", "column": given}
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _values_as_names(cls, given: Any) -> Any:
+        """Give each column a list of values, as text: YAML reads `1` and `true` as a number and a truth value."""
+        if given is None:
+            return {}
+        if not isinstance(given, dict):
+            raise ValueError("write {COLUMN: VALUE}, or {COLUMN: [VALUE, VALUE]}.")
+        if len({isinstance(column, str) for column in given}) > 1:
+            raise ValueError("DVC needs the columns to be all text or all numbers. Write numbers in quotes.")
+        where = {}
+        for column, wanted in given.items():
+            values = wanted if isinstance(wanted, list) else [wanted]
+            if not values or any(isinstance(value, list | dict) for value in values):
+                raise ValueError(f"'{column}' needs a value, or a list of values.")
+            where[readable(str(column))] = [as_name(readable(as_text(value))) for value in values]
+        return where
 
     @field_validator("rename", mode="before")
     @classmethod
@@ -186,6 +233,9 @@ class DatasetSettings(ReadSettings):
     def multi_label(self) -> bool:
         """Whether a document may have several labels."""
         return bool(self.label_separator) or len(as_list(self.label)) > 1
+
+    def _column_settings(self) -> list[str]:
+        return [*super()._column_settings(), *self.where, *as_list(self.context), *as_list(self.split.column)]
 
     def parts(self) -> list[tuple[str | None, str]]:
         """Each source, after the part that the user gave it as, if any."""

@@ -28,6 +28,7 @@ _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?%?")
 _CODE = re.compile(r"https?://\S+|\S+@\S+|[A-Za-z_/-]*\d[\w/.-]*", re.ASCII)
 _DATE = re.compile(r"\d{1,4} ?[-./년] ?\d{1,2} ?[-./월] ?\d{1,4}[\d\s:.,+TZAPM오전후일시분초-]*")
+_TIME_ZONE = re.compile(r"(?<=[\d\s])(?:GMT|UTC|[A-Z]{1,3}[SDE]T)(?:[-+][\d:]+)?$")
 
 
 @lru_cache(maxsize=4096)
@@ -80,12 +81,15 @@ def as_name(text: str) -> str:
 
 def is_figure(text: str) -> bool:
     """Whether a cell is a number or a date, and so neither a document nor a column's name."""
-    return bool(_NUMBER.fullmatch(text) or _DATE.fullmatch(text))
+    return bool(_NUMBER.fullmatch(text) or _DATE.fullmatch(_TIME_ZONE.sub("", text)))
 
 
 def is_code(text: str) -> bool:
-    """Whether a cell is a figure, an address or a code such as `A-102`, and so not prose."""
-    return is_figure(text) or bool(_CODE.fullmatch(text))
+    """Whether a cell is a number, a date, an address or a code such as `A-102`, and so not prose.
+
+    Stored row keys depend on this, so what it accepts must not change.
+    """
+    return bool(_NUMBER.fullmatch(text) or _DATE.fullmatch(text) or _CODE.fullmatch(text))
 
 
 def part_named(value: str) -> str | None:

@@ -79,7 +79,7 @@ def test_a_second_column_of_prose_is_named_once_for_all_files(tmp_path):
 
 def test_the_subject_is_read_with_the_body_only_when_there_are_labels(tmp_path):
     def text(**keys):
-        return look(entry(path, **keys), Locator(tmp_path, tmp_path))[0]["text"]
+        return look(entry(path, **keys), Locator(tmp_path, tmp_path)).guesses["text"]
 
     rows = [[f"제목 {number}", *row] for number, row in enumerate(ROWS)]
     path = save(tmp_path / "a.csv", [["제목", *HEADER], *rows])

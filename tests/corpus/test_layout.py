@@ -129,14 +129,18 @@ def test_parts_by_name(paths, source):
 
 def test_guess_writes_only_what_holds_for_every_source(tmp_path):
     def guessed(source, **keys):
-        return look(entry(source, **keys), Locator(tmp_path, tmp_path))[0]
+        return look(entry(source, **keys), Locator(tmp_path, tmp_path)).guesses
 
     save(tmp_path / "a.csv", DATA)
     save(
         tmp_path / "b.csv",
         [["body", "category", "title", "set"], *[[*r, "A title", "train"] for r in labelled(4)]],
     )
-    assert guessed("a.csv") == {"language": "ko", "text": "문의 내용", "label": "유형"}
+    layout = {"separator": ",", "header": 1}
+    assert (
+        guessed("a.csv")
+        == {"language": "ko", "text": "문의 내용", "label": "유형", "encoding": "cp949"} | layout
+    )
     assert guessed("a.csv", label="none")["label"] == "none"
     assert guessed("b.csv") == {
         "language": "en",
@@ -144,14 +148,16 @@ def test_guess_writes_only_what_holds_for_every_source(tmp_path):
         "label": "category",
         "title": "title",
         "split": "set",
+        "encoding": "utf-8",
+        **layout,
     }
-    assert list(guessed(["a.csv", "b.csv"])) == ["language"]
-    assert guessed(tree(tmp_path / "set", ["x/1.txt", "y/2.txt"])) == {"language": "en"}
+    assert list(guessed(["a.csv", "b.csv"])) == ["language", *layout]
+    assert guessed(tree(tmp_path / "set", ["x/1.txt", "y/2.txt"])) == {"language": "en", "format": "files"}
 
 
 def test_look_says_whether_there_are_labels_and_titles(tmp_path):
     def has(source):
-        return look(entry(source), Locator(tmp_path, tmp_path))[1]
+        return look(entry(source), Locator(tmp_path, tmp_path)).targets
 
     assert has(tree(tmp_path / "classes", ["x/1.txt", "y/2.txt"])) == {"label"}
     assert has(tree(tmp_path / "loose", ["1.txt", "2.txt"])) == set()

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.readers.delimited import find_separator, read_delimited
+from pipeline.corpus.readers.delimited import read_delimited
 from pipeline.corpus.readers.json_files import read_json, read_jsonl
 from pipeline.corpus.readers.markup import read_html, read_xml
 from pipeline.corpus.readers.parquet import read_parquet
 from pipeline.corpus.readers.plain import FASTTEXT_LABEL, read_fasttext, read_files, read_plain_lines
+from pipeline.corpus.readers.separator import find_separator, sample_lines
 from pipeline.corpus.readers.table import File, Table
 from pipeline.corpus.readers.text_file import find_encoding
 from pipeline.corpus.readers.workbook import read_workbook
@@ -51,14 +52,16 @@ TABLE_SUFFIXES = {suffix: name for name, suffixes in _SUFFIXES.items() for suffi
 
 def open_tables(file: File, settings: ReadSettings) -> Iterator[Table]:
     """The file's table; a workbook may give one for each of several sheets."""
-    name = settings.format or _binary_format(file)
+    # A workbook says what it is, so it may join a data set whose `format` was written for its text files.
+    name = settings.format if settings.format in _BINARY_READERS else _known_format(file, settings)
     if name in _BINARY_READERS:
         return _BINARY_READERS[name](file, settings)
     encoding = find_encoding(file, settings.encoding)
     return _TEXT_READERS[name or text_format(file, settings, encoding)](file, settings, encoding)
 
 
-def _binary_format(file: File) -> str | None:
+def _known_format(file: File, settings: ReadSettings) -> str | None:
+    """The format that the file's first bytes show, or else the one in the settings."""
     with file.path.open("rb") as stream:
         start = stream.read(16)
     kind = next((kind for magic, kind in _UNREADABLE.items() if start.startswith(magic)), None)
@@ -66,20 +69,20 @@ def _binary_format(file: File) -> str | None:
         kind = "space-aligned text, in which Excel cuts long cells short"
     if start.startswith(b"ID;P") and file.suffix != ".slk":  # a CSV that starts `ID;Product`
         kind = None
-    if kind:
+    if kind and not settings.format:
         raise MunseoError(f"{file.name} is {kind}, which Munseo does not read.", "Save it as xlsx or CSV.")
-    return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
+    return next((name for magic, name in _MAGIC.items() if start.startswith(magic)), settings.format)
 
 
 def text_format(file: File, settings: ReadSettings, encoding: str) -> str:
     """The format of a text file, from its first lines and its suffix."""
     with file.path.open(encoding=encoding) as stream:
         start = (stream.read(1 << 18) + stream.readline(1 << 22)).lstrip("\ufeff \r\n")
-    lines = [line + "\n" for line in start.split("\n") if line.strip()][:300]
+    lines = sample_lines(line + "\n" for line in start.split("\n") if line.strip())
     by_suffix = TABLE_SUFFIXES.get(file.suffix)
     if not lines:
         return "lines"
-    if settings.separator:
+    if settings.separator and by_suffix not in ("json", "jsonl"):
         return "csv"
     if start.startswith("<?xml") or file.suffix == ".xml":
         return "html" if "<html" in start[:1000] else "xml"
@@ -96,8 +99,12 @@ def text_format(file: File, settings: ReadSettings, encoding: str) -> str:
         by_suffix and not FASTTEXT_LABEL.match(start)
     ):
         return "fasttext"
-    asked = {*as_list(settings.text), *as_list(settings.label)} - {None, NONE, "text"}
-    if by_suffix or settings.header or find_separator(lines, strict=not asked):
+    expect_prose = {*as_list(settings.text), *as_list(settings.label)} <= {NONE, "text"}
+    if (
+        by_suffix
+        or settings.header
+        or find_separator(lines, settings.named_columns(), expect_prose=expect_prose)
+    ):
         return "csv"
     return "lines"
 

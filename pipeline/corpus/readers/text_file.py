@@ -1,5 +1,6 @@
 """Text files that may be too large to hold: their encoding, and their lines."""
 
+import codecs
 from collections.abc import Iterator
 
 from pipeline.base.encoding import detect_encoding, marked_encoding
@@ -22,12 +23,16 @@ def find_encoding(file: File, given: str | None) -> str:
         if not encoding.startswith("utf-16") and start.count(0) > len(start) / 20 + 2:
             raise MunseoError(f"{file.name} is not text or a known kind of table.", "Save it as CSV or xlsx.")
     encoding = encoding or detect_encoding(_non_ascii_lines(file))
-    if line := _first_invalid_line(file, encoding):
-        raise MunseoError(
-            f"{file.name}, line {line}, has a byte that is not valid {encoding.upper()}.",
-            "Fix that line or, if the file has another encoding, set `encoding` (--encoding).",
-        )
+    _check_bytes(file, encoding)
     return encoding
+
+
+def cut_off(file: File, inside: str) -> MunseoError:
+    """The error for a file that ends inside a character or a cell."""
+    return MunseoError(
+        f"{file.name} is cut off: it ends inside {inside}.",
+        "Copy or export it again, or wait until it is written whole.",
+    )
 
 
 def read_lines(file: File, encoding: str, limits: ReadLimits) -> Iterator[str]:
@@ -43,23 +48,31 @@ def read_lines(file: File, encoding: str, limits: ReadLimits) -> Iterator[str]:
 
 
 def _non_ascii_lines(file: File) -> bytes:
+    """Whole lines only, if there are any: half a character would count against the right encoding."""
     sample = bytearray()
     with file.path.open("rb") as stream:
         while len(sample) < _SAMPLE_BYTES and (line := stream.readline(_CHUNK)):
-            if not line.isascii():
+            if not line.isascii() and (line.endswith(b"\n") or len(sample) < len(line)):
                 sample += line
     return bytes(sample)
 
 
-def _first_invalid_line(file: File, encoding: str) -> int | None:
+def _check_bytes(file: File, encoding: str) -> None:
+    """Raise an error that names the line, unless the whole file is valid in this encoding."""
+    decoder = codecs.getincrementaldecoder(encoding)()
     line = 1
-    with file.path.open(encoding=encoding, errors="surrogateescape") as stream:
+    with file.path.open("rb") as stream:
         try:
-            while text := stream.read(_CHUNK):
-                text.encode()  # fails at the first escaped byte
-                line += text.count("\n")
-        except UnicodeEncodeError as error:
-            return line + text.count("\n", 0, error.start)
-        except UnicodeError:  # UTF-16 can't be escaped byte by byte
-            return line
-    return None
+            while chunk := stream.read(_CHUNK):
+                line += decoder.decode(chunk).count("\n")
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].decode(encoding, "replace").count("\n")
+            raise MunseoError(
+                f"{file.name}, line {line}, has a byte that is not valid {encoding.upper()}.",
+                "Fix that line or, if the file has another encoding, set `encoding` (--encoding).",
+            ) from None
+    try:
+        decoder.decode(b"", final=True)
+    except UnicodeError:
+        raise cut_off(file, f"a character, on line {line}") from None

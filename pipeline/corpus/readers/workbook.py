@@ -65,6 +65,7 @@ def choose_sheets(
                 f"{file.name} has data in several sheets: {names}.", "Choose with `sheet` (--sheet)."
             )
         if others := [t.facts["sheet"] for t in filled if not any(t is c for c in chosen)]:
+            chosen[0].facts["other_sheets"] = others
             chosen[0].warnings.append(
                 f"Of {file.name}, the sheet {chosen[0].facts['sheet']} was read and not {', '.join(others)}. "
                 "Set `sheet` to choose."

@@ -14,6 +14,10 @@ KOREAN = {
         "{part} 문서 {count:,}건 중 {exact:,}건은 학습 데이터에도 있고, {near:,}건은 거의 같은 문서가 있습니다. "
         "주어진 분할은 그대로 둡니다."
     ),
+    "text_empty_with_label": (
+        "'{column}' 열은 레이블이 빈 행({rows:,}건)에서만 비어 있습니다. 상담원의 답변처럼 레이블과 함께 작성되는 열이라면 "
+        "정답 누수입니다. 점수는 높게 나오지만 새 데이터에는 이 열이 없습니다. `text`(--text)를 확인하세요."
+    ),
     # Classes
     "classes_not_in_train": "학습 데이터에 예시가 없어 배울 수 없는 클래스: {classes}.",
     "single_example_classes": "예시가 하나뿐인 클래스: {classes}.",
