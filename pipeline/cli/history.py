@@ -25,10 +25,28 @@ def results() -> None:
     from pipeline.base.files import read_json
     from pipeline.report.terminal import print_results
 
-    summary = Workspace.find().root / "reports" / "summary.json"
+    workspace = Workspace.find()
+    summary = workspace.root / "reports" / "summary.json"
     if not summary.exists():
         raise MunseoError("There are no results yet.", "Run `dvc repro`.")
+    for section in ("models", "ensembles"):
+        for name in workspace.params.get(section) or {}:
+            _finish_interrupted_choice(_registry(name))
     print_results(read_json(summary))
+
+
+def _finish_interrupted_choice(registry: "Registry") -> None:
+    """Write the report again if a command died after it had changed the champion."""
+    from pipeline.base.files import read_json
+    from pipeline.tracking.champion_copy import RegistryRecord
+
+    registry.reconcile()
+    path = registry.workspace.report("models", registry.name) / "promotion.json"
+    reported = read_json(path)["champion"] if path.exists() else None
+    champion = RegistryRecord.read(registry.workspace.champion(registry.name)).champion
+    if reported and champion and reported != champion:
+        with _choosing(registry):
+            log.info("%s@champion has changed, so the report is written again.", registry.name)
 
 
 def _registry(name: str) -> "Registry":
@@ -40,15 +58,14 @@ def _registry(name: str) -> "Registry":
 
 
 def versions(name: Name) -> None:
-    """List a model's registered versions, and why each was promoted or refused."""
+    """List a model's registered versions, and why each was promoted, held or refused."""
     registry = _registry(name)
     champion = registry.resolve("champion")
     for version in registry.versions():
-        outcome = "rolled back" if "rolled_back" in version.tags else version.tags.get("promotion", "")
         why = f"{version.tags.get('reason', '')} {version.tags.get('changes', '')}"
         print(
             version.version,
-            "champion" if version.version == champion else outcome,
+            "champion" if version.version == champion else version.outcome,
             " ".join(why.split()),
             sep="\t",
         )

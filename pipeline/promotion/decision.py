@@ -24,9 +24,16 @@ class Decision:
     shortfall: float = 0.0
     """By how much it was promoted below the best champion on the same data."""
 
+    @property
+    def outcome(self) -> str:
+        """`promoted`; `held`, if a guard tripped; or `refused`, if it lost the comparison."""
+        if self.promoted:
+            return "promoted"
+        return "held" if self.guards else "refused"
+
     def tags(self) -> dict[str, object]:
         return {
-            "promotion": "promoted" if self.promoted else "refused",
+            "promotion": self.outcome,
             "reason": self.reason,
             "shortfall": self.shortfall if self.promoted and self.shortfall else None,
             **{name: "\n".join(getattr(self, name)) or None for name in _LISTS},

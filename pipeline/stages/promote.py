@@ -14,7 +14,15 @@ from pipeline.records import ModelResult, RunRecord
 from pipeline.runtime.folder import Manifest
 from pipeline.stages.run_log import held_out_score, log_result
 from pipeline.tracking.champion_copy import RegistryRecord, Version
-from pipeline.tracking.registry import CHAMPION, OVERRULED, ROLLED_BACK, Registry
+from pipeline.tracking.registry import (
+    BY_HAND,
+    CHAMPION,
+    OUTCOME_TAGS,
+    OVERRULED,
+    ROLLED_BACK,
+    WAS_ROLLED_BACK,
+    Registry,
+)
 from pipeline.tracking.runs import Run, as_logged, tracked
 from pipeline.tracking.store import wait_for_store
 from pipeline.tracking.version_runs import RUN_NAME, model_link, run_name, settings_changes, stored_params
@@ -23,7 +31,6 @@ from pipeline.workspace.layout import Workspace
 from pipeline.workspace.locks import IN_FLOW
 
 _OUTAGE_SECONDS = 20
-_BY_HAND = message("chosen_by_hand", "The champion was chosen by hand.")
 
 
 def run(workspace: Workspace, name: str) -> None:
@@ -49,18 +56,20 @@ def run(workspace: Workspace, name: str) -> None:
         tried = training.validation_scores()
         if champion is None:
             decision = Decision(True, message("first_version", "It is the first version."))
+            registry.record(version.version, **decision.tags())
         elif standing := _standing(version, champion):
             decision = standing
         else:
             decision = _challenge(registry, version.version, champion, rules["promotion_documents"], tried)
             changes = _settings_changes(registry, champion, training) + decision.changes
             decision = replace(decision, changes=changes)
+            registry.record(version.version, **decision.tags())
         scores = {
             "validation_score": max(tried, default=None),
             "held_out_score": held_out_score(result, training),
         }
-        registry.record(version.version, **decision.tags(), **scores)
-        _describe_run(run, result, version, decision)
+        registry.record(version.version, **scores)
+        _describe_run(run, result, registry.version(version.version))
         if decision.promoted and champion != version.version:
             champion = version.version
             registry.set_champion(champion)
@@ -75,7 +84,7 @@ def restate(registry: Registry) -> None:
     latest = read_json(path)["version"] if path.exists() else None
     if version := next((each for each in registry.versions() if each.version == latest), None):
         champion = registry.resolve(CHAMPION)
-        decision = _standing(version, champion) or Decision.recalled(False, _BY_HAND, version.tags)
+        decision = _standing(version, champion) or Decision.recalled(False, BY_HAND, version.tags)
         _write(registry, replace(decision, diff=read_json(path).get("diff", {})), latest, champion)
 
 
@@ -85,9 +94,9 @@ def _standing(version: Version, champion: int) -> Decision | None:
         reason = version.tags.get("reason", message("champion_already", "It is the champion already."))
         return Decision.recalled(True, reason, version.tags)
     if ROLLED_BACK in version.tags:
-        return Decision.recalled(False, message("rolled_back", "This version was rolled back."), version.tags)
+        return Decision.recalled(False, WAS_ROLLED_BACK, version.tags)
     if OVERRULED in version.tags:
-        return Decision.recalled(False, _BY_HAND, version.tags)
+        return Decision.recalled(False, BY_HAND, version.tags)
     return None
 
 
@@ -132,16 +141,16 @@ def _settings_changes(registry: Registry, champion: int, training: RunRecord) ->
     return settings_changes(before, as_logged(training.params))
 
 
-def _describe_run(run: Run, result: ModelResult, version: Version, decision: Decision) -> None:
-    """Name the run after its version, and put the decision beside its scores."""
-    run.tags({"promotion": decision.tags()["promotion"], "version": version.version})
-    if version.run != run.id:  # the training gave the very model that an earlier one had
+def _describe_run(run: Run, result: ModelResult, version: Version) -> None:
+    """Name the run after its version, and put the decision on that version beside its scores."""
+    outcome = {key: version.tags[key] for key in OUTCOME_TAGS if key in version.tags}
+    run.tags({**outcome, "version": version.version})
+    if version.run != run.id:  # the training gave the same weights as an earlier one
         run.tags({RUN_NAME: run_name(result.name, f"v{version.version} again", result.caveat)})
         return
     run.tags({RUN_NAME: run_name(result.name, f"v{version.version}", result.caveat), **model_link(run.id)})
-    run.tags({"reason": decision.reason})
-    if decision.changes:
-        run.tags({"changes": " ".join(decision.changes)})
+    if changes := version.tags.get("changes"):
+        run.tags({"changes": " ".join(changes.splitlines())})
 
 
 def _write(

@@ -28,6 +28,15 @@ class Version:
         """Empty for a version that Munseo did not register."""
         return self.tags.get("model_hash", "")
 
+    @property
+    def outcome(self) -> str:
+        """`promoted`, `held`, `refused` or `rolled back`. Earlier releases tagged the last three `refused`."""
+        if "rolled_back" in self.tags:
+            return "rolled back"
+        if "guards" in self.tags:
+            return "held"
+        return self.tags.get("promotion", "")
+
     def is_in(self, folder: Path) -> bool:
         """Whether a folder holds this very model, undamaged."""
         return folder.is_dir() and content_hash(folder) == self.model_hash

@@ -1,6 +1,8 @@
 """The model registry: versions of each entry, and which of them is the champion."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +21,8 @@ from pipeline.tracking.champion_copy import RegistryRecord, Version
 from pipeline.tracking.database import Database
 from pipeline.tracking.runs import tracked
 from pipeline.tracking.store import is_rejection, opened, team_store
-from pipeline.tracking.version_runs import tag_champion
+from pipeline.tracking.version_runs import tag_champion, tag_version_runs
+from pipeline.tracking.weights import weights_hash
 from pipeline.workspace.fingerprint import content_hash
 from pipeline.workspace.layout import Workspace
 
@@ -27,6 +30,11 @@ CHAMPION = "champion"
 ROLLED_BACK = "rolled_back"
 OVERRULED = "overruled"
 """The tag of a version that was there when an older one was made champion by hand."""
+BY_HAND = message("chosen_by_hand", "The champion was chosen by hand.")
+WAS_ROLLED_BACK = message("rolled_back", "This version was rolled back.")
+_PROMOTED_BY_HAND = message("promoted_by_hand", "It was promoted by hand.")
+OUTCOME_TAGS = ("promotion", "reason")
+"""The tags of a version that its runs repeat, since MLflow's table of runs can't show a version's."""
 _SINCE = "champion_since"
 _TRANSFER_SECONDS = 300  # a server may be silent for long while it passes a large model on
 
@@ -45,8 +53,29 @@ class Registry:
         """Hold it from reading the registry to changing it."""
         return FileLock(self.workspace.state / "registry" / f"{self.name}.lock")
 
+    @property
+    def _switch_marker(self) -> Path:
+        """An empty file that exists while the alias and the champion's folder may disagree."""
+        return self.workspace.state / "registry" / f"{self.name}.switching"
+
+    def reconcile(self) -> None:
+        """Finish a change of champion that was interrupted. The registry's alias says who the champion is."""
+        if not self._switch_marker.exists():
+            return
+        with self.lock:  # a change that is still going on holds it
+            if self._switch_marker.exists():
+                self.share()
+                self._switch_marker.unlink()
+                folder = self.workspace.champion(self.name)
+                log.warning("A change of champion was interrupted. %s follows the registry again.", folder)
+
     def aliases(self) -> dict[str, int]:
-        """A later choice of champion that `dvc pull` has brought is taken over first."""
+        """Return the version of each alias, once the registry and the champion's folder agree."""
+        self.reconcile()
+        return self._aliases()
+
+    def _aliases(self) -> dict[str, int]:
+        """Read the aliases. A later choice of champion that `dvc pull` has brought is taken over first."""
         aliases, tags = self._catalog.model()
         if not self._record_to_follow(aliases, tags):
             return aliases
@@ -118,19 +147,36 @@ class Registry:
         log.warning("%s version %d was damaged, and is restored from %s.", self.name, number, copy)
         return folder
 
-    def register(self, folder: Path, run_id: str, at_least: int = 1) -> int:
-        """Add the model as a pyfunc model, unless this very one is there already. Returns its version."""
+    def register(self, folder: Path, run_id: str) -> int:
+        """Register a model, unless a version has the same weights already.
+
+        Args:
+            folder: The model's folder.
+            run_id: The MLflow run that trained it.
+
+        Returns:
+            The number of the new version, or of the one with the same weights.
+        """
+        weights = weights_hash(folder)
+        for version in self.versions():
+            if version.tags.get("weights_hash") == weights and self.fetch_intact(version.version):
+                return version.version
+        return self._add_version(folder, run_id)
+
+    def _add_version(self, folder: Path, run_id: str, min_version: int = 1) -> int:
+        """Store the folder as a pyfunc model, unless this very folder is there already. Return its version."""
         model_hash = content_hash(folder)
         for version in self.versions():
             if version.model_hash == model_hash:
                 return version.version
         source = self._upload(folder, run_id)
+        tags = {"model_hash": model_hash, "weights_hash": weights_hash(folder)}
         with opened(self.workspace) as client:
             if not client.search_registered_models(f"name = '{self.name}'"):
                 client.create_registered_model(self.name, description="Takes raw text in a column `text`.")
             while True:  # MLflow counts up, and never gives a deleted version's number again
-                made = client.create_model_version(self.name, source, run_id, {"model_hash": model_hash})
-                if int(made.version) >= at_least:
+                made = client.create_model_version(self.name, source, run_id, tags)
+                if int(made.version) >= min_version:
                     return int(made.version)
                 client.delete_model_version(self.name, made.version)
 
@@ -151,30 +197,51 @@ class Registry:
         return source
 
     def record(self, version: int, **tags: object) -> None:
-        """Set tags of a version. None removes one."""
-        present = self.version(version).tags
+        """Set tags of a version. None removes one. The version's runs get its `promotion` and `reason` too."""
+        stored = self.version(version)
+        wanted = {key: None if value is None else str(value) for key, value in tags.items()}
+        changed = {key: value for key, value in wanted.items() if stored.tags.get(key) != value}
+        if not changed:
+            return
+        outcome = {key: value for key in OUTCOME_TAGS if (value := changed.get(key))}
+        if outcome:
+            tag_version_runs(self.workspace, self.name, stored, outcome)
         with opened(self.workspace) as client:
-            for key, value in tags.items():
-                if value is None and key in present:
+            for key, value in changed.items():
+                if value is None:
                     client.delete_model_version_tag(self.name, str(version), key)
-                elif value is not None and present.get(key) != str(value):
-                    client.set_model_version_tag(self.name, str(version), key, str(value))
+                else:
+                    client.set_model_version_tag(self.name, str(version), key, value)
+
+    def _record_outcome(self, version: int, promotion: str, reason: str, **tags: object) -> None:
+        """Replace the decision on a version by one that a person made."""
+        messages = add_to_table(self.version(version).tags.get("messages", "{}"), reason)
+        self.record(version, messages=messages, reason=reason, promotion=promotion, **tags)
 
     def set_champion(self, version: int) -> None:
-        if (before := self.aliases().get(CHAMPION)) not in (None, version):
-            self.record(version, replaced=before)
-        self._set_alias(version)
+        """Give a version the alias, and copy it to models/NAME@champion."""
+        before = self.aliases().get(CHAMPION)
+        with self._switching():
+            if before not in (None, version):
+                self.record(version, replaced=before)
+            self._set_alias(version)
 
     def choose(self, version: int) -> None:
         """Make a version the champion by hand. No version that is there now can undo that."""
         self._require_intact(version)
         self._overrule_after(version)
         if version != self.aliases().get(CHAMPION):
-            reason = message("promoted_by_hand", "It was promoted by hand.")
-            messages = add_to_table(self.version(version).tags.get("messages", "{}"), reason)
-            tags = {"promotion": "promoted", "reason": reason, "messages": messages, "shortfall": None}
-            self.record(version, **tags, **dict.fromkeys(("guards", ROLLED_BACK, OVERRULED)))
             self.set_champion(version)
+            self._record_outcome(version, "promoted", _PROMOTED_BY_HAND, shortfall=None)
+
+    @contextmanager
+    def _switching(self) -> Iterator[None]:
+        """Move the alias in this block, and the champion's folder follows. After a crash, `reconcile` does that."""
+        with self.lock:
+            self._switch_marker.touch()
+            yield
+            self.share()
+            self._switch_marker.unlink()
 
     def roll_back(self) -> tuple[int, int]:
         """Give the alias back to the version that the champion replaced. Returns both versions."""
@@ -193,9 +260,9 @@ class Registry:
             )
         self._require_intact(before)
         self._overrule_after(before)
-        self.record(champion, **{ROLLED_BACK: "true"})
-        self.record(before, **dict.fromkeys((ROLLED_BACK, OVERRULED)))
-        self._set_alias(before)
+        with self._switching():
+            self._record_outcome(champion, "rolled back", WAS_ROLLED_BACK, **{ROLLED_BACK: "true"})
+            self._set_alias(before)
         return champion, before
 
     def _require_intact(self, version: int) -> None:
@@ -208,7 +275,15 @@ class Registry:
     def _overrule_after(self, version: int) -> None:
         for each in self.versions():
             if each.version > version and OVERRULED not in each.tags:
-                self.record(each.version, guards=None, **{OVERRULED: "true"})
+                self.record(each.version, **{OVERRULED: "true"})
+                if "guards" in each.tags:  # somebody has looked, so its hold is over
+                    self._record_outcome(each.version, "refused", BY_HAND, guards=None)
+
+    def _mark_as_champion(self, version: int) -> None:
+        """Make the tags of the version that has the alias say so, whoever gave it the alias."""
+        if self.version(version).outcome != "promoted":
+            self._record_outcome(version, "promoted", _PROMOTED_BY_HAND, shortfall=None)
+        self.record(version, **dict.fromkeys(("guards", ROLLED_BACK, OVERRULED)))
 
     def _set_alias(self, version: int, since: int | None = None) -> None:
         # Later than the last choice, even if that was made by a clock that is ahead.
@@ -220,11 +295,12 @@ class Registry:
 
     def share(self) -> None:
         """Bring models/NAME@champion up to date with the registry."""
-        folder, champion = self.workspace.champion(self.name), self.aliases().get(CHAMPION)
+        folder, champion = self.workspace.champion(self.name), self._aliases().get(CHAMPION)
         earlier = RegistryRecord.read(folder)
         if champion is None:
             earlier.write(folder)  # DVC needs the folder to be there
             return
+        self._mark_as_champion(champion)
         version, model = self.version(champion), None
         if not version.is_in(folder):
             model = self.fetch_intact(champion)
@@ -254,7 +330,7 @@ class Registry:
             elif folder := self._local_copy(version):
                 dataset = self.workspace.dataset_of(self.name)
                 with tracked(self.workspace, self.name, dataset, resume=version.run) as run:
-                    numbers[version.version] = self.register(folder, run.id, at_least=version.version)
+                    numbers[version.version] = self._add_version(folder, run.id, version.version)
         for version in record.versions:
             if version.version in numbers:
                 tags: dict[str, object] = {ROLLED_BACK: None, OVERRULED: None, "guards": None, **version.tags}

@@ -48,6 +48,16 @@ def tag_champion(workspace: Workspace, entry: str, run_id: str) -> None:
         client.set_tag(run_id, "alias", "champion")
 
 
+def tag_version_runs(workspace: Workspace, entry: str, version: Version, tags: dict[str, str]) -> None:
+    """Set tags on the run that trained a version, and on later runs that gave the same weights."""
+    with _unless_gone(workspace) as client:
+        tagged = runs_of(client, entry, f"tags.version = '{version.version}'")
+        run_ids = [run.info.run_id for run in tagged] + [version.run]
+        for run_id in filter(None, dict.fromkeys(run_ids)):
+            for key, value in tags.items():
+                client.set_tag(run_id, key, value)
+
+
 def complete_earlier_runs(workspace: Workspace, entry: str, versions: list[Version]) -> None:
     """Give the runs of an earlier release their version's name, their model and their data set."""
     with opened(workspace) as client:

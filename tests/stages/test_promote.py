@@ -59,7 +59,7 @@ def test_a_week_in_the_life_of_a_champion(project, tmp_path):
         assert changed["diff"]["rows_removed"] == changed["diff"]["rows_relabelled"] == 0
         assert "each model read the source in its own way" in changed["changes"][-1]
     del project.env["MUNSEO_WEBHOOK"]
-    assert [line[1] for line in listed(project)] == ["promoted", "refused", "champion"]
+    assert [line[1] for line in listed(project)] == ["promoted", "held", "champion"]
     assert "to the champion's" in listed(project)[1][2]
     assert f"'{second}' into '{first}'" in listed(project)[2][2]
     assert "Classes merged or renamed" in page(project)
