@@ -134,7 +134,8 @@ def test_several_labels(tab, tmp_path):
 
         tab.press("/", "감정")
         result = tab.find("#matches li:nth-child(5)")
-        ActionChains(tab.browser, duration=0).double_click(result).perform()
+        over_a_class = ActionChains(tab.browser, duration=0).move_to_element_with_offset(result, -200, 0)
+        over_a_class.double_click().perform()
         assert ticked() == ["감정 12"]
         tab.press("/", "기쁨,행복")
         assert tab.texts("#matches li") == ["Tick “기쁨”, “행복”"]
