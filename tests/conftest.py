@@ -1,6 +1,8 @@
 import os
 import secrets
 import shutil
+import subprocess
+import sys
 from importlib import metadata
 
 import pytest
@@ -75,6 +77,18 @@ def reproduced(tmp_path_factory, worker_id):
             project.run("git", "commit", "-m", "First run")
             done.touch()
     return project
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if (
+        sys.platform != "linux"
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]).returncode
+    ):
+        pytest.skip("filling a disk needs the right to mount a small one")
+    yield disk
+    subprocess.run(["umount", disk], check=True)
 
 
 @pytest.fixture

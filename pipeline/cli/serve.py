@@ -10,9 +10,9 @@ from pipeline.cli.package import package
 from pipeline.serving.settings import ServerSettings
 
 
-def _option(name: str) -> Any:
+def _option(name: str, metavar: str | None = None) -> Any:
     [setting] = [field for field in fields(ServerSettings) if field.name == name]
-    return typer.Option(help=setting.metadata["help"])
+    return typer.Option(help=setting.metadata["help"], metavar=metavar)
 
 
 def serve(
@@ -29,6 +29,9 @@ def serve(
     max_queue: Annotated[int, _option("max_queue")] = ServerSettings.max_queue,
     body_seconds: Annotated[float, _option("body_seconds")] = ServerSettings.body_seconds,
     grace_seconds: Annotated[float, _option("grace_seconds")] = ServerSettings.grace_seconds,
+    log: Annotated[str, _option("log", "DIR")] = ServerSettings.log,
+    log_days: Annotated[float, _option("log_days")] = ServerSettings.log_days,
+    log_megabytes: Annotated[float, _option("log_megabytes")] = ServerSettings.log_megabytes,
 ) -> None:
     """Serve a model on MLflow's scoring protocol. NAME@champion follows promotions and rollbacks."""
     from pipeline.serving import workers as server
@@ -43,6 +46,9 @@ def serve(
         max_queue=max_queue,
         body_seconds=body_seconds,
         grace_seconds=grace_seconds,
+        log=log,
+        log_days=log_days,
+        log_megabytes=log_megabytes,
     )
     server.serve(trained.find_model(name, alias, device, precision), settings)
 

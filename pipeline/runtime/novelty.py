@@ -7,50 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.text.code_points import code_points
-from pipeline.text.documents import Documents, offsets
+from pipeline.text.characters import MAX_CHARACTERS, Characters
+from pipeline.text.documents import Documents
 from pipeline.text.identity import fold_numbers
 from pipeline.text.labels import indicators
 
-_LETTERS_READ = 500  # of one text
-_LETTERS_COUNTED = 1_000_000
+_MAX_COUNTED_CHARACTERS = 1_000_000
 _TEXTS_AT_ONCE = 2048
 _NGRAM_LENGTHS = (3, 4)
 _MAX_NGRAMS = 20_000
 _BITS = 23
-_MULTIPLIER = np.uint32(0x9E3779B1)
 _UNUSUAL = 0.05  # the share of the labelled texts whose confidence each measure may lower
-_USUAL_SHARES = (0.1, 0.7)  # without the upper bound, a model of form letters would doubt every paraphrase
-
-
-@dataclass(frozen=True, eq=False)
-class _Letters:
-    """The code points of some lower-cased texts, end to end, each between two spaces."""
-
-    codes: np.ndarray
-    starts: np.ndarray
-    """[texts + 1]"""
-
-    @classmethod
-    def of(cls, texts: Sequence[str]) -> "_Letters":
-        cut = [text[:_LETTERS_READ].lower() for text in texts]
-        codes = code_points(f" {'  '.join(cut)} ")
-        return cls(codes, offsets(np.fromiter(map(len, cut), np.int64, len(cut)) + 2))
-
-    def ngrams(self, length: int) -> np.ndarray:
-        """The bucket of the n-gram that begins at each place; 0 where it would reach past its text."""
-        hashes = self.codes * _MULTIPLIER
-        for shift in range(1, length):
-            hashes[:-shift] ^= self.codes[shift:]
-            hashes *= _MULTIPLIER
-        for back in range(1, length):
-            hashes[np.maximum(self.starts[1:] - back, self.starts[:-1])] = 0
-        return hashes >> (32 - _BITS)
+_USUAL_SHARES = (0.1, 0.7)  # without the upper bound, a model of form characters would doubt every paraphrase
 
 
 @dataclass(frozen=True, eq=False)
 class KnownNgrams:
-    """The commonest letter n-grams of the labelled texts. Nonsense and other languages have few of them."""
+    """The commonest character n-grams of the labelled texts. Nonsense and other languages have few of them."""
 
     length: int
     buckets: np.ndarray
@@ -65,26 +38,26 @@ class KnownNgrams:
 
     def shares(self, texts: Sequence[str]) -> np.ndarray:
         """The share of each text's n-grams that are known, [texts]."""
-        return self._shares(_Letters.of(texts))
+        return self._shares(Characters.of(texts))
 
-    def _shares(self, letters: _Letters) -> np.ndarray:
-        buckets = letters.ngrams(self.length)
+    def _shares(self, characters: Characters) -> np.ndarray:
+        buckets = characters.ngrams(self.length, _BITS)
         known = (self._bits.take(buckets >> 3) >> (buckets.astype(np.uint8) & 7)) & 1
-        counts = np.add.reduceat(known, letters.starts[:-1], dtype=np.int32)
+        counts = np.add.reduceat(known, characters.starts[:-1], dtype=np.int32)
         counts[counts == 1] = 0  # one may be chance
-        return counts / np.maximum(np.diff(letters.starts) - self.length + 1, 1)
+        return counts / np.maximum(np.diff(characters.starts) - self.length + 1, 1)
 
     @classmethod
     def fit(cls, texts: Sequence[str], groups: np.ndarray) -> tuple["KnownNgrams", np.ndarray]:
         """Also returns each text's share, as if its group had been left out.
 
-        The length is the one that best tells the texts from their own letters, shuffled.
+        The length is the one that best tells the texts from their own characters, shuffled.
         """
-        step = 1 + sum(min(len(text), _LETTERS_READ) for text in texts) // _LETTERS_COUNTED
-        letters = _Letters.of(texts[::step])
-        shuffled = _Letters(np.random.default_rng(0).permutation(letters.codes), letters.starts)
+        step = 1 + sum(min(len(text), MAX_CHARACTERS) for text in texts) // _MAX_COUNTED_CHARACTERS
+        characters = Characters.of(texts[::step])
+        shuffled = Characters(np.random.default_rng(0).permutation(characters.codes), characters.starts)
         _, group_of = np.unique(groups[::step], return_inverse=True)
-        fits = [cls._count(letters, group_of, length) for length in _NGRAM_LENGTHS]
+        fits = [cls._count(characters, group_of, length) for length in _NGRAM_LENGTHS]
         known, left_out = max(fits, key=lambda fit: fit[1].mean() - fit[0]._shares(shuffled).mean())
         batches = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
         shares = np.concatenate([known.shares(batch) for batch in batches])
@@ -92,19 +65,21 @@ class KnownNgrams:
         return known, shares
 
     @classmethod
-    def _count(cls, letters: _Letters, group_of: np.ndarray, length: int) -> tuple["KnownNgrams", np.ndarray]:
+    def _count(
+        cls, characters: Characters, group_of: np.ndarray, length: int
+    ) -> tuple["KnownNgrams", np.ndarray]:
         """Keep the n-grams that occur in the most groups."""
-        buckets = letters.ngrams(length)
-        is_letter = np.strings.isalpha(letters.codes.view("<U1"))
+        buckets = characters.ngrams(length, _BITS)
+        is_letter = np.strings.isalpha(characters.codes.view("<U1"))
         has_letter = np.convolve(is_letter, np.ones(length, bool))[length - 1 :]
         buckets[~has_letter] = 0  # digits and punctuation alone say nothing
-        owners = np.repeat(group_of.astype(np.uint64), np.diff(letters.starts))
+        owners = np.repeat(group_of.astype(np.uint64), np.diff(characters.starts))
         pairs = np.sort(buckets.astype(np.uint64) << np.uint64(32) | owners)
         once_a_group = pairs[np.append(True, pairs[1:] != pairs[:-1])] >> np.uint64(32)
         ngrams, frequency = np.unique(once_a_group[once_a_group > 0], return_counts=True)
         least = 1 if len(ngrams) <= _MAX_NGRAMS else np.sort(frequency)[-_MAX_NGRAMS - 1] + 1
         known = cls(length, ngrams[frequency >= least])
-        return known, cls(length, ngrams[frequency > least])._shares(letters)
+        return known, cls(length, ngrams[frequency > least])._shares(characters)
 
 
 def _class_centroids(vectors: np.ndarray, membership: np.ndarray) -> np.ndarray:

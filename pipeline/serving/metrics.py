@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter as Tally
+from typing import Literal
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 
@@ -9,6 +10,7 @@ from pipeline.runtime.prediction import Prediction
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """Names the folder through which several workers add up their figures."""
+_Mode = Literal["livesum", "livemax"]
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
@@ -19,10 +21,8 @@ class Metrics:
         def counter(name: str, explanation: str, *labels: str) -> Counter:
             return Counter(f"munseo_{name}", explanation, labels, registry=registry)
 
-        def gauge(name: str, explanation: str, *labels: str) -> Gauge:
-            return Gauge(
-                f"munseo_{name}", explanation, labels, registry=registry, multiprocess_mode="livesum"
-            )
+        def gauge(name: str, explanation: str, *labels: str, mode: _Mode = "livesum") -> Gauge:
+            return Gauge(f"munseo_{name}", explanation, labels, registry=registry, multiprocess_mode=mode)
 
         self.requests = counter("requests", "Requests to /invocations.", "status")
         self.seconds = Histogram(
@@ -34,6 +34,14 @@ class Metrics:
         self.load_failures = counter("model_load_failures", "Failed attempts to take up a new version.")
         self.queued = gauge("queued_texts", "Texts of the requests that are under way.")
         self.workers = gauge("model_workers", "Workers that serve this version.", "name", "version")
+        self.drift = gauge("drift", "1 if a worker's latest texts drift in this way.", "kind", mode="livemax")
+        self.feedback_requests = counter("feedback_requests", "Requests to /feedback.", "status")
+        self._log_stopped = gauge("log_stopped", "1 while a worker can't write the log.", mode="livemax")
+        self._log_lost = counter("log_lost_lines", "Lines that could not be written to the log.")
+
+    def count_log_write(self, lost_lines: int) -> None:
+        self._log_stopped.set(lost_lines > 0)
+        self._log_lost.inc(lost_lines)
 
     def count(self, version: str, predictions: list[Prediction]) -> None:
         self.texts.labels(version).inc(len(predictions))

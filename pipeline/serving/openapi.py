@@ -1,14 +1,15 @@
 """The OpenAPI description of the server, for the model that it holds."""
 
-from typing import Any
+from typing import Any, get_args
 
-from pipeline.runtime.prediction import required_fields
+from pipeline.runtime.prediction import ReviewReason, required_fields
 from pipeline.serving.served import Served
 
 VERSION_HEADER = "X-Model-Version"
 ERROR_CODES = {
     400: "BAD_REQUEST",
     401: "UNAUTHENTICATED",
+    404: "ENDPOINT_NOT_FOUND",
     408: "DEADLINE_EXCEEDED",
     413: "BAD_REQUEST",
     415: "BAD_REQUEST",
@@ -27,15 +28,17 @@ _MEANINGS = {
 }
 _STRING, _BOOLEAN = {"type": "string"}, {"type": "boolean"}
 _SHARE = {"type": "number", "minimum": 0, "maximum": 1}
+_ID = {"type": ["string", "number"]}
+_TOP = {"type": "integer", "minimum": 1, "description": "Give the scores of only this many classes."}
 
 Schema = dict[str, Any]
 
 
-def describe(name: str, served: Served, has_key: bool) -> Schema:
+def describe(name: str, served: Served, has_key: bool, has_log: bool) -> Schema:
     error = _object({"error_code": _STRING, "message": _STRING}, ["error_code", "message"])
     answers = _object(
         {
-            "predictions": _array(_prediction(served)),
+            "predictions": _array(_prediction(served, has_log)),
             "model": _object({"name": _STRING, "version": _STRING}, ["name", "version"]),
             "warnings": _array(_STRING),
         },
@@ -44,6 +47,7 @@ def describe(name: str, served: Served, has_key: bool) -> Schema:
     invocations = {
         "operationId": "predict",
         "summary": "An answer for each text, in order.",
+        "parameters": [{"name": "top", "in": "query", "schema": _TOP}],
         "requestBody": {
             "required": True,
             "content": {
@@ -59,6 +63,9 @@ def describe(name: str, served: Served, has_key: bool) -> Schema:
             **{str(status): _response(meaning, error) for status, meaning in _MEANINGS.items()},
         },
     }
+    posts = {"/invocations": {"post": invocations}}
+    if has_log and served.model.model.target == "label":
+        posts["/feedback"] = {"post": _feedback(error)}
     ready = {"get": {"security": [], "responses": {"200": {"description": "The model is loaded and warm."}}}}
     schemes = {
         "bearer": {"type": "http", "scheme": "bearer"},
@@ -68,7 +75,7 @@ def describe(name: str, served: Served, has_key: bool) -> Schema:
         "openapi": "3.1.0",
         "info": {"title": name, "version": served.version},
         "paths": {
-            "/invocations": {"post": invocations},
+            **posts,
             "/ping": ready,
             "/health": ready,
             "/metrics": {"get": {"responses": {"200": {"description": "Prometheus's text format."}}}},
@@ -78,9 +85,25 @@ def describe(name: str, served: Served, has_key: bool) -> Schema:
     }
 
 
+def _feedback(error: Schema) -> Schema:
+    item = _object({"id": _ID, "label": {"anyOf": [_STRING, _array(_STRING)]}}, ["id", "label"])
+    body = _object({"feedback": _array(item)}, ["feedback"])
+    kept = _object({"accepted": {"type": "integer"}, "warnings": _array(_STRING)}, ["accepted"])
+    meanings = _MEANINGS | {415: "The body is not JSON.", 503: "The log can't be written. Try again."}
+    return {
+        "operationId": "feedback",
+        "summary": "The true labels of earlier requests.",
+        "requestBody": {"required": True, "content": {"application/json": {"schema": body}}},
+        "responses": {
+            "200": _response("The labels are in the log.", kept),
+            **{str(status): _response(meaning, error) for status, meaning in meanings.items()},
+        },
+    }
+
+
 def _request(columns: list[str]) -> Schema:
     cells: dict[str, Schema] = {**{name: {"type": ["string", "null"]} for name in columns}, "text": _STRING}
-    row = {**_object(cells, []), "anyOf": [{"required": [name]} for name in cells]}
+    row = {**_object({**cells, "id": _ID}, []), "anyOf": [{"required": [name]} for name in cells]}
     rows = _array({"anyOf": [_STRING, row]})
     by_column = _object({name: _array(cell) for name, cell in cells.items()}, [])
     forms = {
@@ -89,14 +112,18 @@ def _request(columns: list[str]) -> Schema:
         "instances": rows,
         "inputs": {"anyOf": [rows, by_column]},
     }
-    return {"oneOf": [_object({key: form}, [key]) for key, form in forms.items()]}
+    params = _object({"top": _TOP}, [])
+    return {"oneOf": [_object({key: form, "params": params}, [key]) for key, form in forms.items()]}
 
 
-def _prediction(served: Served) -> Schema:
+def _prediction(served: Served, has_log: bool) -> Schema:
     predictor = served.model.model
+    always = ["id"] if has_log else []
     if predictor.target == "title":
         texts = _array(_STRING)
-        return _object({"title": _STRING, "alternatives": texts, "unsupported": texts}, ["title"])
+        return _object(
+            {"id": _ID, "title": _STRING, "alternatives": texts, "unsupported": texts}, [*always, "title"]
+        )
     label = {**_STRING, "enum": predictor.labels}
     known = {
         "label": label,
@@ -106,9 +133,11 @@ def _prediction(served: Served) -> Schema:
         "needs_review": _BOOLEAN,
     }
     given = required_fields("label", predictor.decisions.multilabel)
+    optional: dict[str, Schema] = {"id": _ID}
     if served.model.precision is not None:
         given.append("needs_review")
-    return _object({name: known[name] for name in given}, given)
+        optional["review_reason"] = {**_STRING, "enum": list(get_args(ReviewReason))}
+    return _object(optional | {name: known[name] for name in given}, [*always, *given])
 
 
 def _object(properties: dict[str, Any], required: list[str]) -> Schema:

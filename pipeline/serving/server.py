@@ -2,7 +2,9 @@
 
 import asyncio
 import hmac
+import secrets
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -11,33 +13,43 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from pipeline.serving.feedback import read_feedback
 from pipeline.serving.metrics import Metrics
 from pipeline.serving.openapi import ERROR_CODES, VERSION_HEADER, describe
-from pipeline.serving.protocol import Refusal, read_texts
-from pipeline.serving.scheduler import Room
+from pipeline.serving.protocol import Query, Refusal, read_invocation
+from pipeline.serving.scheduler import Capacity
 from pipeline.serving.served import Follower, Served, encoded, log_fault
 from pipeline.serving.settings import ServerSettings
+from pipeline.traffic.writer import LogWriter
 
 _HELD_BYTES = 200e6  # of all the bodies that a worker holds at once, unless --max-megabytes asks for more
 _DRAINED_BYTES = 100e6
 _CLIENT_LEFT = 499  # as nginx counts it
+_DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghijklmnop")
 
 
 class Server:
     def __init__(
-        self, follower: Follower, metrics: Metrics, settings: ServerSettings, key: str | None
+        self,
+        follower: Follower,
+        metrics: Metrics,
+        settings: ServerSettings,
+        key: str | None,
+        writer: LogWriter | None,
     ) -> None:
         self._follower = follower
         self._metrics = metrics
         self._settings = settings
         self._key = key
-        self._texts = Room(settings.max_queue)
-        self._bytes = Room(max(_HELD_BYTES, 4e6 * settings.max_megabytes))
+        self._writer = writer
+        self._texts = Capacity(settings.max_queue)
+        self._bytes = Capacity(max(_HELD_BYTES, 4e6 * settings.max_megabytes))
 
     def app(self) -> Starlette:
         return Starlette(
             routes=[
                 Route("/invocations", self.invocations, methods=["POST"]),
+                Route("/feedback", self.feedback, methods=["POST"]),
                 Route("/ping", self.ping),
                 Route("/health", self.ping),
                 Route("/metrics", self.metrics),
@@ -51,19 +63,35 @@ class Server:
 
     async def metrics(self, request: Request) -> Response:
         self._check_key(request)
+        await asyncio.to_thread(self._follower.measure_drift)
         return _response(self._follower.served, self._metrics.page(), CONTENT_TYPE_LATEST)
 
     async def openapi(self, request: Request) -> Response:
         self._check_key(request)
         served = self._follower.served
-        return _response(served, encoded(describe(self._follower.source.name, served, bool(self._key))))
+        description = describe(self._follower.source.name, served, bool(self._key), bool(self._writer))
+        return _response(served, encoded(description))
 
     async def invocations(self, request: Request) -> Response:
         began = time.monotonic()
+        response = await self._post(request, self._answer)
+        self._metrics.requests.labels(response.status_code).inc()
+        self._metrics.seconds.observe(time.monotonic() - began)
+        return response
+
+    async def feedback(self, request: Request) -> Response:
+        response = await self._post(request, self._keep_feedback)
+        self._metrics.feedback_requests.labels(response.status_code).inc()
+        return response
+
+    async def _post(
+        self, request: Request, handle: Callable[[Request, bytes], Awaitable[Response]]
+    ) -> Response:
+        """Check the key, read the body within the limits, and turn every failure into a response."""
         try:
             self._check_key(request)
             with ExitStack() as held:
-                response = await self._answer(request, await self._body(request, held))
+                response = await handle(request, await self._body(request, held))
         except Refusal as refusal:
             response = await self._refuse(request, refusal)
         except ClientDisconnect:
@@ -73,8 +101,6 @@ class Server:
         except Exception as error:
             log_fault("A request failed", error)
             response = await self._refuse(request, Refusal("The model failed. See the server's log.", 500))
-        self._metrics.requests.labels(response.status_code).inc()
-        self._metrics.seconds.observe(time.monotonic() - began)
         return response
 
     def _check_key(self, request: Request) -> None:
@@ -86,7 +112,7 @@ class Server:
             raise Refusal("Send the API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`.", 401)
 
     async def _body(self, request: Request, held: ExitStack) -> bytes:
-        """The request's body. Its bytes count against the server's room until `held` closes."""
+        """The request's body. Its bytes count against the server's capacity until `held` closes."""
         megabytes, seconds = self._settings.max_megabytes, self._settings.body_seconds
         body = bytearray()
         size = 0
@@ -107,26 +133,49 @@ class Server:
 
     async def _answer(self, request: Request, body: bytes) -> Response:
         served, longest = self._follower.served, self._settings.max_characters
-        content_type = request.headers.get("content-type", "")
-        found = read_texts(body, content_type, served.columns, self._settings.max_rows)
-        warnings = found.warnings()
-        if cut := [row for row, text in enumerate(found.texts) if len(text) > longest]:
+        found = read_invocation(
+            body, _media_type(request), request.query_params, served.columns, self._settings.max_rows
+        )
+        queries, warnings = found.queries, found.warnings
+        if cut := [row for row, query in enumerate(queries) if len(query.text) > longest]:
             warnings.append(
                 f"Only the first {longest:,} characters were read of {len(cut):,} of the texts "
                 f"(first: row {cut[0]}; --max-characters)."
             )
-        answers = await self._predict(request, served, [text[:longest] for text in found.texts])
+            for row in cut:
+                queries[row].text = queries[row].text[:longest]
+        if queries[0].top and served.model.model.target != "label":
+            warnings.append("`top` is ignored: it is for classifiers.")
+        if self._writer:
+            _give_ids(queries)
+        answers = await self._predict(request, served, queries)
         parts = [b'{"predictions": [', b", ".join(answers), b'], "model": ']
         parts.append(encoded({"name": self._follower.source.name, "version": served.version}))
         if warnings:
             parts += [b', "warnings": ', encoded(warnings)]
         return _response(served, b"".join([*parts, b"}"]))
 
-    async def _predict(self, request: Request, served: Served, texts: list[str]) -> list[bytes]:
+    async def _keep_feedback(self, request: Request, body: bytes) -> Response:
+        """Write the labels to the log before answering, so that a client knows when to send them again."""
+        served = self._follower.served
+        if not self._writer:
+            raise Refusal("This server keeps no log, so it takes no feedback. Start it with --log DIR.", 404)
+        if served.model.model.target != "label":
+            raise Refusal("Feedback is for classifiers, and this model writes titles.", 404)
+        batch = read_feedback(body, _media_type(request), served.model.model.labels, self._settings.max_rows)
+        lines = served.log_lines.of_feedback(batch.ids, batch.labels)
+        if not await asyncio.to_thread(self._writer.write, lines):
+            raise Refusal("The log can't be written. Send this feedback again later.", 503)
+        reply: dict[str, object] = {"accepted": len(batch.ids)}
+        if batch.warnings:
+            reply["warnings"] = batch.warnings
+        return _response(served, encoded(reply))
+
+    async def _predict(self, request: Request, served: Served, queries: list[Query]) -> list[bytes]:
         """Wait for the answers, and give up the work if the client leaves."""
-        with self._texts.taken(len(texts)):
-            self._metrics.queued.inc(len(texts))
-            future = served.submit(texts)
+        with self._texts.taken(len(queries)):
+            self._metrics.queued.inc(len(queries))
+            future = served.submit(queries)
             try:
                 while not future.done():
                     await asyncio.wait([future], timeout=1)
@@ -135,7 +184,7 @@ class Server:
                 return future.result()
             finally:
                 future.cancel()
-                self._metrics.queued.dec(len(texts))
+                self._metrics.queued.dec(len(queries))
 
     async def _refuse(self, request: Request, refusal: Exception) -> Response:
         assert isinstance(refusal, Refusal)
@@ -151,6 +200,18 @@ _REFUSAL_HEADERS = {
     408: {"Connection": "close"},
     503: {"Retry-After": "1"},
 }
+
+
+def _media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _give_ids(queries: list[Query]) -> None:
+    """Give a random id to each row that came without. It is of letters, so no mask takes it for a number."""
+    token = secrets.token_hex(8).translate(_DIGITS_AS_LETTERS)
+    for row, query in enumerate(queries):
+        if query.id is None:
+            query.id = f"{token}-{row}"
 
 
 def _response(served: Served, body: bytes, media_type: str = "application/json") -> Response:

@@ -9,8 +9,10 @@ from pipeline.base.ports import LOOPBACK
 API_KEY = "MUNSEO_API_KEY"
 
 
-def _option(default: Any, explanation: str, least: float | None = None, most: float = float("inf")) -> Any:
-    return field(default=default, metadata={"help": explanation, "least": least, "most": most})
+def _option(
+    default: Any, explanation: str, minimum: float | None = None, maximum: float = float("inf")
+) -> Any:
+    return field(default=default, metadata={"help": explanation, "min": minimum, "max": maximum})
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,18 @@ class ServerSettings:
     max_queue: int = _option(50_000, "The most texts that may wait in a worker. Then it answers 503.", 1)
     body_seconds: float = _option(30, "The time allowed for a request's headers, and for its body.", 0.001)
     grace_seconds: float = _option(10, "The time that requests have to finish after SIGTERM.", 0)
+    log: str = _option("", "A folder in which to keep requests, answers and feedback. None by default.")
+    log_days: float = _option(30, "The longest that the log keeps a line.", 0.001, 36_500)
+    log_megabytes: float = _option(
+        200, "The most that the log may hold. The oldest files go first.", 0.001, 1e9
+    )
 
     def __post_init__(self) -> None:
         for option in fields(self):
             value = getattr(self, option.name)
-            least, most = option.metadata["least"], option.metadata["most"]
-            if least is not None and not least <= value <= most:
-                bound = f"at most {most:g}" if value > most else f"at least {least:g}"
+            minimum, maximum = option.metadata["min"], option.metadata["max"]
+            if minimum is not None and not minimum <= value <= maximum:
+                bound = f"at most {maximum:g}" if value > maximum else f"at least {minimum:g}"
                 raise MunseoError(f"{flag(option.name)} is {value}.", f"It must be {bound}.")
 
 

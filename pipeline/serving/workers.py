@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
@@ -26,6 +27,7 @@ from pipeline.serving.served import Follower
 from pipeline.serving.server import Server
 from pipeline.serving.settings import API_KEY, ServerSettings
 from pipeline.serving.source import Source
+from pipeline.traffic.writer import LogWriter
 
 _EXIT_SECONDS = 3  # that a worker has beyond the grace period, before it is killed
 _RESTART_SECONDS = 1
@@ -74,11 +76,20 @@ class _Worker:
     bound: socket.socket
 
     def run(self, ready: Callable[[str], None]) -> None:
-        metrics = Metrics()
-        follower = Follower(self.source, metrics)
+        metrics, settings = Metrics(), self.settings
+        if not settings.log:
+            self._serve(metrics, None, ready)
+            return
+        folder = Path(settings.log).expanduser()
+        with LogWriter(folder, settings.log_days, settings.log_megabytes, metrics.count_log_write) as writer:
+            self._serve(metrics, writer, ready)
+
+    def _serve(self, metrics: Metrics, writer: LogWriter | None, ready: Callable[[str], None]) -> None:
+        follower = Follower(self.source, metrics, writer)
         follower.start()
         config = uvicorn.Config(
-            Server(follower, metrics, self.settings, self.key).app(),
+            Server(follower, metrics, self.settings, self.key, writer).app(),
+            workers=self.settings.workers,  # on Windows, uvicorn shares the socket only if it knows of others
             http=with_header_timeout(self.settings.body_seconds),
             log_level="warning",
             access_log=False,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.metrics.drift import Profile
+from pipeline.metrics.topics import Topics
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.precision import PrecisionCurve
 from pipeline.runtime.record import DataRows
@@ -44,6 +45,8 @@ def save_model(
         )
     text.save(folder / "text")
     Profile.of(train, validation).save(folder / "profile.json")
+    if topics := Topics.of(train.texts + validation.texts):
+        topics.save(folder / "topics.npz")
     _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
     if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
         held_out.save(folder / TRAINING)

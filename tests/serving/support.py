@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from pipeline.models import model_class
 from pipeline.text.processor import TextProcessor
@@ -43,6 +44,11 @@ def assert_same(answers, expected):
     for answer, wanted in zip(answers, expected, strict=True):
         assert answer["scores"] == pytest.approx(wanted["scores"], abs=1e-5)
         assert answer.get("needs_review") == wanted.get("needs_review")
+
+
+def figures(client):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.serving.protocol import Refusal
-from pipeline.serving.scheduler import Room, Scheduler
+from pipeline.serving.scheduler import Capacity, Scheduler
 
 
 def run(predict, scenario):
@@ -65,7 +65,7 @@ def test_a_text_that_breaks_the_model_fails_only_its_own_request():
 
 
 def test_large_requests_leave_room_for_small_ones():
-    room = Room(100)
+    room = Capacity(100)
     with room.taken(500):  # an idle server takes any request that its other limits allow
         pass
     with room.taken(30), room.taken(30):

@@ -12,20 +12,19 @@ import httpx
 import jsonschema
 import psutil
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.serving.workers import api_key
 from pipeline.text.tokenizers.okt import OktTokenizer
 from tests.project import Project, wait_for
-from tests.serving.support import COLUMNS, TEXTS, assert_same, saved, serving
+from tests.serving.support import COLUMNS, TEXTS, assert_same, figures, saved, serving
 
 KEY = "a-test-key"
 JSON = {"Content-Type": "application/json"}
 CSV = {"Content-Type": "text/csv"}
 
-# `munseo serve`, with a model that takes 50 ms for the text "slow" and fails on one that says "poison".
+# `munseo serve`, with a model that takes 50 ms for the text "slow" and fails on "poison" and "overflow".
 TROUBLED = """
 import time
 from pipeline.cli import main
@@ -35,6 +34,8 @@ def answer(self, documents, real=TrainedModel.answer):
     time.sleep(0.05 * documents.texts.count("slow"))
     if any("poison" in text for text in documents.texts):
         raise ValueError(documents.texts)
+    if "overflow" in documents.texts:
+        return [{"label": "a", "confidence": float("nan"), "scores": {}}] * len(documents)
     return real(self, documents)
 
 TrainedModel.answer = answer
@@ -54,11 +55,6 @@ def server(linear):
     with serving(project, "munseo", "serve", linear, "--precision", "0.9", *limits) as client:
         client.headers["Authorization"] = f"Bearer {KEY}"
         yield client
-
-
-def figures(client):
-    families = text_string_to_metric_families(client.get("/metrics").text)
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
 
 
 def total(found, name, label=None):
@@ -212,6 +208,8 @@ def test_a_full_queue_a_failing_model_and_sigterm(linear):
 
         assert post("my secret poison").status_code == 500
         assert "ValueError" in client.output()
+        assert post("overflow").status_code == 500  # NaN is no JSON
+        assert client.post("/feedback", json={}).status_code == 404
 
         with pytest.raises(httpx.ReadTimeout):  # a client that leaves takes its work along
             client.post("/invocations", json={"inputs": ["slow"] * 10_000}, timeout=0.5)

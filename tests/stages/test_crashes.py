@@ -1,10 +1,7 @@
 """kill -9 and a full disk lose nothing."""
 
 import shutil
-import subprocess
 import sys
-
-import pytest
 
 from tests import toy
 from tests.project import Project, kill_family, wait_for
@@ -78,18 +75,6 @@ def test_a_death_in_each_kind_of_stage(project):
     assert project.repro() <= {"check", "crawl@news", "collect", "report"}
     assert project.sql("SELECT count(*) FROM model_versions WHERE name = 'toy-linear'") == [(2,)]
     assert_whole(project)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    if (
-        sys.platform != "linux"
-        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]).returncode
-    ):
-        pytest.skip("filling a disk needs the right to mount a small one")
-    yield disk
-    subprocess.run(["umount", disk], check=True)
 
 
 def test_a_full_disk(reproduced, small_disk):

@@ -1,0 +1,163 @@
+"""The request log: a folder of JSON Lines files, with a line for each answer and for each piece of feedback."""
+
+import json
+import re
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pipeline.base.errors import MunseoError
+from pipeline.base.files import check_format
+from pipeline.text.labels import join_labels, split_labels
+
+FORMAT = 1
+"""Every line carries it, so that files can be joined and shipped line by line."""
+_FILE_NAME = re.compile(r"log-(\d{8}T\d{6}Z)-[0-9a-f]+\.jsonl")
+_FILE_TIME = "%Y%m%dT%H%M%S%z"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One text, and the answer that it got."""
+
+    id: str
+    at: datetime
+    text: str
+    """Cleaned and masked, as the model read it."""
+    model: str
+    version: str
+    label: str | None = None
+    """In the form of `Documents.labels`. None for a title model."""
+    confidence: float | None = None
+    low_confidence: bool = False
+    """Whether the confidence is among the lowest tenth of the model's held-out answers."""
+    precision: float | None = None
+    """The server's target, if it had one."""
+    needs_review: bool = False
+
+    @property
+    def automated(self) -> bool:
+        """Whether the answer was given without review."""
+        return self.label is not None and not self.needs_review
+
+    def line(self) -> str:
+        return _line({name: getattr(self, name) for name in self.__dataclass_fields__})
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    """The true label of an earlier request, as a client gave it."""
+
+    id: str
+    at: datetime
+    label: str
+    """In the form of `Documents.labels`."""
+
+    def line(self) -> str:
+        return _line({"id": self.id, "at": self.at, "feedback": self.label})
+
+
+@dataclass
+class Log:
+    """The records of a folder, each kind in order of time."""
+
+    requests: list[Request] = field(default_factory=list)
+    feedback: list[Feedback] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    """The place of each line that could not be read."""
+
+
+def stored_label(cell: str | None) -> str | list[str] | None:
+    """Write one label as a string, and several as a list."""
+    labels = split_labels(cell)
+    return labels if len(labels) > 1 else cell
+
+
+def _line(fields: dict[str, Any]) -> str:
+    stored = {"format": FORMAT, **fields, "at": fields["at"].isoformat()}
+    for name in fields.keys() & {"label", "feedback"}:
+        stored[name] = stored_label(fields[name])
+    return json.dumps(stored, ensure_ascii=False) + "\n"
+
+
+def new_file_name(now: datetime) -> str:
+    """A name that no other worker uses, and that says when the file was begun."""
+    return f"log-{now:%Y%m%dT%H%M%S}Z-{secrets.token_hex(4)}.jsonl"
+
+
+def begun_at(path: Path) -> datetime | None:
+    """When a server began this file. None for a file that no server named."""
+    match = _FILE_NAME.fullmatch(path.name)
+    return datetime.strptime(match[1], _FILE_TIME) if match else None
+
+
+def log_files(folder: Path) -> list[Path]:
+    """The JSON Lines files in a folder and below it, where the logs of several machines may be gathered."""
+    return sorted(folder.rglob("*.jsonl"))
+
+
+def read_log(paths: Iterable[Path]) -> Log:
+    """Read log files, which servers may be writing and deleting meanwhile. A line that is there twice counts once."""
+    found: dict[Request | Feedback, None] = {}
+    damaged = []
+    for path in paths:
+        try:
+            lines = path.read_bytes().split(b"\n")
+        except FileNotFoundError:
+            continue
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    found[_parse(json.loads(line), path)] = None
+            except (ValueError, KeyError, TypeError):
+                is_unfinished = number == len(lines)
+                if not is_unfinished:
+                    damaged.append(f"{path.name}, line {number}")
+    records = sorted(found, key=lambda record: (record.at, record.id))
+    return Log(
+        [record for record in records if isinstance(record, Request)],
+        [record for record in records if isinstance(record, Feedback)],
+        damaged,
+    )
+
+
+def _parse(fields: Any, path: Path) -> Request | Feedback:
+    if fields["format"] != FORMAT:
+        check_format(int(fields["format"]), FORMAT, str(path))
+    at = datetime.fromisoformat(fields["at"])
+    if at.tzinfo is None:
+        at = at.replace(tzinfo=UTC)
+    if "feedback" in fields:
+        return Feedback(str(fields["id"]), at, _cell(fields["feedback"]))
+    if not isinstance(fields["text"], str):
+        raise TypeError("a text must be a string")
+    label, confidence, precision = (fields.get(name) for name in ("label", "confidence", "precision"))
+    return Request(
+        id=str(fields["id"]),
+        at=at,
+        text=fields["text"],
+        model=str(fields["model"]),
+        version=str(fields["version"]),
+        label=None if label is None else _cell(label),
+        confidence=None if label is None else float(confidence),
+        low_confidence=bool(fields.get("low_confidence")),
+        precision=None if precision is None else float(precision),
+        needs_review=bool(fields.get("needs_review")),
+    )
+
+
+def _cell(stored: Any) -> str:
+    return stored if isinstance(stored, str) else join_labels(stored)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make a folder that only its owner can open, and that git leaves out. One that exists stays as it is."""
+    if folder.is_dir():
+        return
+    if folder.exists():
+        raise MunseoError(f"{folder} is a file.", "Name a folder for the log.")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
