@@ -106,9 +106,10 @@ def _describe(card: dict[str, Any]) -> Iterator[str]:
     made = card["split"]["made"]
     yield ""
     yield _line("Language", card["language"])
-    yield _line(
-        "Rows", f"{counts['rows']:,}: {counts['documents']:,} documents, {counts['rejected']:,} rejected"
-    )
+    fates = {"documents": counts["documents"], "rejected": counts["rejected"]}
+    if counts["filtered"]:
+        fates["left out by --where"] = counts["filtered"]
+    yield _line("Rows", f"{counts['rows']:,}: {_counted(fates)}")
     yield _line("Labels", _counted({kind: counts[kind] for kind in ("labelled", "unlabelled")}))
     if card["rejected"]:
         yield _line("Rejected", _counted(card["rejected"]))

@@ -58,9 +58,10 @@ def make_card(
         "language": settings.language or guess_language(sample),
         "clean": settings.clean.model_dump(),
         "counts": {
-            "rows": len(rows) + rejected.total(),
+            "rows": len(rows) + rejected.total() + documents.filtered,
             "documents": len(rows),
             "rejected": rejected.total(),
+            "filtered": documents.filtered,
             **{part: int((sides == side).sum()) for side, part in enumerate(PARTS)},
             **_counts_by_part("labelled", sides[labelled]),
             **_counts_by_part("unlabelled", sides[~labelled]),
@@ -71,6 +72,7 @@ def make_card(
         "split": {"method": plan.method if plan.made else None, "made": plan.made},
         "files": documents.files,
         "text_columns": documents.text_columns,
+        "way_of_reading": documents.way_of_reading,
         "rejected": dict(sorted(rejected.items())),
         "lengths": {unit: _spread(rows[unit]) for unit in ("characters", "words")},
         "duplicates": {

@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.corpus.labels import label_names
-from pipeline.corpus.names import by_rank, last_step, rank, starts_as_text
+from pipeline.corpus.names import by_rank, is_listed, last_step, rank, starts_as_text
 from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table
 from pipeline.corpus.settings import NONE, DatasetSettings, ReadSettings, as_list
 from pipeline.corpus.values import as_name, as_text, fold, is_code, is_figure, is_structure, part_named
@@ -303,7 +303,19 @@ class _Guesser:
         named = [column for column in self._by_name("label") if self._may_name_the_label(column)]
         named += [column for column in self.table.class_names if column in self.free and column not in named]
         named += as_list(self.table.folder_column)
-        return named[0] if named else self._label_by_content()
+        if not named:
+            return self._label_by_content()
+        # The `Response Type` of a survey export is named like a label, but never varies.
+        is_constant = self.saw_all_rows and len(set(self.values.get(named[0], []))) == 1
+        if is_constant and not is_listed(last_step(named[0])) and (varied := self._other_labels()):
+            raise self._ambiguous_label([*varied, named[0]])
+        return named[0]
+
+    def _ambiguous_label(self, columns: list[str]) -> MunseoError:
+        return MunseoError(
+            f"Several columns of {self.table.name} could be the label: {', '.join(columns)}.",
+            "Choose with `label` (--label), name them all if each marks one label, or write `none`.",
+        )
 
     def _other_labels(self) -> list[str]:
         """In a file that is sorted by it, a label has a single value in the top rows."""
@@ -340,8 +352,5 @@ class _Guesser:
             likely = len(set(values)) < 0.9 * len(values) or (len(values) < 20 and not self.table.named)
             found = others if likely and self._is_short(others[0]) else []
         if len(found) > 1:
-            raise MunseoError(
-                f"Several columns of {self.table.name} could be the label: {', '.join(found)}.",
-                "Choose with `label` (--label), name them all if each marks one label, or write `none`.",
-            )
+            raise self._ambiguous_label(found)
         return found[0] if found else None

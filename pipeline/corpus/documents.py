@@ -1,5 +1,6 @@
 """Rows to cleaned documents, or to rejections that say why."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -33,6 +34,8 @@ class Document(NamedTuple):
     file: str
     row: int
     identity: Identity
+    context: str | None
+    """The cells that only reviewers see, as a JSON object, if the data set names any."""
 
 
 class Rejection(NamedTuple):
@@ -152,7 +155,13 @@ class DatasetReader:
             file=row.file,
             row=row.number,
             identity=identify(row, name),
+            context=self._context(row, roles.context) if roles.context else None,
         )
+
+    def _context(self, row: Row, columns: list[str]) -> str:
+        """The cells are cleaned as a title is, so masked details stay masked."""
+        cells = {column: clean(_cell(row, column), self._title_steps) for column in columns}
+        return json.dumps(cells, ensure_ascii=False)
 
 
 def _cell(row: Row, column: str | None) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline.corpus.names import is_listed
 from pipeline.corpus.readers.table import Table
-from pipeline.corpus.settings import ReadSettings
+from pipeline.corpus.settings import ReadSettings, as_list
 
 
 def way_of_reading(table: Table, settings: ReadSettings) -> dict[str, Any]:
@@ -13,7 +13,9 @@ def way_of_reading(table: Table, settings: ReadSettings) -> dict[str, Any]:
 
     The header's row is not part of it: the model's column names find that, wherever it is.
     """
-    way = {key: table.facts[key] for key in ("encoding", "separator", "sheet") if table.facts.get(key)}
+    way = {key: table.facts[key] for key in ("encoding", "separator") if table.facts.get(key)}
+    if "sheet" in table.facts and len(as_list(settings.sheet)) == 1:
+        way["sheet"] = table.facts["sheet"]
     if "header" in table.facts and not table.named:
         way["headerless_columns"] = len(table.columns)
     if limits := settings.limits.model_dump(exclude_defaults=True):

@@ -41,6 +41,7 @@ SCHEMA = pa.schema(
         "row": pa.int64(),
         "group": pa.uint64(),
         "fold": pa.int8(),
+        "context": pa.string(),
     },
     metadata={"format": str(FORMAT)},
 )
@@ -66,10 +67,11 @@ def prepare(
     card = build(settings, locate, folder, corrections)
     counts = card["counts"]
     log.info(
-        "%s rows: %s; %s rejected (see rejects.csv).",
+        "%s rows: %s; %s rejected (see rejects.csv)%s.",
         f"{counts['rows']:,}",
         describe_parts(counts),
         f"{counts['rejected']:,}",
+        f"; {counts['filtered']:,} left out by `where`" if counts["filtered"] else "",
     )
     if applied := card.get("corrections"):
         log.info(
@@ -91,7 +93,8 @@ def build(
         index = DocumentIndex(find_near_copies=settings.split.near_duplicates < 1 and not only_pretrains)
         _park(documents, index, parked, reject)
         if not len(index.rows):
-            reasons = ", ".join(f"{count:,} {reason}" for reason, count in rejected.items()) or "no rows"
+            lost = rejected + Counter({"left out by `where`": documents.filtered})
+            reasons = ", ".join(f"{count:,} {reason}" for reason, count in lost.items()) or "no rows"
             raise MunseoError(
                 f"There are no documents in {', '.join(settings.sources())} ({reasons}).",
                 "See how it is read with `munseo inspect`, and check `text`.",

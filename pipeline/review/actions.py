@@ -180,6 +180,7 @@ def _describe_item(item: Item) -> dict[str, Any]:
     return {
         "key": item.row.key,
         "text": item.row.text,
+        "context": [[column, text] for column, text in item.row.context_cells().items() if text],
         "labels": split_labels(item.row.label),
         "suggested": split_labels(item.suggested),
         "reason": item.reason,

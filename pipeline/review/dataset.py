@@ -1,5 +1,6 @@
 """A prepared data set, as review sees it."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +28,12 @@ class PreparedRow(NamedTuple):
     split: str
     group: int
     """As in `Documents.groups`."""
+    context: str | None = None
+    """As prepare stored it. `context_cells` reads it."""
+
+    def context_cells(self) -> dict[str, str]:
+        """The cells of the data set's `context` columns, which reviewers see and models don't."""
+        return json.loads(self.context) if self.context else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +48,7 @@ class Dataset:
     def load(cls, name: str, settings: DatasetSettings, folder: Path) -> "Dataset":
         """Read the folder that prepare wrote."""
         path = folder / "documents.parquet"
-        if not path.exists() or "group" not in pq.read_schema(path).names:
+        if not path.exists() or not set(PreparedRow._fields) <= set(pq.read_schema(path).names):
             raise MunseoError(
                 f"The data set '{name}' is not prepared yet, or an earlier release prepared it.",
                 "Run `dvc repro`, or wait for it to end.",

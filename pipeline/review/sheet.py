@@ -4,6 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from pipeline.corpus.values import fold
 from pipeline.corpus.write import output_file, write_rows
 from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
@@ -13,6 +14,17 @@ if TYPE_CHECKING:
     from openpyxl import Workbook
 
 SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl")
+OWN_COLUMNS = (
+    "key",
+    "task",
+    "text",
+    "label",
+    "suggested",
+    "suggested_2",
+    "suggested_3",
+    "correct_label",
+    "note",
+)
 KEEP_WORDS = ("keep", "유지")
 SKIP_WORDS = ("skip", "건너뛰기")
 MAX_TEXT_LENGTH = 30_000  # fits an Excel cell
@@ -88,6 +100,7 @@ def _cells(item: Item, separator: str) -> dict[str, str]:
         "key": item.row.key,
         "task": item.task,
         "text": item.row.text[:MAX_TEXT_LENGTH],
+        **{_context_header(name): text[:MAX_TEXT_LENGTH] for name, text in item.row.context_cells().items()},
         "label": separator.join(labels),
         "suggested": separator.join(suggested),
         "suggested_2": next(runners_up, ""),
@@ -95,6 +108,11 @@ def _cells(item: Item, separator: str) -> dict[str, str]:
         "correct_label": "",
         "note": _note(item, separator),
     }
+
+
+def _context_header(column: str) -> str:
+    """A context column keeps its name, unless that would read as one of the sheet's own."""
+    return f"context: {column}" if fold(column) in map(fold, OWN_COLUMNS) else column
 
 
 def _note(item: Item, separator: str) -> str:

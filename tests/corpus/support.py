@@ -61,7 +61,8 @@ def prepared(base, source, **keys):
     with (folder / "rejects.csv").open(encoding="utf-8-sig", newline="") as file:
         rejects = list(csv.DictReader(file))
     counts = card["counts"]
-    assert counts["rows"] == len(documents) + len(rejects) == sum(file["rows"] for file in card["files"])
+    read = sum(file["rows"] for file in card["files"])
+    assert counts["rows"] - counts["filtered"] == len(documents) + len(rejects) == read
     assert counts["documents"] == len(documents) == counts["train"] + counts["validation"] + counts["test"]
     assert len({document["id"] for document in documents}) == len(documents)
     return card, documents, rejects

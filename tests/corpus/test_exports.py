@@ -81,6 +81,12 @@ def test_a_long_class_name_does_not_hide_the_label(tmp_path):
         pairs(save(tmp_path / "a.csv", [["Text", "Product", "Submitted via"], *rows]))
 
 
+def test_a_column_that_never_varies_is_not_the_label_by_its_name_alone(tmp_path):
+    table = [["Response Type", *QUESTIONS], *[["IP Address", *row] for row in COMPLAINTS]]
+    with pytest.raises(MunseoError, match=r"could be the label: Which product\?, Response Type"):
+        pairs(save(tmp_path / "a.csv", table))
+
+
 @pytest.mark.parametrize("half", ["PM", "오후"])
 def test_google_forms(tmp_path, half):
     stamps = [f"2025/03/{day:02} 2:10:11 {half} GMT+9" for day in range(1, 13)]

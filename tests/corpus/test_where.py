@@ -39,6 +39,14 @@ def test_where_keeps_the_rows_with_these_values(path, where, keeps):
     assert [text for text, _ in pairs(path, where=where)] == [row[0] for row in TURNS if keeps(row)]
 
 
+def test_filtered_rows_are_counted_and_are_not_rejects(path):
+    card, documents, rejects = prepared(path.parent, path, where={"화자": "고객"}, label="인텐트")
+    assert (card["counts"]["rows"], card["counts"]["filtered"], rejects) == (48, 24, [])
+    assert [document["row"] for document in documents] == list(range(3, 50, 2))
+    everything = prepared(path.parent, path, label="인텐트")[1]
+    assert {document["key"] for document in documents} <= {document["key"] for document in everything}
+
+
 def test_a_column_that_is_held_to_one_value_or_is_context_is_not_the_label(path):
     labels = {label for _, label in pairs(path, where={"화자": "고객", "카테고리": "카페"}, context="차례")}
     assert labels == {"의도0", "의도1"}

@@ -252,3 +252,13 @@ def test_writes_come_only_from_the_page_and_bad_ones_change_nothing(desk):
         desk.workspace.corrections("set").write_text("<<<<<<< HEAD\n")
         assert "line 1" in decide(good, origin=address).json()["detail"]
         assert desk.workspace.corrections("set").read_text() == "<<<<<<< HEAD\n"
+
+
+def test_context_is_shown_as_text(tab, tmp_path):
+    table = [[*row, f"<b>{row[0]}</b>", ""] for row in inquiries(60, 10)]
+    keys = {"context": ["before", "memo"], "clean": {"html": False}}
+    desk = Desk.of(tmp_path / "desk", table, ("text", "label", "before", "memo"), **keys).train()
+    with served(desk) as address:
+        tab.open(address)
+        [text] = tab.texts("#text")
+        assert tab.texts("#context dt, #context dd") == ["before", f"<b>{text}</b>"]

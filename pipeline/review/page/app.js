@@ -177,6 +177,7 @@ function draw() {
   if (!item) return drawFinished();
   $("reason").textContent = reason(item);
   $("question").textContent = !state.classes.length ? say.pickFirst : multilabel ? say.pickSeveral : say.pickOne;
+  $("context").replaceChildren(...item.context.flatMap(([name, text]) => [element("dt", "", name), element("dd", "", text)]));
   $("examples").replaceChildren(...item.examples.map((text) => element("li", "", text)));
   $("search").placeholder = $("search").ariaLabel = say.search(state.classes.length);
   drawText();
