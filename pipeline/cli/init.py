@@ -9,6 +9,7 @@ import typer
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import list_some
 from pipeline.cli import options
 
 _LAYOUT_KEYS = ("format", "encoding", "sheet", "separator", "header")
@@ -26,6 +27,15 @@ def init(
     crawl: Annotated[
         list[str] | None,
         typer.Option(metavar="URL", help="A feed, sitemap or listing page. May be repeated."),
+    ] = None,
+    classes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            exists=True,
+            dir_okay=False,
+            help="Class names, one a line, each with an optional `: description`; or a table of the two.",
+        ),
     ] = None,
     name: Annotated[
         str | None, typer.Option(help="The data set's name. By default the file's, or `news`.")
@@ -115,6 +125,9 @@ def init(
             dataset.setdefault("split", {"method": "stratified", "test": 0.2})
         # Every article has a title, but only the first crawl can tell whether the site has sections.
         usual = ["titles"] if crawl else ["linear", "han", "best", "titles"]
+    if classes:
+        dataset["classes"] = _class_setting(classes)
+        usual = list(dict.fromkeys([*usual, "best"]))
     files = {key: refer(file) for key, file in (("jar", jar), ("dictionary", dictionary)) if file}
     if files:
         dataset["tokenizer"] = {"name": tokenizer or ("corenlp" if jar else "okt"), **files}
@@ -125,9 +138,13 @@ def init(
 
     named = [model.strip() for model in (models or "").split(",") if model.strip()]
     wanted = list(named or usual)
-    if encoder and not {"sentence", "best", "student", "titles-pretrained"} & set(named):
+    has_labels = "label" in has if data else not crawl
+    takes_encoder = {"sentence", "best", "student", "titles-pretrained"} & set(
+        named if has_labels else wanted
+    )
+    if encoder and not takes_encoder:
         wanted.append("transformer")
-    params = plan(name, dataset, wanted, vectors and refer(vectors))
+    params = plan(name, dataset, wanted, vectors and refer(vectors), baseline=has_labels)
     if encoder:
         for entry in params["models"].values():
             if entry["model"] in ("transformer", "sentence", "best", "titles-pretrained"):
@@ -146,6 +163,17 @@ def init(
     )
     _tell_how_to_share(sources)
     log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
+
+
+def _class_setting(path: Path) -> list[str] | dict[str, str | None]:
+    """The file's classes as params.yaml holds them: a plain list, if none has a description."""
+    from pipeline.corpus.class_list import read_class_file
+
+    classes = read_class_file(path)
+    log.info("Read %d classes: %s.", len(classes), list_some(list(classes), 8))
+    if not any(classes.values()):
+        return list(classes)
+    return {name: description or None for name, description in classes.items()}
 
 
 def _plan_without_missing_hub(best: dict[str, Any], language: str) -> None:
@@ -210,9 +238,13 @@ def _tell(guesses: dict[str, Any]) -> None:
 def _refuse_unlearnable(models: dict[str, dict[str, Any]], has: set[str]) -> None:
     from pipeline.models import MODELS
 
+    can_learn = set(has)
+    if any(entry["model"] == "best" for entry in models.values()):
+        can_learn.add("label")  # `best` starts without labels, and the other classifiers wait for them
     for entry in models.values():
-        if (target := MODELS[entry["model"]].target) not in has:
+        if (target := MODELS[entry["model"]].target) not in can_learn:
             raise MunseoError(
                 f"{entry['model']} learns from {target}s, and the data shows none.",
-                f"Name the column with --{target}. `munseo inspect` lists the columns.",
+                f"Name the column with --{target}. `munseo inspect` lists the columns."
+                + (" To start with no labels, add `best` to --models." if target == "label" else ""),
             )

@@ -52,16 +52,17 @@ def hold_out_audits(plan: Plan, audited: NDArray[np.bool_]) -> None:
     shares = {side: share for side, share in wanted.items() if not (labelled & (plan.side == side)).any()}
     if random_rows.missing or not shares:
         return
-    free = audited & ~np.isin(plan.groups, plan.groups[labelled & ~audited])
-    groups, unit_of = np.unique(plan.groups[free], return_inverse=True)
+    group_of = plan.groups.ids
+    free = audited & ~np.isin(group_of, group_of[labelled & ~audited])
+    groups, unit_of = np.unique(group_of[free], return_inverse=True)
     if not len(groups):
         return
     units = Units(
-        draw=draws(plan.rows["bare"][groups], split.seed),
+        draw=draws(groups, split.seed),
         date=np.zeros(len(groups)),
         of=unit_of,
         labels=np.zeros(len(unit_of), np.int32),  # so that no audit is moved for its class
     )
     sides = by_hash(units, shares)
     for side in shares:
-        plan.side[np.isin(plan.groups, groups[sides == side])] = side
+        plan.side[np.isin(group_of, groups[sides == side])] = side

@@ -74,7 +74,7 @@ class Plan:
             self.method = "hash"
         if not self.has_target.any():
             return
-        if not (self.has_target & (self.given == TRAIN)).any():
+        if not (self.given == TRAIN).any():
             raise MunseoError(
                 "The given split has nothing to train on.", "Add the training part, or use `split: hash`."
             )
@@ -98,11 +98,11 @@ class Plan:
         split = self.settings.split
         wanted = {TEST: split.test, VALIDATION: split.validation}
         shares = {side: share for side, share in wanted.items() if not (self.given == side).any()}
-        self.made = [PARTS[side] for side in sorted(shares)]
-        if not shares:
-            return
-        dates = self._dates() if self.method == "date" else np.zeros(len(self.rows))
         free = self.has_target & (self.given == TRAIN)
+        if not shares or not free.any():
+            return
+        self.made = [PARTS[side] for side in sorted(shares)]
+        dates = self._dates() if self.method == "date" else np.zeros(len(self.rows))
         pool = np.flatnonzero(free & self.kept)
         firsts, unit_of = np.unique(self.groups.together[pool], return_inverse=True)
         earliest = np.full(len(firsts), np.inf)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from pipeline.base.settings import Settings
+from pipeline.corpus.class_list import parse_classes
 from pipeline.corpus.values import as_name, as_text, fold, readable
 from pipeline.text.normalize import Language
 from pipeline.text.settings import CleanSettings
@@ -176,6 +177,8 @@ class DatasetSettings(ReadSettings):
     """`{column: value}` or `{column: [values]}` keeps only the rows that have one. `null` is an empty cell."""
     context: Names | None = None
     """Columns that reviewers see beside the text, and models don't."""
+    classes: Annotated[dict[str, str], BeforeValidator(parse_classes)] = Field(default_factory=dict)
+    """A list of class names, or `{name: description}`. They need no rows, and are enough to train `best`."""
     rename: dict[str, str | None] = Field(default_factory=dict)
     """`{old: new}` fixes or merges labels. `null` drops one; a row with none left is unlabelled."""
     split: SplitSettings = SplitSettings()
@@ -233,6 +236,15 @@ class DatasetSettings(ReadSettings):
     def multi_label(self) -> bool:
         """Whether a document may have several labels."""
         return bool(self.label_separator) or len(as_list(self.label)) > 1
+
+    @property
+    def listed_classes(self) -> dict[str, str]:
+        """`classes` under their names after `rename`. Merged classes share their descriptions."""
+        listed: dict[str, str] = {}
+        for name, description in self.classes.items():
+            if new_name := self.rename.get(name, name):
+                listed[new_name] = f"{listed.get(new_name, '')} {description}".strip()
+        return listed
 
     def _column_settings(self) -> list[str]:
         return [*super()._column_settings(), *self.where, *as_list(self.context), *as_list(self.split.column)]

@@ -66,6 +66,7 @@ class Actions:
             "multilabel": dataset.settings.multi_label,
             "separator": dataset.settings.label_separator or ",",
             "classes": journal.classes(),
+            "descriptions": list(journal.dataset.settings.listed_classes.items()),
             "reviewer": self.reviewer,
             "task": task,
             "progress": {task: self._progress(task, journal) for task in session.queues},

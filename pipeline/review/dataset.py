@@ -69,6 +69,7 @@ class Dataset:
         chosen = {
             label for key in self.reviewed.source_labels for label in split_labels(self.rows[key].label)
         }
+        chosen.update(self.settings.listed_classes)
         return {wrong: right for wrong, right in label_typos(self.class_sizes).items() if wrong not in chosen}
 
     @cached_property

@@ -90,8 +90,8 @@ class CorrectionLog:
             self._add(Undo(decision_id, self._next_time(), reviewer))
 
     def classes(self) -> list[str]:
-        """The classes to choose from: the data set's, without misspelt ones, and any that people have added."""
-        known = self.dataset.class_sizes.keys()
+        """The classes to choose from: the listed ones, the rows' without misspelt ones, and those just added."""
+        known = {*self.dataset.class_sizes, *self.dataset.settings.listed_classes}
         settled = self.dataset.reviewed.source_labels
         # Prepare has applied the others, unless they were made since.
         pending = (

@@ -26,8 +26,10 @@ _COMMENTS = {
 }
 
 
-def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | None = None) -> Params:
-    """An entry `<name>-<model>` for each of `wanted`, with what it needs upstream."""
+def plan(
+    name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | None = None, baseline: bool = True
+) -> Params:
+    """An entry `<name>-<model>` for each of `wanted`, with what it needs upstream. `baseline` adds `linear`."""
     trainable = [method for method in METHODS if method != "file"]
     for model in wanted:
         if model not in KINDS and model not in trainable:
@@ -55,7 +57,7 @@ def plan(name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | N
     models = [model for model in wanted if model in MODELS]
     if "student" in models:
         models.insert(models.index("student"), "best")
-    if any(MODELS[model].target == "label" for model in models):
+    if baseline and any(MODELS[model].target == "label" for model in models):
         models.insert(0, "linear")  # every report compares with it
     for model in models:
         entry = {"model": model, "dataset": name, "features": features[MODELS[model].features]()}

@@ -223,8 +223,10 @@ function drawText() {
 function drawChoices() {
   const { item, multilabel } = state;
   const chances = new Map(item.likely);
+  const descriptions = new Map(state.descriptions);
   const buttons = choices.map((name, place) => {
     const button = element("button", "choice");
+    if (descriptions.get(name)) button.title = descriptions.get(name);
     button.append(element("kbd", "", place < NUMBER_KEYS ? place + 1 : ""), element("span", "name", name));
     if (item.labels.includes(name)) button.append(element("span", "tag current", say.current));
     else if (item.suggested.includes(name)) button.append(element("span", "tag", say.suggested));
