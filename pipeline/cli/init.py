@@ -58,6 +58,7 @@ def init(
     ] = None,
     text: options.Text = None,
     label: options.Label = None,
+    level: options.Level = None,
     label_separator: options.LabelSeparator = None,
     where: options.Where = None,
     context: options.Context = None,
@@ -104,6 +105,7 @@ def init(
         separator=separator,
         header=header,
         format=format_,
+        levels=level,
         label_separator=label_separator,
         context=context,
     )

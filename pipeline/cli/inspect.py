@@ -27,6 +27,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print the data card as JSON.")] = False,
     text: options.Text = None,
     label: options.Label = None,
+    level: options.Level = None,
     label_separator: options.LabelSeparator = None,
     where: options.Where = None,
     title: options.Title = None,
@@ -47,7 +48,7 @@ def inspect(
 
     entry = options.given(text=text, label=label, title=title, id=id_, split=split, language=language)
     entry |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
-    entry |= options.given(label_separator=label_separator) | options.where(where)
+    entry |= options.given(levels=level, label_separator=label_separator) | options.where(where)
     settings = DatasetSettings.parse({"source": parts_by_name(paths), **entry}, "inspect")
     with TemporaryDirectory(prefix="munseo-") as scratch:
         locate = Locator(Path(), Path(scratch))
@@ -122,6 +123,8 @@ def _describe(card: dict[str, Any]) -> Iterator[str]:
     yield _line("Conflicts", f"{card['conflicts']['texts']:,} texts with more than one label")
     leaks = {part: sum(kinds.values()) for part, kinds in card["leakage"].items()}
     yield _line("Leakage", f"{_counted(leaks)} documents with a copy or near-copy in the training data")
+    if "levels" in card:
+        yield _line("Levels", ", ".join(f"{level} ({size:,})" for level, size in card["levels"].items()))
     yield from _describe_classes(card["classes"])
     if card["warnings"]:
         yield "\nWarnings"

@@ -21,6 +21,12 @@ Label = Annotated[
     list[str] | None,
     _option("--label", "COLUMN", "The label column, or 'none'. Repeat for 0/1 columns, one for each label."),
 ]
+Level = Annotated[
+    list[str] | None,
+    _option(
+        "--level", "COLUMN", "A level of a tree of labels, in place of --label. Repeat, from the top down."
+    ),
+]
 LabelSeparator = Annotated[
     str | None,
     _option("--label-separator", "TEXT", "What stands between several labels in a cell. Never guessed."),

@@ -21,6 +21,7 @@ from pipeline.corpus.reviewed import Reviewed
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.split import TEST, TRAIN
 from pipeline.text.labels import is_multilabel, split_labels
+from pipeline.text.tree import LabelTree
 
 _EXAMPLES = 5
 # Why a correction is not applied, and what to do about it.
@@ -36,11 +37,16 @@ class Corrector:
     """Call `hide_queue_labels` before the split is planned, and `apply` after."""
 
     def __init__(
-        self, corrections: Sequence[Correction], index: DocumentIndex, settings: DatasetSettings
+        self,
+        corrections: Sequence[Correction],
+        index: DocumentIndex,
+        settings: DatasetSettings,
+        tree: LabelTree | None = None,
     ) -> None:
         self.index = index
         self.settings = settings
-        self.corrections = [each.renamed(settings.rename) for each in corrections if each.label]
+        aliases = tree.aliases if tree else settings.rename
+        self.corrections = [each.renamed(aliases) for each in corrections if each.label]
         self.reviewed = Reviewed()
         self.confirmed = 0
         self.problems: dict[str, list[str]] = defaultdict(list)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pipeline.base.locate import Locator
 from pipeline.corpus.keys import Identifier, Identity
-from pipeline.corpus.labels import NOT_A_FLAG, SEVERAL_LABELS, Renamer
+from pipeline.corpus.labels import SEVERAL_LABELS, Renamer
 from pipeline.corpus.leakage import GapCounter
 from pipeline.corpus.names import last_step
 from pipeline.corpus.own_way import way_of_reading
@@ -63,7 +63,8 @@ class DatasetReader:
         """The number of rows that `where` left out."""
         self._gaps = GapCounter()
         self._count = 0
-        self._rename = Renamer(settings.rename)
+        # On levels, `arrange_labels` renames, once it knows the whole tree.
+        self._rename = Renamer({} if settings.levels else settings.rename)
         self._title_steps = settings.clean.model_copy(update={"boilerplate": False})
         # Naming a method asks for a new split, whatever the files are called.
         self._own_split = settings.split.method in (None, "given")
@@ -124,7 +125,7 @@ class DatasetReader:
         if not row.problem:
             self._gaps.add(row, roles.text, has_label=bool(stored))
         if stored is None:
-            problem = problem or NOT_A_FLAG
+            problem = problem or reading.labels.problem
         elif len(labels) > 1 and not self.settings.multi_label:
             problem = problem or SEVERAL_LABELS
         split_value = as_name(_cell(row, roles.split))

@@ -102,6 +102,8 @@ def _agreed(tables: list[dict[str, Any]], settings: DatasetSettings, targets: se
     agreed = {
         key: name for key, name in tables[0].items() if name and all(t.get(key) == name for t in tables)
     }
+    if settings.levels:
+        agreed.pop("label", None)
     if settings.split.method not in (None, "given"):
         agreed.pop("split", None)  # a column of dates or groups is not a value for `split`
     if not settings.text and targets == {"label", "title"} and {"text", "title"} <= agreed.keys():

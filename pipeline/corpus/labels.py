@@ -6,14 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from pipeline.base.errors import suggest
 from pipeline.corpus.readers.table import Record, Table
 from pipeline.corpus.values import as_name, as_text
+from pipeline.text.tree import PATH_SEPARATOR, join_path, typed_path
 
 SEVERAL_LABELS = "several labels"
 NOT_A_FLAG = "label is neither 0 nor 1"
+NO_TOP_LEVEL = "top level is empty"
 
 _YES = {"1", "true", "yes", "y", "o", "v", "✓", "○", "예"}
 _NO = {"0", "false", "no", "n", "", "-", "아니오", "아니요"}
@@ -24,13 +27,13 @@ _LONGEST_LIST = 100_000
 class LabelReader:
     """Reads the labels of one table, having seen from its first rows how they are stored."""
 
+    problem = NOT_A_FLAG
+    """Why a row is rejected if its labels can't be read."""
+
     def __init__(self, table: Table, columns: list[str], sample: list[Record], separator: str | None) -> None:
         self.columns = columns
         self.separator = separator
-        self.class_names = {
-            column: {"-1": "", **{str(number): as_name(name) for number, name in enumerate(names)}}
-            for column, names in table.class_names.items()
-        }
+        self.class_names = _class_names(table)
         rows = [record.cells for record in sample if not record.problem]
         self.flags = _flag_meanings([_flag(cells, column) for cells in rows for column in columns])
         self.flag_columns = len(columns) > 1 and bool(self.flags)
@@ -56,13 +59,51 @@ class LabelReader:
         return names
 
     def _names(self, cells: dict[str, Any]) -> list[str]:
-        names: list[str] = []
-        for column in self.columns:
-            found = label_names(cells.get(column), self.separator)
-            if column in self.class_names:
-                found = [self.class_names[column].get(name, name) for name in found]
-            names += filter(None, found)
-        return names
+        return [
+            name
+            for column in self.columns
+            for name in _names(cells, column, self.separator, self.class_names)
+        ]
+
+
+class PathReader:
+    """Reads a label that is a path in a tree, from a column for each level. A single column holds whole paths."""
+
+    problem = NO_TOP_LEVEL
+
+    def __init__(self, table: Table, columns: list[str]) -> None:
+        self.columns = columns
+        self.class_names = _class_names(table)
+
+    def __call__(self, cells: dict[str, Any]) -> list[str] | None:
+        """The row's joined path, or several if a cell is a list. None if only lower levels are filled."""
+        levels = [_names(cells, column, None, self.class_names) for column in self.columns]
+        if not levels or not levels[0]:
+            return None if any(levels) else []
+        if len(levels) == 1:
+            return [join_path(typed_path(name)) for name in levels[0]]
+        paths = product(*filter(None, levels))
+        # Within one level's name, the separator loses its spaces, so that it divides nothing.
+        return [
+            join_path(name.replace(PATH_SEPARATOR, PATH_SEPARATOR.strip()) for name in path) for path in paths
+        ]
+
+
+def _class_names(table: Table) -> dict[str, dict[str, str]]:
+    """For each column that holds class numbers, the name of each number."""
+    return {
+        column: {"-1": "", **{str(number): as_name(name) for number, name in enumerate(names)}}
+        for column, names in table.class_names.items()
+    }
+
+
+def _names(
+    cells: dict[str, Any], column: str, separator: str | None, class_names: dict[str, dict[str, str]]
+) -> list[str]:
+    numbered = class_names.get(column, {})
+    return list(
+        filter(None, (numbered.get(name, name) for name in label_names(cells.get(column), separator)))
+    )
 
 
 def label_names(cell: Any, separator: str | None) -> list[str]:

@@ -36,15 +36,15 @@ def arrange_labels(
     Args:
         index: Its labels are joined paths if the data set has `levels`, and names if it has `parents`.
         settings: The data set's.
-        corrections: Their labels may add leaves.
+        corrections: Their labels may add leaves, as those of `classes` may.
     """
     cells = list(index.labels)
     finder = _LevelPaths(settings, cells) if settings.levels else _ParentPaths(settings, cells)
     source_paths = {cell: finder.source_path(cell) for cell in cells}
     nodes = {*finder.declared, *filter(None, source_paths.values())}
-    names = {cell for each in corrections for cell in (each.was, each.label) if cell}
-    named_paths = _named_paths(names, nodes, finder)
-    nodes.update(path for each in corrections if (path := named_paths.get(each.label or "")))
+    chosen = {*settings.listed_classes, *(each.label for each in corrections if each.label)}
+    named_paths = _named_paths(chosen | {each.was for each in corrections if each.was}, nodes, finder)
+    nodes.update(filter(None, map(named_paths.get, chosen)))
 
     tree = LabelTree.of(nodes, [name for name in as_list(settings.levels) if not name.isdecimal()])
     label_of = {path: label for label, path in tree.paths.items()}

@@ -9,7 +9,7 @@ from pipeline.text.tree import LabelPath, ancestors, join_path
 USAGE = "write {PARENT: [CHILD, CHILD]}. A child may be a parent too."
 
 
-def declared_paths(parents: dict[Any, Any]) -> dict[str, LabelPath]:
+def declared_paths(parents: Any) -> dict[str, LabelPath]:
     """The path of every name in `parents`. A name that is both a leaf and a parent gets the leaf's.
 
     A deeper level is a nested mapping, or a child that is also a key of its own.
@@ -17,6 +17,8 @@ def declared_paths(parents: dict[Any, Any]) -> dict[str, LabelPath]:
     Raises:
         ValueError: If it is no tree, or a leaf has two parents.
     """
+    if not isinstance(parents, dict):
+        raise ValueError(USAGE)
     children = _by_name(parents)
     below_another = {name for parent, group in children.items() for name in _names(group) if name != parent}
 

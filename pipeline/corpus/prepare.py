@@ -28,6 +28,7 @@ from pipeline.corpus.documents import DatasetReader, Document, Rejection
 from pipeline.corpus.duplicates import first_alike
 from pipeline.corpus.index import ABSENT, DocumentIndex, text_hash
 from pipeline.corpus.keys import RowKeys
+from pipeline.corpus.levels import arrange_labels
 from pipeline.corpus.plan import REASONS, UNDATED, Plan
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import PARTS
@@ -99,13 +100,19 @@ def build(
                 f"There are no documents in {', '.join(settings.sources())} ({reasons}).",
                 "See how it is read with `munseo inspect`, and check `text`.",
             )
-        corrector = Corrector(corrections, index, settings)
+        arranged = arrange_labels(index, settings, corrections) if settings.has_tree else None
+        corrector = Corrector(corrections, index, settings, arranged.tree if arranged else None)
         corrector.hide_queue_labels()
         plan = Plan(index, settings)
         keys = RowKeys(plan.rows["identity"], index.label_hashes, plan.kept)
         corrector.apply(plan, keys)
         _write(parked, plan, keys, folder / "documents.parquet", reject)
         card = make_card(documents, plan, rejected, *_examples(parked, plan))
+    if arranged:
+        arranged.tree.save(folder)
+        card["levels"] = arranged.tree.level_sizes()
+        card["warnings"] += arranged.warnings
+        corrector.reviewed.parent_only = {keys.of(row): path for row, path in arranged.parent_only.items()}
     if corrector.corrections:
         card["corrections"] = corrector.summary()
         card["warnings"] += corrector.warnings()

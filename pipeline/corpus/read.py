@@ -12,7 +12,7 @@ from typing import Any
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.columns import Roles, find_roles, find_text
-from pipeline.corpus.labels import LabelReader
+from pipeline.corpus.labels import LabelReader, PathReader
 from pipeline.corpus.readers.layout import source_tables
 from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.settings import DatasetSettings, ReadSettings, as_list
@@ -47,7 +47,7 @@ class Reading:
     part: str | None
     """The part that the name of its file, folder or sheet puts it in."""
     rows: Iterator[Row]
-    labels: LabelReader
+    labels: LabelReader | PathReader
 
     def describe(self) -> dict[str, Any]:
         """How the table is read, for the data card."""
@@ -90,7 +90,12 @@ def read_source(path: Path, settings: DatasetSettings, row_filter: RowFilter) ->
     """Each table that has rows left by the filter. Use a table's rows before asking for the next table."""
     for table, part, sample in _sampled_tables(path, settings, row_filter):
         roles = find_roles(table, sample, settings)
-        labels = LabelReader(table, as_list(roles.label), sample, settings.label_separator)
+        columns = as_list(roles.label)
+        labels = (
+            PathReader(table, columns)
+            if settings.levels
+            else LabelReader(table, columns, sample, settings.label_separator)
+        )
         yield Reading(
             table, roles, part, _rows(sample, table, roles, settings, table.warnings.append), labels
         )

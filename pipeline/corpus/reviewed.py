@@ -22,6 +22,8 @@ class Reviewed:
     """The label that was decided on, of each row whose label in the source has changed since."""
     near_held_out: list[str] = field(default_factory=list)
     """Unlabelled rows that would leak a validation or test document into train if they got a label."""
+    parent_only: dict[str, str] = field(default_factory=dict)
+    """The joined path of each row that the source labels down to a parent only."""
 
     def save(self, folder: Path, has_corrections: bool) -> None:
         """Later stages read reviewed.json. Only `munseo review` reads the rest."""

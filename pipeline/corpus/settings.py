@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from pipeline.base.settings import Settings
 from pipeline.corpus.class_list import parse_classes
+from pipeline.corpus.parents import declared_paths
 from pipeline.corpus.values import as_name, as_text, fold, readable
 from pipeline.text.normalize import Language
 from pipeline.text.settings import CleanSettings
@@ -173,6 +174,10 @@ class DatasetSettings(ReadSettings):
     """The language of the text. Guessed when absent."""
     label_separator: str | None = Field(None, min_length=1)
     """What stands between several labels in a cell, such as `,`. With any, a cell may also be a list."""
+    levels: Names | None = None
+    """The columns that make the label a path in a tree, from the top level down. It replaces `label`."""
+    parents: dict[Any, Any] = Field(default_factory=dict)
+    """`{parent: [child, child]}` makes a tree of one label column. A child may be a parent too."""
     where: dict[str, list[str]] = Field(default_factory=dict)
     """`{column: value}` or `{column: [values]}` keeps only the rows that have one. `null` is an empty cell."""
     context: Names | None = None
@@ -187,6 +192,34 @@ class DatasetSettings(ReadSettings):
     """Whether to drop rows that repeat an earlier one. Given test and validation parts keep theirs."""
     clean: CleanSettings = CleanSettings()
     """The cleaning steps."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _levels_are_the_label(cls, given: Any) -> Any:
+        """The readers find the columns of `levels` as they find those of `label`."""
+        if not isinstance(given, dict) or not (levels := given.get("levels")):
+            return given
+        lowest = levels[-1] if isinstance(levels, list) else levels
+        if given.get("label") not in (None, levels, lowest):
+            raise ValueError("`levels` names the label's columns. Remove `label` (--label).")
+        return {**given, "label": levels}
+
+    @model_validator(mode="after")
+    def _one_tree_and_one_label(self) -> Self:
+        if self.levels and self.parents:
+            raise ValueError("`levels` and `parents` both give a tree. Keep one of them.")
+        if self.has_tree and self.multi_label:
+            raise ValueError(
+                f"multi-label data can't have `{'levels' if self.levels else 'parents'}`: a row on a tree has one "
+                "path. Remove that, or else `label_separator` or all but one `label` column."
+            )
+        return self
+
+    @field_validator("parents", mode="before")
+    @classmethod
+    def _parents_form_a_tree(cls, given: Any) -> Any:
+        declared_paths({} if given is None else given)
+        return given or {}
 
     @field_validator("split", mode="before")
     @classmethod
@@ -235,7 +268,12 @@ class DatasetSettings(ReadSettings):
     @property
     def multi_label(self) -> bool:
         """Whether a document may have several labels."""
-        return bool(self.label_separator) or len(as_list(self.label)) > 1
+        return bool(self.label_separator) or (len(as_list(self.label)) > 1 and not self.levels)
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether the labels form a tree."""
+        return bool(self.levels or self.parents)
 
     @property
     def listed_classes(self) -> dict[str, str]:

@@ -16,6 +16,7 @@ from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.typos import label_typos
 from pipeline.text.documents import Documents
 from pipeline.text.labels import split_labels
+from pipeline.text.tree import LabelTree, join_path
 from pipeline.text.words import split_words
 
 
@@ -43,6 +44,8 @@ class Dataset:
     rows: dict[str, PreparedRow]
     """By key."""
     reviewed: Reviewed
+    tree: LabelTree | None = None
+    """None if the labels are flat."""
 
     @classmethod
     def load(cls, name: str, settings: DatasetSettings, folder: Path) -> "Dataset":
@@ -56,7 +59,9 @@ class Dataset:
         with pq.ParquetFile(path) as file:
             columns = file.read(columns=list(PreparedRow._fields)).to_pydict()
         rows = map(PreparedRow, *(columns[field] for field in PreparedRow._fields))
-        return cls(name, settings, {row.key: row for row in rows}, Reviewed.load(folder))
+        return cls(
+            name, settings, {row.key: row for row in rows}, Reviewed.load(folder), LabelTree.load(folder)
+        )
 
     @cached_property
     def class_sizes(self) -> Counter[str]:
@@ -64,12 +69,18 @@ class Dataset:
         return Counter(label for row in self.rows.values() for label in split_labels(row.label))
 
     @cached_property
+    def listed_classes(self) -> dict[str, str]:
+        """The description of each of the data set's `classes`, by its label."""
+        listed = self.settings.listed_classes
+        return self.tree.by_label(listed) if self.tree else listed
+
+    @cached_property
     def typos(self) -> dict[str, str]:
         """The class that each misspelt class name stands for. A name that a person chose is not misspelt."""
         chosen = {
             label for key in self.reviewed.source_labels for label in split_labels(self.rows[key].label)
         }
-        chosen.update(self.settings.listed_classes)
+        chosen.update(self.listed_classes)
         return {wrong: right for wrong, right in label_typos(self.class_sizes).items() if wrong not in chosen}
 
     @cached_property
@@ -96,6 +107,10 @@ class Dataset:
     def source_label(self, row: PreparedRow) -> str | None:
         """The row's label before any correction."""
         return self.reviewed.source_labels.get(row.key, row.label)
+
+    def full_name(self, label: str) -> str:
+        """A class as people see it: on a tree, its joined path."""
+        return join_path(self.tree.path(label)) if self.tree else label
 
     def is_settled(self, row: PreparedRow) -> bool:
         """Whether prepare has applied a decision to the row."""

@@ -32,7 +32,7 @@ class CorrectionLog:
         self.dataset = dataset
         self.added: list[Correction | Undo] = []
         """The lines that are not in the file yet."""
-        self._rename = dataset.settings.rename
+        self._rename = dataset.tree.aliases if dataset.tree else dataset.settings.rename
         self._from_queue = set(dataset.reviewed.labelled)
         self._decisions: dict[str, list[Correction]] = defaultdict(list)
         self._undone: set[str] = set()
@@ -78,9 +78,10 @@ class CorrectionLog:
         decision_id = token_hex(8)
         at = self._next_time()
         tasks = {copy.key: self._task(copy, task if copy == row else None) for copy in distinct.values()}
-        for (text, was), copy in distinct.items():
+        for (text, source), copy in distinct.items():
+            was, decided = self._stored(source), self._stored(label)
             self._add(
-                Correction(copy.key, tasks[copy.key], was, label, text, at, decision_id, reviewer, sheet)
+                Correction(copy.key, tasks[copy.key], was, decided, text, at, decision_id, reviewer, sheet)
             )
         return decision_id
 
@@ -91,7 +92,7 @@ class CorrectionLog:
 
     def classes(self) -> list[str]:
         """The classes to choose from: the listed ones, the rows' without misspelt ones, and those just added."""
-        known = {*self.dataset.class_sizes, *self.dataset.settings.listed_classes}
+        known = {*self.dataset.class_sizes, *self.dataset.listed_classes}
         settled = self.dataset.reviewed.source_labels
         # Prepare has applied the others, unless they were made since.
         pending = (
@@ -101,6 +102,10 @@ class CorrectionLog:
         )
         added = {label for correction in pending for label in split_labels(correction.label)} - known
         return sorted((known - self.dataset.typos.keys()) | added)
+
+    def _stored(self, label: str | None) -> str | None:
+        """With `levels`, the whole path: a leaf's name may turn up under another parent later."""
+        return self.dataset.full_name(label) if label and self.dataset.settings.levels else label
 
     def _task(self, row: PreparedRow, offered: Task | None) -> Task:
         """A row that was answered as a random one stays one, also if its answer is corrected later."""

@@ -26,6 +26,12 @@ def split_path(joined: str) -> LabelPath:
     return tuple(joined.split(PATH_SEPARATOR))
 
 
+def typed_path(text: str) -> LabelPath:
+    """`split_path` for what a person typed, with any spaces around the separator."""
+    names = (name.strip() for name in text.split(PATH_SEPARATOR.strip()))
+    return tuple(filter(None, names))
+
+
 def ancestors(paths: Iterable[LabelPath]) -> set[LabelPath]:
     """The paths of every parent above these."""
     return {path[:length] for path in paths for length in range(1, len(path))}
@@ -63,6 +69,15 @@ class LabelTree:
     def path(self, label: str) -> LabelPath:
         """A class's path. A label that the tree lacks is read as a joined path."""
         return self.paths.get(label) or split_path(label)
+
+    def by_label(self, descriptions: dict[str, str]) -> dict[str, str]:
+        """Key a data set's `classes`, which may be joined paths, by their labels. Parents are left out."""
+        return {label: text for name, text in descriptions.items() if (label := self.aliases.get(name, name))}
+
+    def level_sizes(self) -> dict[str, int]:
+        """The number of classes at each level, by its name. A leaf above a level counts there too."""
+        paths = self.paths.values()
+        return {level: len({path[:length] for path in paths}) for length, level in enumerate(self.levels, 1)}
 
     def save(self, folder: Path) -> None:
         """Write tree.json."""

@@ -9,6 +9,11 @@ KOREAN = {
         "레이블이 없는 문서 {count:,}건은 사전 학습에만 쓰입니다. "
         "`munseo review`가 먼저 레이블을 달 문서를 골라 줍니다."
     ),
+    "names_without_rows": "`{setting}`에 적힌 {names}에 해당하는 행이 원본에 없습니다.",
+    "parent_only": (
+        "상위 분류까지만 레이블이 있는 행이 {rows:,}건 있습니다: {parents}. "
+        "레이블이 없는 행으로 취급하며, `munseo review`가 하위 분류를 묻습니다."
+    ),
     "empty_part": "서로 다른 문서나 그룹이 너무 적어 {part} 분할을 만들 수 없습니다. 데이터를 추가하세요.",
     "leaked_documents": (
         "{part} 문서 {count:,}건 중 {exact:,}건은 학습 데이터에도 있고, {near:,}건은 거의 같은 문서가 있습니다. "
