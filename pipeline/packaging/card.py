@@ -53,6 +53,7 @@ def model_card(
         columns=columns,
         labels=model.model.labels if is_classifier else [],
         multilabel=is_classifier and model.model.decisions.multilabel,
+        paths=model.levels.tree.paths if model.levels else {},
         counts=model.profile().classes,
         dataset=origin.dataset,
         trained=_trained_rows(model),

@@ -9,6 +9,7 @@ from pipeline.corpus.corrections import Correction, Task
 from pipeline.corpus.values import as_name
 from pipeline.review.advisor import Advisor
 from pipeline.review.class_names import ClassNames
+from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
 from pipeline.review.journal import CorrectionLog
 from pipeline.review.leases import Leases
@@ -66,12 +67,13 @@ class Actions:
             "multilabel": dataset.settings.multi_label,
             "separator": dataset.settings.label_separator or ",",
             "classes": journal.classes(),
-            "descriptions": list(journal.dataset.settings.listed_classes.items()),
+            "descriptions": list(dataset.listed_classes.items()),
+            "paths": [[name, dataset.full_name(name)] for name in dataset.tree.paths] if dataset.tree else [],
             "reviewer": self.reviewer,
             "task": task,
             "progress": {task: self._progress(task, journal) for task in session.queues},
             "has_more": session.has_more(task),
-            "item": _describe_item(item) if item else None,
+            "item": _describe_item(item, dataset) if item else None,
             "recent": [_describe_decision(decision) for decision in recent],
             "own": message.own,
         }
@@ -174,10 +176,13 @@ class Actions:
 
 def _classes(message: Message, journal: CorrectionLog) -> list[str]:
     names = ClassNames(journal)
-    return list(dict.fromkeys(name for typed in message.labels for name in names.parse(typed)))
+    labels = list(dict.fromkeys(name for typed in message.labels for name in names.parse(typed)))
+    if any(names.why_no_leaf(name) for name in labels if name not in names.known):
+        raise ActionRefused(400, "not_a_leaf")
+    return labels
 
 
-def _describe_item(item: Item) -> dict[str, Any]:
+def _describe_item(item: Item, dataset: Dataset) -> dict[str, Any]:
     return {
         "key": item.row.key,
         "text": item.row.text,
@@ -185,6 +190,7 @@ def _describe_item(item: Item) -> dict[str, Any]:
         "labels": split_labels(item.row.label),
         "suggested": split_labels(item.suggested),
         "reason": item.reason,
+        "parent": dataset.reviewed.parent_only.get(item.row.key),
         "likely": list(item.likely.items()),
         "votes": [[split_labels(label), count] for label, count in item.votes.items()],
         "stands_for": item.stands_for,

@@ -10,6 +10,7 @@ from pipeline.corpus.typos import similar_labels
 from pipeline.corpus.values import as_name, as_text, fold
 from pipeline.corpus.write import spreadsheet_text
 from pipeline.review.journal import CorrectionLog
+from pipeline.text.tree import LabelPath, ancestors, join_path, split_path, typed_path
 
 # What people write to agree, to object or to pass, where a class is asked for.
 REMARKS = {
@@ -30,7 +31,15 @@ class ClassNames:
         self.known = {*self.offered, *journal.dataset.class_sizes}
         self._separator = journal.dataset.settings.label_separator
         self._is_multi_label = journal.dataset.settings.multi_label
-        spellings = [(spelling, name) for name in set(self.offered) for spelling in _spellings(name)]
+        self._full_name = journal.dataset.full_name
+        self._is_tree = journal.dataset.tree is not None
+        self._paths = [split_path(self._full_name(name)) for name in self.offered] if self._is_tree else []
+        self._parents = {_plain(join_path(path)): path for path in ancestors(self._paths)}
+        spellings = [
+            (spelling, name)
+            for name in set(self.offered)
+            for spelling in _spellings(name) | _spellings(self._full_name(name))
+        ]
         uses = Counter(spelling for spelling, _ in spellings)
         self._by_spelling = {spelling: name for spelling, name in spellings if uses[spelling] == 1}
         self._new_by_spelling: dict[str, str] = {}
@@ -65,9 +74,12 @@ class ClassNames:
         """
         if not any(map(str.isalnum, new)) or new.startswith("#"):
             return f"'{new}' is no class."
-        near = [name for name in self.offered if similar_labels({name: 1000, new: 1})]
+        if reason := self.why_no_leaf(new):
+            return reason
+        spellings = dict.fromkeys([*self.offered, *map(self._full_name, self.offered)])
+        near = [name for name in spellings if similar_labels({name: 1000, new: 1})]
         if is_checking:
-            near += [name for name in self.offered if _plain(new) in _plain(name)]
+            near += [name for name in spellings if _plain(new) in _plain(name)]
         if near:
             return f"'{new}' is no class. Did you mean '{near[0]}'?"
         if is_checking:
@@ -76,13 +88,31 @@ class ClassNames:
             return f"'{new}' is no class. Write a class or `skip`."
         return None
 
+    def why_no_leaf(self, new: str) -> str | None:
+        """On a tree, why a name that is no class can't become one: it is a parent, or needs its parent."""
+        if meant := [path for path in self._paths if _plain(new) in _names_within(path)]:
+            return f"'{new}' is not a whole path. Write one such as '{join_path(meant[0])}'."
+        if leaves := ancestors([split_path(new)]).intersection(self._paths):
+            return f"'{new}' is below the class '{join_path(leaves.pop())}', which has rows of its own."
+        return None
+
     def _split(self, text: Any, separator: str | None) -> list[str]:
         whole = self.find(as_name(as_text(text)))
         return [whole] if whole else label_names(text, separator)
 
     def _spelled_once(self, name: str) -> str:
         """A known class's own name; for a new one, its first spelling."""
-        return self.find(name) or self._new_by_spelling.setdefault(_plain(name), name)
+        if known := self.find(name):
+            return known
+        if self._is_tree and (path := typed_path(name)):
+            parent = self._parents.get(_plain(join_path(path[:-1])), path[:-1])
+            name = join_path([*parent, path[-1]])
+        return self._new_by_spelling.setdefault(_plain(name), name)
+
+
+def _names_within(path: LabelPath) -> set[str]:
+    """Each name of a path, and each start of it."""
+    return {_plain(name) for name in [*path, *map(join_path, ancestors([path]))]}
 
 
 def _plain(name: str) -> str:

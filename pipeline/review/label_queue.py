@@ -13,6 +13,7 @@ from pipeline.review.ranking import herding_order, nearest_cosine, uncertainty
 from pipeline.runtime.ngrams import BUCKETS, Ngrams
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
+from pipeline.text.tree import PATH_SEPARATOR
 from pipeline.text.words import split_words
 
 MOST_READ = 10_000
@@ -30,6 +31,7 @@ def label_queue(dataset: Dataset, advisor: Advisor) -> Iterator[Item]:
     if not pool:
         return iter(())
     scores = without_typos(advisor.scores([row.text for row in pool]), advisor.labels, dataset.typos)
+    scores = _within_known_parents(scores, advisor.labels, pool, dataset)
     weights = uncertainty(scores, advisor.multilabel)
     chosen = np.argsort(-weights, kind="stable")[:CANDIDATES]
     rows = [pool[i] for i in chosen]
@@ -50,6 +52,20 @@ def label_queue(dataset: Dataset, advisor: Advisor) -> Iterator[Item]:
                 yield Item(rows[i], "unlabelled", suggested[i], likeliest(scores[i], advisor.labels))
 
     return items()
+
+
+def _within_known_parents(
+    scores: np.ndarray, labels: list[str], rows: list[PreparedRow], dataset: Dataset
+) -> np.ndarray:
+    """The probabilities, [rows, labels], given each parent that the source has labelled a row down to."""
+    names = np.array([dataset.full_name(label) for label in labels])
+    scores = scores.copy()
+    for number, row in enumerate(rows):
+        if parent := dataset.reviewed.parent_only.get(row.key):
+            within = scores[number] * np.char.startswith(names, parent + PATH_SEPARATOR)
+            if within.any():
+                scores[number] = within / within.sum()
+    return scores
 
 
 def _unlabelled(dataset: Dataset) -> list[PreparedRow]:

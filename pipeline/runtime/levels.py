@@ -89,11 +89,11 @@ class Levels:
     @classmethod
     def of(cls, tree: LabelTree, labels: Sequence[str], scores: np.ndarray, answers: HeldOutAnswers) -> Self:
         """From a classifier's labels, its held-out answers, and their probabilities, [answers, labels]."""
-        held_out = PathAnswers.of(tree, labels, scores, np.array(answers.confidence))
+        by_level = PathAnswers.of(tree, labels, scores.astype(np.float64), np.array(answers.confidence))
         truth = [tree.path(label) for label in answers.truth]
         predicted = [tree.path(label) for label in answers.predicted]
         correct = correct_by_level(truth, predicted, len(tree.levels))
-        return cls(tree, held_out, correct, answers.group_numbers())
+        return cls(tree, by_level, correct, answers.group_numbers())
 
     def parent_thresholds(self, precision: float, leaf_threshold: float) -> list[float]:
         """The least confidence at which a parent is sure, for each level but the last.

@@ -16,6 +16,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.metrics.drift import Profile
 from pipeline.metrics.topics import Topics
 from pipeline.runtime.folder import TRAINING, DamagedModel, Manifest
+from pipeline.runtime.levels import Levels, PathAnswers
 from pipeline.runtime.novelty import Novelty
 from pipeline.runtime.precision import PrecisionCurve, check_precision
 from pipeline.runtime.prediction import Prediction, review_reason
@@ -45,6 +46,8 @@ class TrainedModel:
     precision: float | None
     """The target of the calls that name none."""
     _turn: AbstractContextManager[Any]
+    levels: Levels | None = None
+    """The tree of its labels, with what each level can promise. None if they are flat."""
     _thresholds: dict[float, float] = field(default_factory=dict)
 
     @classmethod
@@ -69,7 +72,18 @@ class TrainedModel:
         if "novelty.npz" in manifest.checksums:
             novelty = Novelty.load(folder / "novelty.npz")
         turn = nullcontext() if model.thread_safe else RLock()
-        loaded = cls(folder, manifest.model, text, model, manifest, curve, novelty, precision, turn)
+        loaded = cls(
+            folder,
+            manifest.model,
+            text,
+            model,
+            manifest,
+            curve,
+            novelty,
+            precision,
+            turn,
+            Levels.load(folder),
+        )
         loaded.threshold()  # a target that can't be used fails here, not at the first text
         return loaded
 
@@ -97,7 +111,19 @@ class TrainedModel:
                 predictions[row]["review_reason"] = review_reason(
                     probability[row], confidence[row], threshold
                 )
+        if self.levels:
+            self.levels.add_paths(predictions, self.sure_lengths(scores, confidence, precision))
         return predictions
+
+    def sure_lengths(
+        self, scores: np.ndarray, confidence: np.ndarray, precision: float | None = None
+    ) -> np.ndarray | None:
+        """The length of each `sure_path`, from what `assess` gives. None without a tree or a precision."""
+        precision = self.precision if precision is None else precision
+        if not (self.levels and self.curve and precision):
+            return None
+        answers = PathAnswers.of(self.levels.tree, self.model.labels, scores, confidence)
+        return self.levels.sure_lengths(answers, precision, self.curve.threshold(precision))
 
     def assess(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
         """A classifier's probabilities, [documents, labels], and its confidence in each answer."""

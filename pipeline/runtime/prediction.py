@@ -1,6 +1,9 @@
 """What a model answers for one text."""
 
 import math
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Literal, TypedDict
 
 from pipeline.text.labels import join_labels
@@ -22,6 +25,10 @@ class Prediction(TypedDict, total=False):
     """Only with a target precision. The answers for which it is false are right that often."""
     review_reason: ReviewReason
     """Only where `needs_review` is true."""
+    path: list[str]
+    """Only if the labels form a tree: the names from the top level down to `label`."""
+    sure_path: list[str]
+    """Only with a target precision too: the longest start of `path` that meets it, perhaps empty."""
     scores: dict[str, float]
     """Each class's calibrated probability."""
     title: str
@@ -45,11 +52,13 @@ def review_reason(probability: float, confidence: float, threshold: float) -> Re
     return "unfamiliar" if probability >= threshold or familiarity < probability else "torn"
 
 
-def required_fields(target: Target, multilabel: bool) -> list[str]:
+def required_fields(target: Target, multilabel: bool, has_tree: bool = False) -> list[str]:
     """The keys that every prediction of such a model has, in order."""
     if target == "title":
         return ["title"]
-    return ["label", "labels", "confidence", "scores"] if multilabel else ["label", "confidence", "scores"]
+    if multilabel:
+        return ["label", "labels", "confidence", "scores"]
+    return ["label", "confidence", "scores", "path"] if has_tree else ["label", "confidence", "scores"]
 
 
 def label_cell(prediction: Prediction) -> str:
@@ -57,12 +66,27 @@ def label_cell(prediction: Prediction) -> str:
     return join_labels(prediction.get("labels") or [prediction["label"]])
 
 
-def as_columns(prediction: Prediction) -> dict[str, object]:
-    """The cells that a prediction adds to a table. The label's own `score` stands before the full `scores`."""
+def as_columns(prediction: Prediction, levels: Sequence[str] = ()) -> dict[str, object]:
+    """The cells that a prediction adds to a table. The label's own `score` stands before the full `scores`.
+
+    `levels` names the levels of the model's tree. Each gets a column, and with a precision `sure_LEVEL` too.
+    """
     columns = {key: value for key, value in prediction.items() if key not in ("scores", "review_reason")}
+    for prefix, path in (("", prediction.get("path")), ("sure_", prediction.get("sure_path"))):
+        if path is not None and levels:
+            columns.update(zip_longest(_level_columns(levels, prefix), path, fillvalue=""))
     if "scores" in prediction:
         columns["score"] = prediction["scores"][prediction["label"]]
         columns["scores"] = prediction["scores"]
     if "needs_review" in prediction:
         columns["review_reason"] = prediction.get("review_reason", "")
     return columns
+
+
+def _level_columns(levels: Sequence[str], prefix: str) -> list[str]:
+    """A level that is named like one of an answer's own columns, such as `label`, is `level_N` instead."""
+    taken = {*Prediction.__annotations__, "score"}
+    return [
+        prefix + (f"level_{number}" if re.sub(r"_\d+$", "", name.casefold()) in taken else name)
+        for number, name in enumerate(levels, 1)
+    ]

@@ -131,11 +131,14 @@ def _prediction(served: Served, has_log: bool) -> Schema:
         "confidence": _SHARE,
         "scores": {"type": "object", "additionalProperties": _SHARE},
         "needs_review": _BOOLEAN,
+        "path": _array(_STRING),
+        "sure_path": _array(_STRING),
     }
-    given = required_fields("label", predictor.decisions.multilabel)
+    has_tree = served.model.levels is not None
+    given = required_fields("label", predictor.decisions.multilabel, has_tree)
     optional: dict[str, Schema] = {"id": _ID}
     if served.model.precision is not None:
-        given.append("needs_review")
+        given += ["needs_review", "sure_path"] if has_tree else ["needs_review"]
         optional["review_reason"] = {**_STRING, "enum": list(get_args(ReviewReason))}
     return _object(optional | {name: known[name] for name in given}, [*always, *given])
 

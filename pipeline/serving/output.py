@@ -28,6 +28,8 @@ class Detail:
 
     top: int | None = None
     scores: bool = True
+    levels: tuple[str, ...] = ()
+    """Of the model's tree. In a table, each gets a column."""
 
     @classmethod
     def choose(cls, model: TrainedModel, top: int | None, scores: bool | None, out: Path | None) -> "Detail":
@@ -43,7 +45,7 @@ class Detail:
                 raise MunseoError(cause, "Use --top without --scores, or write .csv, .jsonl or .parquet.")
             log.warning("%s They are left out; --top K gives the best K.", cause)
             full = False
-        return cls(top, full)
+        return cls(top, full, tuple(model.levels.tree.levels) if model.levels else ())
 
     def of(self, answer: Any) -> Any:
         """A prediction, or its columns, with the next best labels and with or without `scores`."""
@@ -84,7 +86,9 @@ def write_answers(out: Path, answers: Answers, detail: Detail, source: "FileRows
             f"The input has no rows, so {out} was left as it is.",
             "Check the input, or delete the old output.",
         )
-    added: Iterable[Any] = ((row, detail.of(as_columns(answer))) for row, answer in chain(first, answers))
+    added: Iterable[Any] = (
+        (row, detail.of(as_columns(answer, detail.levels))) for row, answer in chain(first, answers)
+    )
     if first and source and out.suffix.lower() == ".xlsx" and is_xlsx(source.path):
         count = add_columns(source, out, ((row, _renamed(row, cells)) for row, cells in added))
     else:
@@ -107,7 +111,7 @@ def _free_names(theirs: tuple[str, ...], ours: tuple[str, ...]) -> list[str]:
     taken = set(map(str.casefold, theirs))
     names = []
     for name in ours:
-        while name in taken:
+        while name.casefold() in taken:
             name = f"predicted_{name}"
         names.append(name)
     return names

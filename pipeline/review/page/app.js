@@ -14,6 +14,7 @@ const $ = (id) => document.getElementById(id);
 let language = localStorage.getItem("language") ?? (navigator.language.startsWith("ko") ? "ko" : "en");
 let say = PHRASES[language];
 let state = null;
+let paths = new Map(); // on a tree, each class's joined path
 let choices = []; // the classes on the buttons
 let ticked = new Set(); // if a row may have several labels
 let marks = null; // the shown row's telling words, once they have come
@@ -24,6 +25,8 @@ let lastClicked = null; // the class whose button got the first click of a doubl
 let own = JSON.parse(sessionStorage.getItem("own") ?? "[]"); // the ids of this tab's decisions
 let busy = false;
 let refreshes = 0; // a choice overtakes a refresh that is under way
+
+const pathOf = (name) => paths.get(name) ?? name;
 
 function element(tag, className, text = "") {
   return Object.assign(document.createElement(tag), { className, textContent: text });
@@ -134,6 +137,7 @@ function show(fresh) {
   const item = fresh.item;
   const isNext = item?.key !== state?.item?.key;
   state = fresh;
+  paths = new Map(fresh.paths);
   own = fresh.own.slice(-MAX_UNDOABLE);
   sessionStorage.setItem("own", JSON.stringify(own));
   history.replaceState(null, "", `#${state.task}`);
@@ -192,7 +196,8 @@ function reason(item) {
     conflict: "",
   };
   const votes = item.votes.map(([labels, count]) => `${labels.join(" + ")} ×${count}`).join(", ");
-  return `${sentences[item.reason] ?? say[item.reason]} ${votes && say.conflict(votes)}`.trim();
+  const more = [votes && say.conflict(votes), item.parent && say.parentOnly(item.parent)];
+  return [sentences[item.reason] ?? say[item.reason], ...more].filter(Boolean).join(" ");
 }
 
 function drawProgress() {
@@ -227,7 +232,7 @@ function drawChoices() {
   const buttons = choices.map((name, place) => {
     const button = element("button", "choice");
     if (descriptions.get(name)) button.title = descriptions.get(name);
-    button.append(element("kbd", "", place < NUMBER_KEYS ? place + 1 : ""), element("span", "name", name));
+    button.append(element("kbd", "", place < NUMBER_KEYS ? place + 1 : ""), element("span", "name", pathOf(name)));
     if (item.labels.includes(name)) button.append(element("span", "tag current", say.current));
     else if (item.suggested.includes(name)) button.append(element("span", "tag", say.suggested));
     else if (!state.classes.includes(name)) button.append(element("span", "tag", say.isNew));
@@ -287,8 +292,9 @@ function drawFinished() {
 function search() {
   const query = $("search").value.trim();
   const classes = [...new Set([...state.classes, ...ticked])];
-  matches = findClasses(classes, query).map((name) => ({ name }));
-  if (query && !classes.some((name) => sameName(name, query))) matches.push({ name: query, isNew: true });
+  matches = findClasses(classes, query, pathOf).map((name) => ({ name }));
+  const isKnown = classes.some((name) => sameName(name, query) || sameName(pathOf(name), query));
+  if (query && !isKnown) matches.push({ name: query, isNew: true });
   active = query ? 0 : -1;
   drawMatches();
 }
@@ -302,7 +308,7 @@ function offer(typed) {
 
 function drawMatches() {
   const options = matches.map(({ name, isNew }, place) => {
-    const option = element("li", isNew ? "new" : "", isNew ? offer(name) : name);
+    const option = element("li", isNew ? "new" : "", isNew ? offer(name) : pathOf(name));
     Object.assign(option, { id: `match-${place}`, role: "option", ariaSelected: String(place === active) });
     option.onclick = () => pickMatch(place);
     return option;

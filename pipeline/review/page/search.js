@@ -25,10 +25,13 @@ export function sameName(a, b) {
 }
 
 // The classes that hold every typed word: the very name first, then names that start so.
-export function findClasses(classes, query) {
-  const words = query.split(/\s+/).map(keystrokes);
-  const rank = (name) => (sameName(name, query) ? 0 : keystrokes(name).startsWith(words[0]) ? 1 : 2);
+// On a tree, `pathOf` gives a class's joined path, and the words may be anywhere in it.
+export function findClasses(classes, query, pathOf) {
+  const words = query.split(/[\s>]+/).map(keystrokes);
+  const holds = (path, word) => keystrokes(path).includes(word) || initials(path).includes(word);
+  const isNamed = (name) => sameName(name, query) || sameName(pathOf(name), query);
+  const rank = (name) => (isNamed(name) ? 0 : keystrokes(name).startsWith(words[0]) ? 1 : 2);
   return classes
-    .filter((name) => words.every((word) => keystrokes(name).includes(word) || initials(name).includes(word)))
-    .sort((a, b) => rank(a) - rank(b));
+    .filter((name) => words.every((word) => holds(pathOf(name), word)))
+    .sort((a, b) => rank(a) - rank(b) || pathOf(a).localeCompare(pathOf(b)));
 }
