@@ -13,7 +13,6 @@ import pyarrow.parquet as pq
 from pipeline.base.console import log
 from pipeline.base.files import write_json, write_text
 from pipeline.metrics import classification as metrics
-from pipeline.metrics import multi_label
 from pipeline.report import figures
 from pipeline.report.heat_map import heat_map_fragment, heat_map_page
 from pipeline.runtime.model import TrainedModel
@@ -51,7 +50,7 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     pq.write_table(table, folder / "predictions.parquet")
 
     multilabel = model.decisions.multilabel or is_multilabel(test.labels)
-    result = _scores(truth, predicted, multilabel, test.groups)
+    result = metrics.classification_scores(truth, predicted, multilabel, test.groups)
     if multilabel:
         error = metrics.calibration_error(scores.ravel(), indicators(truth, model.labels).ravel())
     else:
@@ -87,29 +86,6 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     }
 
 
-def _scores(
-    truth: np.ndarray, predicted: np.ndarray, multilabel: bool, groups: np.ndarray | None
-) -> dict[str, Any]:
-    """If multi-label, `accuracy` is the share of documents with all labels right, and the interval micro-F1's."""
-    accuracy = metrics.accuracy(truth, predicted)
-    if not multilabel:
-        return {
-            "metrics": {"accuracy": accuracy, "macro_f1": metrics.macro_f1(truth, predicted)},
-            "interval": metrics.accuracy_interval(truth == predicted, groups),
-            "classes": metrics.per_class(truth, predicted),
-        }
-    labels, wanted, given = multi_label.tables(truth, predicted)
-    return {
-        "metrics": {
-            "micro_f1": multi_label.micro_f1(wanted, given),
-            "macro_f1": multi_label.macro_f1(wanted, given),
-            "accuracy": accuracy,
-        },
-        "interval": multi_label.micro_f1_interval(wanted, given),
-        "classes": metrics.class_scores(labels, (wanted & given).sum(0), given.sum(0), wanted.sum(0)),
-    }
-
-
 def _held_out(trained: TrainedModel, multilabel: bool, folder: Path) -> dict[str, Any]:
     """The scores of the held-out rows. Their answers go into `folder`, for the report to compare models by."""
     held_out, answers = trained.held_out, trained.held_out_answers
@@ -122,7 +98,7 @@ def _held_out(trained: TrainedModel, multilabel: bool, folder: Path) -> dict[str
         "method": held_out.method,
         "rows": len(truth),
         "queued": len(held_out.keys) - len(truth),
-        **_scores(truth, predicted, multilabel, answers.group_numbers()),
+        **metrics.classification_scores(truth, predicted, multilabel, answers.group_numbers()),
         "confused": [{"label": label, "predicted": given, "rows": rows} for (label, given), rows in pairs],
         "learning_curve": held_out.learning_curve,
     }

@@ -3,6 +3,7 @@
 import typer
 
 from pipeline.cli import (
+    evaluate,
     explain,
     flow,
     history,
@@ -31,6 +32,7 @@ for command in (
         tune.tune,
         *review.COMMANDS,
         predict.predict,
+        evaluate.evaluate,
         explain.explain,
         *serve.COMMANDS,
     ),

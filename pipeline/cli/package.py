@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.base.errors import MunseoError
 from pipeline.cli import trained
 
 
@@ -20,6 +21,8 @@ def package(
     from pipeline.packaging.origin import Origin
     from pipeline.workspace.layout import Workspace
 
+    if trained.is_package(name, alias):
+        raise MunseoError(f"{name} is a package already.", "Name the model that it was made from.")
     source = trained.find_model(name, alias, "cpu", precision)
     version = source.version()
     origin = Origin()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pipeline.base.errors import MunseoError
-from pipeline.serving.source import Folder, Source
+from pipeline.serving.source import SERVICE, Folder, Source, packaged_source
 
 if TYPE_CHECKING:
     from pipeline.tracking.registry import Registry
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 Name = Annotated[
     str,
     typer.Argument(
-        help="An entry of `models` or `ensembles` for its latest model; NAME@champion or NAME@3; or a model's folder."
+        help="An entry of `models` or `ensembles` for its latest model; NAME@champion or NAME@3; "
+        "or the folder of a model or a package."
     ),
 ]
 Alias = Annotated[str | None, typer.Option(help="An alias or version, as in NAME@champion.")]
@@ -65,12 +66,22 @@ def params_here() -> dict[str, Any]:
 
 
 def is_folder(name: str, alias: str | None) -> bool:
-    """Whether NAME is a model's folder, and not an entry of the workspace."""
-    return alias is None and (Path(name) / "munseo.json").is_file()
+    """Whether NAME is the folder of a model or a package, and not an entry of the workspace."""
+    return is_package(name, alias) or (alias is None and (Path(name) / "munseo.json").is_file())
+
+
+def is_package(name: str, alias: str | None) -> bool:
+    """Whether NAME is a folder that `munseo package` wrote. An entry of that name comes first."""
+    if alias is not None or not (Path(name) / SERVICE).is_file():
+        return False
+    params = params_here()
+    return not any(name in (params.get(section) or {}) for section in ("models", "ensembles"))
 
 
 def find_model(name: str, alias: str | None, device: str = "cpu", precision: float | None = None) -> Source:
     """What NAME stands for. An entry of the workspace brings its defaults."""
+    if is_package(name, alias):
+        return packaged_source(Path(name), device, precision)
     if is_folder(name, alias):
         return Folder(name=Path(name).resolve().name, folder=Path(name), device=device, precision=precision)
     if len(Path(name).parts) > 1 and alias is None:  # no entry's name holds a slash

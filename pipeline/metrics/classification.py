@@ -95,6 +95,32 @@ def accuracy_interval(correct: np.ndarray, groups: np.ndarray | None = None) -> 
     return float(low), float(high)
 
 
+def classification_scores(
+    truth: np.ndarray, predicted: np.ndarray, multilabel: bool, groups: np.ndarray | None
+) -> dict[str, Any]:
+    """The `metrics`, the main one's 95% `interval`, and the scores of the `classes`.
+
+    If multi-label, `accuracy` is the share of documents with all labels right, and the interval is micro-F1's.
+    """
+    share_right = accuracy(truth, predicted)
+    if not multilabel:
+        return {
+            "metrics": {"accuracy": share_right, "macro_f1": macro_f1(truth, predicted)},
+            "interval": accuracy_interval(truth == predicted, groups),
+            "classes": per_class(truth, predicted),
+        }
+    labels, wanted, given = multi_label.tables(truth, predicted)
+    return {
+        "metrics": {
+            "micro_f1": multi_label.micro_f1(wanted, given),
+            "macro_f1": multi_label.macro_f1(wanted, given),
+            "accuracy": share_right,
+        },
+        "interval": multi_label.micro_f1_interval(wanted, given),
+        "classes": class_scores(labels, (wanted & given).sum(0), given.sum(0), wanted.sum(0)),
+    }
+
+
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
     """The exact two-sided p-value that two models, right or wrong on the same documents, are equally good."""
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())

@@ -17,8 +17,7 @@ from pipeline.packaging.origin import Origin
 from pipeline.runtime.folder import TRAINING
 from pipeline.runtime.model import TrainedModel
 from pipeline.serving.samples import sample_texts
-from pipeline.serving.source import Source
-from pipeline.serving.standalone import FORMAT, MODEL, SERVICE
+from pipeline.serving.source import FORMAT, MODEL, SERVICE, Source
 from pipeline.workspace.vendor import Runtime, stored_parts
 
 _CODE = "munseo_runtime"

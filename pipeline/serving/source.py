@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipeline.base.files import digest, file_sha256
+from pipeline.base.files import digest, file_sha256, read_versioned
 from pipeline.runtime.folder import Manifest
 
 if TYPE_CHECKING:
     from pipeline.runtime.model import TrainedModel
+
+# A package's format, its record, and its model's folder.
+FORMAT = 1
+SERVICE = "service.json"
+MODEL = "model"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,3 +63,15 @@ class Folder(Source):
 
     def fetch(self, version: str | None) -> Path:
         return self.folder
+
+
+def packaged_source(package: Path, device: str = "cpu", precision: float | None = None) -> Folder:
+    """The model in a package's folder. Its precision is by default the one that it was packaged with."""
+    service = read_versioned(package / SERVICE, FORMAT)
+    return Folder(
+        name=service["name"],
+        folder=package / MODEL,
+        known_version=service["version"],
+        device=device,
+        precision=service["precision"] if precision is None else precision,
+    )

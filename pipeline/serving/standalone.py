@@ -7,26 +7,9 @@ from pathlib import Path
 
 from pipeline.base.console import log, show_logs
 from pipeline.base.errors import MunseoError
-from pipeline.base.files import read_versioned
 from pipeline.serving.settings import ServerSettings, flag
-from pipeline.serving.source import Folder
+from pipeline.serving.source import SERVICE, packaged_source
 from pipeline.serving.workers import serve
-
-FORMAT = 1
-SERVICE = "service.json"
-MODEL = "model"
-
-
-def packaged_source(package: Path, device: str = "cpu", precision: float | None = None) -> Folder:
-    """The model in a package's folder. Its precision is by default the one that it was packaged with."""
-    service = read_versioned(package / SERVICE, FORMAT)
-    return Folder(
-        name=service["name"],
-        folder=package / MODEL,
-        known_version=service["version"],
-        device=device,
-        precision=service["precision"] if precision is None else precision,
-    )
 
 
 def main(package: Path) -> None:

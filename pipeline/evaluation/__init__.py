@@ -1,0 +1,1 @@
+"""`munseo evaluate`: the scores of a stored model on a labelled file."""

@@ -1,0 +1,127 @@
+"""Read a labelled file as a stored model would meet it: by its columns, and cleaned in its way."""
+
+import re
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
+from pipeline.base.locate import Locator
+from pipeline.corpus.columns import match_column, no_column
+from pipeline.corpus.dates import parse_dates
+from pipeline.corpus.documents import DatasetReader, Document, Rejection
+from pipeline.corpus.readers.layout import source_tables
+from pipeline.corpus.settings import NONE, DatasetSettings, as_list
+from pipeline.runtime.model import TrainedModel
+
+_FULL_DATE = re.compile(r"\d{2,4}\D{1,2}\d{1,2}\D{1,2}\d|\d{1,2}[-./] ?\d{1,2}[-./] ?\d{4}")
+_EMPTY = "(empty)"
+
+
+@dataclass
+class LabelledFile:
+    """The rows that can be scored. Each list has a value for each."""
+
+    texts: list[str] = field(default_factory=list)
+    """Cleaned."""
+    targets: list[str] = field(default_factory=list)
+    """The true labels, in the form of `Documents.labels`, or the true titles."""
+    parts: list[str] = field(default_factory=list)
+    """The value or the month that `--by` puts the row under."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """The other rows, by reason."""
+
+
+def read_labelled(
+    path: Path, model: TrainedModel, given: dict[str, Any], defaults: dict[str, Any], by: str | None
+) -> LabelledFile:
+    """Read the rows that have a label or, for a title model, a title.
+
+    Args:
+        path: A file or folder.
+        model: Its cleaning is applied.
+        given: The keys of a `datasets:` entry that the user typed.
+        defaults: The same keys as the model was trained with. Columns that the file lacks are guessed.
+        by: A column to divide the rows by.
+    """
+    target = model.model.target
+    entry = {"source": str(path), **given, "clean": vars(model.text.cleaning)}
+    entry = {**_usable(defaults, path, DatasetSettings.parse(entry, "evaluate"), by), **entry}
+    entry["split"] = {"method": "group", "column": by} if by else "hash"
+    reader = DatasetReader(DatasetSettings.parse(entry, "evaluate"), Locator(Path(), Path()))
+
+    found = LabelledFile()
+    for item in reader:
+        if isinstance(item, Rejection):
+            found.left_out[item.reason] += 1
+        elif truth := getattr(item, target):
+            found.texts.append(_model_input(item, target))
+            found.targets.append(truth)
+            found.parts.append(item.split_value or _EMPTY)
+        else:
+            found.left_out[f"no {target}"] += 1
+    if not found.texts:
+        raise MunseoError(
+            f"{path.name} has no row with a text and a {target}.",
+            f"Name the columns with --text and --{target}. `munseo inspect` shows how it is read.",
+        )
+    _tell_reading(reader, target)
+    found.parts = _months(found.parts)
+    return found
+
+
+def _usable(
+    defaults: dict[str, Any], path: Path, settings: DatasetSettings, by: str | None
+) -> dict[str, Any]:
+    """Drop the defaults that name a column which the file's first table lacks, and check `by`."""
+    with closing(source_tables(path, settings)) as tables:  # type: ignore[type-var]
+        table, _ = next(tables, (None, None))
+    if table is None:
+        return {}
+    if by and not match_column(table, by):
+        raise no_column(table, by, "--by")
+
+    def is_usable(key: str, value: Any) -> bool:
+        if key not in ("text", "label", "title"):
+            return True
+        names = [str(name) for name in (value if isinstance(value, list) else [value])]
+        return not table.fixed and NONE not in names and all(name in table.columns for name in names)
+
+    return {key: value for key, value in defaults.items() if value and is_usable(key, value)}
+
+
+def _model_input(document: Document, target: str) -> str:
+    """A title model must never find the title in its input."""
+    return document.body if target == "title" and document.body is not None else document.text
+
+
+def _tell_reading(reader: DatasetReader, target: str) -> None:
+    roles = next(file["roles"] for file in reader.files if target in file["roles"])
+    log.info(
+        "Text: %s. %s: %s.", " + ".join(roles["text"]), target.title(), " + ".join(as_list(roles[target]))
+    )
+    for warning in reader.warnings:
+        if not warning.startswith("`rename`"):  # that is the training data's, and need not apply here
+            log.warning("%s", warning)
+
+
+def _months(values: list[str]) -> list[str]:
+    """Turn a column of dates into their months. Any other column stays as it is."""
+    distinct = sorted(set(values) - {_EMPTY})
+    if not all(map(_FULL_DATE.match, distinct)):
+        return values
+    month_of = {_EMPTY: _EMPTY}
+    for value, seconds in zip(distinct, parse_dates([_local(each) for each in distinct], None), strict=True):
+        if seconds is None:
+            return values
+        month_of[value] = f"{datetime.fromtimestamp(seconds, UTC):%Y-%m}"
+    return [month_of[value] for value in values]
+
+
+def _local(date: str) -> str:
+    """Drop a time zone, so that a month begins at the writer's midnight."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) ?(?:[+-]\d\d:?\d\d|[A-Z]{1,2}[SD]T)$", r"\1", date)
