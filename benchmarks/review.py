@@ -1,6 +1,7 @@
 """What the two review queues are worth, on banking77. The data set's own labels stand in for the person.
 
-`check` swaps 5% of banking77_10shot's labels, and counts those in a queue of that length. `label` follows the
+`check` swaps 5% of banking77_10shot's labels, and counts those in a queue of that length. `tail` does so
+on a long tail of banking77's classes, whose sizes follow Zipf's law. `label` follows the
 label queue from 300 random labels, beside random picking. It scores on 2,000 rows held out of train, and on
 the test part only under --test.
 """
@@ -39,6 +40,7 @@ from pipeline.text.processor import TextProcessor
 from pipeline.training.model import FitContext
 from pipeline.training.saving import save_model
 
+LARGEST_CLASS = 120
 SWAPPED_SHARE = 0.05
 FIRST_LABELS = 300
 QUEUE_LABELS = 900
@@ -100,9 +102,27 @@ def read_rows(name: str, options: argparse.Namespace) -> tuple[Rows, Rows]:
 
 
 def check(seed: int, folder: Path, options: argparse.Namespace) -> dict[str, float]:
-    rng = random.Random(seed)
     train, test = read_rows("banking77_10shot", options)
-    classes = sorted({row["label"] for row in train})
+    return find_swapped(train, test, sorted({row["label"] for row in train}), seed, folder, options)
+
+
+def tail(seed: int, folder: Path, options: argparse.Namespace) -> dict[str, float]:
+    rng = random.Random(seed)
+    rows, test = read_rows("banking77", options)
+    classes = sorted({row["label"] for row in rows})
+    rng.shuffle(classes)
+    train = []
+    for rank, name in enumerate(classes, 1):
+        own = [row for row in rows if row["label"] == name]
+        train += rng.sample(own, min(len(own), max(2, round(LARGEST_CLASS / rank))))
+    return find_swapped(train, test, [row["label"] for row in train], seed, folder, options)
+
+
+def find_swapped(
+    train: Rows, test: Rows, classes: list[str], seed: int, folder: Path, options: argparse.Namespace
+) -> dict[str, float]:
+    """Swap some labels for others drawn from `classes`, and look for them in the check queue."""
+    rng = random.Random(seed)
     truth = {}
     swapped = rng.sample(train, round(SWAPPED_SHARE * len(train)))
     for row in swapped:
@@ -120,6 +140,7 @@ def check(seed: int, folder: Path, options: argparse.Namespace) -> dict[str, flo
             item.suggested == right[item.row.text] for item in found
         ),
         "Rows in the whole queue": len(queue),
+        "Labelled rows": len(train),
     }
 
 
@@ -150,7 +171,7 @@ def label(seed: int, folder: Path, options: argparse.Namespace) -> dict[str, flo
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("queue", choices=["check", "label"])
+    parser.add_argument("queue", choices=["check", "tail", "label"])
     parser.add_argument("--model", default="best")
     parser.add_argument("--settings", default="{}", help="the model's, as YAML")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
@@ -159,10 +180,11 @@ def main() -> None:
     parser.add_argument("--test", action="store_true")
     options = parser.parse_args()
     log.setLevel("ERROR")
+    measure = {"check": check, "tail": tail, "label": label}[options.queue]
     results = []
     for seed in options.seeds:
         with TemporaryDirectory() as folder, cached_in(options.cache):
-            results.append({"check": check, "label": label}[options.queue](seed, Path(folder), options))
+            results.append(measure(seed, Path(folder), options))
     figures = {name: np.array([result[name] for result in results]) for name in results[0]}
     print_table(
         [options.model, "Mean", "By seed"],
