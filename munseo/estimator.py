@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from munseo.labels import class_names, read_labels
 from munseo.texts import as_texts, is_pandas, text_columns
 from munseo.training import train_folder
+from munseo.weights import checked_weights, repeated_rows
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.files import atomic_folder
@@ -46,7 +47,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.tokenizer = tokenizer
         self.cache = cache
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train the model.
 
         Args:
@@ -54,6 +55,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             y: A label for each text, None or NaN if it is unlabelled; or, multi-label, a 0/1 matrix.
             groups: For each text, what it shares with related ones, such as its article or its customer.
                 A group is held out as a whole. Copies and near-copies are grouped without being named.
+            sample_weight: How much each text counts against the others. 0 leaves it out.
         """
         texts = as_texts(X)
         self._text_columns = text_columns(X)
@@ -72,6 +74,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         for warning in found.warnings:
             log.warning("%s", warning)
         documents = replace(documents, labels=cells, stored_groups=found.ids)
+        if sample_weight is not None:
+            documents = documents.take(repeated_rows(checked_weights(sample_weight, len(texts))))
+            documents = replace(documents, keys=[f"{key}-{copy}" for copy, key in enumerate(documents.keys)])
         self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
         self.model_ = TrainedModel.load(
             train_folder(
@@ -106,6 +111,32 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             else pandas.Series(said, X.index)
         )
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the labelled rows. If multi-label, all of a row's labels must be right."""
+        # A 0/1 matrix is compared by position, whether or not its columns have names.
+        tables = (each.to_numpy() if is_pandas(each) else each for each in (self.predict(X), y))
+        said, truth = (read_labels(table).cells for table in tables)
+        if len(said) != len(truth):
+            raise MunseoError(f"There are {len(said)} texts and {len(truth)} labels.", "Give one for each.")
+        weights = checked_weights(sample_weight, len(truth)) * [label is not None for label in truth]
+        if not weights.any():
+            raise MunseoError("No row has a label to score against.", "Give labelled rows.")
+        return float(np.average(np.array(said, object) == np.array(truth, object), weights=weights))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the arguments. With `deep`, each key of `settings` is also there as `settings__KEY`."""
+        nested = {f"settings__{key}": value for key, value in (self.settings or {}).items()}
+        return super().get_params(deep) | (nested if deep else {})
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments. `settings__c=1` sets one key of `settings`, as a grid search needs."""
+        nested = [name for name in params if name.startswith("settings__")]
+        changed = {name.removeprefix("settings__"): params.pop(name) for name in nested}
+        super().set_params(**params)
+        if changed:
+            self.settings = {**(self.settings or {}), **changed}
+        return self
+
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
         return self.model_.predict_proba(as_texts(X, self._text_columns))
@@ -124,6 +155,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise MunseoError(f"{folder} holds files, and is no model's folder.", "Name a new or empty one.")
         with atomic_folder(folder) as draft:
             shutil.copytree(self.model_.folder, draft, dirs_exist_ok=True)
+            classes = self.classes_.tolist()
+            if all(isinstance(label, str | int | float) for label in classes):
+                named = dict(zip(class_names(self.classes_), classes, strict=True))
+                replace(self.model_.manifest, classes=named).seal(draft)
 
     def __getstate__(self) -> dict[str, Any]:
         """For joblib and copying: the model travels as its files."""

@@ -8,7 +8,8 @@ from scipy.sparse import issparse
 
 from munseo.texts import is_pandas
 from pipeline.base.errors import MunseoError
-from pipeline.text.labels import SEPARATOR, join_labels
+from pipeline.corpus.values import as_name
+from pipeline.text.labels import join_labels
 
 _MATRIX_REMEDY = "For several labels a text, give a 0/1 matrix, as scikit-learn's MultiLabelBinarizer makes."
 
@@ -34,19 +35,26 @@ def read_labels(y: Any) -> Labels:
     given = values.ravel().tolist()
     if several := [label for label in given if isinstance(label, list | tuple | set | np.ndarray)]:
         raise MunseoError(f"A label must be one value, not {several[0]!r}.", _MATRIX_REMEDY)
-    labelled = [row for row, label in enumerate(given) if str(label).strip()]
-    classes, codes = np.unique([given[row] for row in labelled], return_inverse=True)
-    cells = np.full(len(given), None)
-    cells[labelled] = np.array(class_names(classes), object)[codes]
-    return Labels(classes, cells.tolist(), False)
+    names = [_name(label) for label in given]
+    return Labels(_classes(given, names), [name or None for name in names], False)
+
+
+def _name(label: Any) -> str:
+    """A label is trimmed and composed as in a workspace. pandas makes floats of numbers with gaps: `1.0` is `1`."""
+    return as_name(str(int(label) if isinstance(label, float) and label.is_integer() else label))
+
+
+def _classes(given: list[Any], names: list[str]) -> np.ndarray:
+    """One given label for each name, sorted. Of several spellings it is the clean one, or else the first."""
+    by_name: dict[str, Any] = {}
+    for label, name in zip(given, names, strict=True):
+        if name and (name not in by_name or label == name):
+            by_name[name] = label
+    labels = sorted(by_name.values(), key=lambda label: (isinstance(label, str), label))
+    is_mixed = len({isinstance(label, str) for label in labels}) > 1
+    return np.array(labels, object if is_mixed else None)
 
 
 def class_names(classes: np.ndarray) -> list[str]:
-    """As the saved model calls them. `1.0` is `1`: pandas makes floats of a column of numbers with gaps."""
-    names = [
-        str(int(label) if isinstance(label, float) and label.is_integer() else label)
-        for label in classes.tolist()
-    ]
-    if broken := [name for name in names if SEPARATOR in name]:
-        raise MunseoError(f"The label {broken[0]!r} holds a line break.", "Strip or rename it.")
-    return names
+    """Return what the saved model calls them."""
+    return [_name(label) for label in classes.tolist()]

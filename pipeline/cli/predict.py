@@ -65,7 +65,7 @@ def predict(
             from pipeline.cluster.settings import cluster_of
             from pipeline.serving.files import file_rows
 
-            rows = file_rows(file, settings, source.columns_of(model))
+            rows = file_rows(file, settings, source.columns_of(model), model.manifest.way_of_reading)
             # A cluster is for files. Starting it would cost a few piped lines more than it saves.
             pool = stack.enter_context(connected(cluster_of(trained.params_here())))
             answers = answer_rows(model, rows, pool=pool, device=device)

@@ -13,7 +13,11 @@ def way_of_reading(table: Table, settings: ReadSettings) -> dict[str, Any]:
 
     The header's row is not part of it: the model's column names find that, wherever it is.
     """
-    way = {key: table.facts[key] for key in ("encoding", "separator") if table.facts.get(key)}
+    way: dict[str, Any] = {}
+    if settings.encoding:
+        way["encoding"] = settings.encoding
+    if table.facts.get("separator"):
+        way["separator"] = table.facts["separator"]
     if "sheet" in table.facts and len(as_list(settings.sheet)) == 1:
         way["sheet"] = table.facts["sheet"]
     if "header" in table.facts and not table.named:

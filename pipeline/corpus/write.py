@@ -1,6 +1,7 @@
 """Write rows as a table that opens in Korean Excel and in which text stays text."""
 
 import csv
+import io
 import json
 import math
 import re
@@ -46,6 +47,17 @@ def output_file(path: Path) -> Iterator[Path]:
         raise MunseoError(
             f"Could not write {path} ({error.strerror}).", "Close it if it is open, or choose another name."
         ) from None
+
+
+@contextmanager
+def zipped_in_memory(path: Path) -> Iterator[io.BytesIO]:
+    """Yield a buffer for a workbook library, and then write it to `path`.
+
+    On a full disk those libraries leave their zip file open, and Python prints a traceback when it is collected.
+    """
+    buffer = io.BytesIO()
+    yield buffer
+    path.write_bytes(buffer.getbuffer())
 
 
 def spreadsheet_text(value: Any) -> str:
@@ -161,7 +173,8 @@ def _xlsx(path: Path, rows: Rows) -> int:
     count = 0
     with (
         TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
+        zipped_in_memory(path) as buffer,
+        xlsxwriter.Workbook(buffer, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
     ):
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)

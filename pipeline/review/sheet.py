@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pipeline.corpus.values import fold
-from pipeline.corpus.write import output_file, write_rows
+from pipeline.corpus.write import output_file, write_rows, zipped_in_memory
 from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
 from pipeline.text.labels import split_labels
@@ -87,8 +87,8 @@ def write_sheet(path: Path, items: list[Item], dataset: Dataset, classes: list[s
     _lay_out(book)
     _add_answer_column(book, classes, multi_label)
     _add_instructions(book)
-    with output_file(path) as draft:
-        book.save(draft)
+    with output_file(path) as draft, zipped_in_memory(draft) as buffer:
+        book.save(buffer)
 
 
 def _cells(item: Item, separator: str) -> dict[str, str]:

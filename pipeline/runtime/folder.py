@@ -32,6 +32,10 @@ class Manifest:
     checksums: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of every other file, by its path in the folder."""
     format: int = FORMAT
+    way_of_reading: dict[str, Any] = field(default_factory=dict)
+    """How the source's table was read: its separator, encoding and so on. `predict` tries that first."""
+    classes: dict[str, Any] = field(default_factory=dict)
+    """From an estimator: each label's name with the value that it was given as, in the order of `classes_`."""
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":

@@ -21,6 +21,9 @@ if TYPE_CHECKING:  # piped lines need neither the readers nor a cluster
     from pipeline.cluster.pool import Pool
     from pipeline.corpus.read import Row
 
+MAX_LINE_LENGTH = 10_000_000
+"""As for a cell of a file."""
+
 
 class Line(NamedTuple):
     """A line of standard input, which stands in for a file's `Row`."""
@@ -38,8 +41,13 @@ Answers: TypeAlias = Iterator[tuple["Row | Line", Prediction]]
 
 def line_rows(stream: IO[bytes], encoding: str | None) -> Iterator[Line]:
     lines = io.TextIOWrapper(stream, encoding or "utf-8-sig", errors="surrogateescape", newline="\n")
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(iter(partial(lines.readline, MAX_LINE_LENGTH + 2), ""), 1):
         text = line.rstrip("\r\n")
+        if len(text) > MAX_LINE_LENGTH:
+            raise MunseoError(
+                f"Line {number} of standard input is longer than {MAX_LINE_LENGTH:,} characters.",
+                "Standard input takes a document a line. For any other format, give the file's path.",
+            )
         try:
             text.encode()
         except UnicodeEncodeError:

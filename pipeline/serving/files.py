@@ -1,12 +1,15 @@
 """Opening a file for prediction, by the columns that the model was trained on."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.corpus.own_way import has_same_layout, own_settings
 from pipeline.corpus.read import Row, read_rows
 from pipeline.corpus.settings import ReadSettings
 
@@ -31,7 +34,19 @@ class FileRows:
         return chain(self.first, self.rest)
 
 
-def file_rows(path: Path, settings: ReadSettings, trained_on: list[str]) -> FileRows:
+def file_rows(
+    path: Path, settings: ReadSettings, trained_on: list[str], way: dict[str, Any] | None = None
+) -> FileRows:
+    """Open a file in the model's own `way` of reading, or else by guessing its layout."""
+    for own in own_settings(way, settings) if way and trained_on else ():
+        with suppress(MunseoError):  # a fault of the file itself comes up again below
+            rows = FileRows.open(path, own.model_copy(update={"text": settings.text or trained_on}))
+            if rows.first and has_same_layout(way or {}, rows.first[0].columns):
+                return rows
+    return _by_columns(path, settings, trained_on)
+
+
+def _by_columns(path: Path, settings: ReadSettings, trained_on: list[str]) -> FileRows:
     """Unless the user names the text, it is the first of these that the file has.
 
     The columns `trained_on`; a column `text`; some of `trained_on`; the column that looks most like prose.

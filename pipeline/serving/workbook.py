@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _TYPES = "[Content_Types].xml"
 _PLAIN_WORKBOOK = b"spreadsheetml.sheet.main+xml"  # not one with macros, a template or a binary one
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_SHOWN_WIDTH = "12"  # characters
 _REFERENCE = re.compile(r"([A-Z]+)(\d+)")
 
 Element = Any
@@ -86,6 +87,7 @@ class _Book:
         rows = _numbered_rows(sheet)
         names = list(dict.fromkeys(column for cells in answers.values() for column in cells))
         used = _last_used_column(sheet)
+        _show_columns(sheet, used + 1, used + len(names))
         last = used + len(names)
         if last > EXCEL_COLUMNS:
             raise MunseoError(f"The sheet {name} has no room for more columns.", "Write .csv or .parquet.")
@@ -168,6 +170,21 @@ def _last_used_column(sheet: Element) -> int:
     }
     merged = {area.get("ref").rpartition(":")[2] for area in sheet.iterfind("{*}mergeCells/*")}
     return max(map(_column, filled | merged))
+
+
+def _show_columns(sheet: Element, first: int, last: int) -> None:
+    """Unhide these columns, which hold nothing of the user's. Forms often hide all that lie beyond their table."""
+    for span in list(sheet.iterfind("{*}cols/{*}col")):
+        low, high = int(span.get("min")), int(span.get("max"))
+        is_hidden = span.get("hidden") in ("1", "true") or float(span.get("width", 1)) == 0
+        if not is_hidden or high < first or low > last:
+            continue
+        if low < first:
+            span.addprevious(span.makeelement(span.tag, {**span.attrib, "max": str(first - 1)}))
+        if high > last:
+            span.addnext(span.makeelement(span.tag, {**span.attrib, "min": str(last + 1)}))
+        span.attrib.clear()
+        span.attrib.update({"min": str(max(low, first)), "max": str(min(high, last)), "width": _SHOWN_WIDTH})
 
 
 def _put(row: Element, first: int, values: list[Any], style: str | None = None) -> None:

@@ -3,12 +3,14 @@
 from pathlib import Path
 from statistics import mean, stdev
 
+from pipeline.base.console import log
 from pipeline.base.files import atomic_folder, write_json
 from pipeline.base.lazy import pick
 from pipeline.models import EVALUATORS, KINDS
 from pipeline.pretrained.cache import cached_in
 from pipeline.records import Costs, ModelResult, RunRecord, Spread
 from pipeline.report.figures import draw_curve
+from pipeline.report.leakage import leakage_warning
 from pipeline.runtime.folder import predicting_size
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.predictor import open_predictor
@@ -62,6 +64,8 @@ def run(workspace: Workspace, name: str) -> None:
             link=record.link,
         )
         result.write(details / "result.json")
+    if warning := leakage_warning(result.model_dump(mode="json", exclude_unset=True)):
+        log.warning("%s: %s", name, warning)
     metrics = dict(result.metrics)
     for key, spread in result.spreads.items():
         metrics |= {f"{key}_mean": spread.mean, f"{key}_std": spread.std}

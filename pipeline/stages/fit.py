@@ -76,7 +76,17 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
             columns, reviewed = inputs.text_columns(), inputs.reviewed()
             teacher = inputs.features if KINDS[entry.kind].features == "teacher" else None
             save_model(
-                draft, entry.kind, model, inputs.text, train, validation, others, columns, reviewed, teacher
+                draft,
+                entry.kind,
+                model,
+                inputs.text,
+                train,
+                validation,
+                others,
+                columns,
+                reviewed,
+                teacher,
+                inputs.way_of_reading(),
             )
         write_text(workspace.model_marker(name), content_hash(workspace.model(name)) + "\n")
         RunRecord(

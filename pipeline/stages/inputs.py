@@ -65,6 +65,10 @@ class Inputs:
         stored = read_json(self.workspace.tokenized(self.dataset) / "columns.json")
         return [name for name in stored["text"] if self.target != "title" or name not in stored["title"]]
 
+    def way_of_reading(self) -> dict[str, Any]:
+        """How the source's table was read."""
+        return read_json(self.workspace.tokenized(self.dataset) / "columns.json").get("way_of_reading", {})
+
     def reviewed(self) -> dict[str, Any]:
         """The rows that were `labelled` or `corrected` in `munseo review`. Empty if there are none."""
         path = self.workspace.tokenized(self.dataset) / "reviewed.json"

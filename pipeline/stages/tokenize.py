@@ -28,7 +28,8 @@ def run(workspace: Workspace, name: str) -> None:
     text = TextProcessor(card["language"], CleanSettings(**card["clean"]))
     is_running = False
     with atomic_folder(workspace.tokenized(name)) as draft:
-        write_json(draft / "columns.json", {"text": card["text_columns"], "title": _title_columns(card)})
+        columns = {"text": card["text_columns"], "title": _title_columns(card)}
+        write_json(draft / "columns.json", {**columns, "way_of_reading": card["way_of_reading"]})
         if (prepared / "reviewed.json").exists():
             shutil.copyfile(prepared / "reviewed.json", draft / "reviewed.json")
         if needs := read_json(workspace.checked("tokenize", name))["tokenizers"]:

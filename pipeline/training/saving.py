@@ -31,11 +31,13 @@ def save_model(
     text_columns: Sequence[str] = (),
     reviewed: dict[str, Any] | None = None,
     teacher: Path | None = None,
+    way_of_reading: dict[str, Any] | None = None,
 ) -> None:
     """Fill an existing, empty folder.
 
     `others` has the `key`, `text`, `label` and `split` of the remaining rows, and `reviewed` is reviewed.json.
     `teacher` is the folder of the model that a student learned from.
+    `text_columns` and `way_of_reading` go into the manifest.
     """
     model.save(folder)
     if not model.reads_tokens:
@@ -56,7 +58,7 @@ def save_model(
         curve = PrecisionCurve.of(np.array(answers.confidence), answers.correct(), answers.group_numbers())
         curve.save(folder / "precision.json")
     settings = model.settings.model_dump(mode="json")
-    Manifest(kind, settings, list(text_columns)).seal(folder)
+    Manifest(kind, settings, list(text_columns), way_of_reading=way_of_reading or {}).seal(folder)
 
 
 def _rows(train: Documents, validation: Documents, others: dict[str, list], refits: bool) -> DataRows:

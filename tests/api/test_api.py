@@ -99,7 +99,6 @@ def test_a_champion_reads_the_columns_that_it_was_trained_on(project):
         ({"model": "linear", "language": "kr"}, LABELS, "no language 'kr'"),
         ({"model": "linear"}, [[label, "x"] for label in LABELS], "MultiLabelBinarizer"),
         ({"model": "linear"}, [["a"], ["a", "b"]] * 45, "MultiLabelBinarizer"),
-        ({"model": "linear"}, LABELS + "\n", "line break"),
         ({"model": "linear"}, [None] * 90, "too few"),
     ],
 )

@@ -1,6 +1,9 @@
 import csv
+import gc
 import json
+from contextlib import nullcontext
 from datetime import date, datetime
+from pathlib import Path
 
 import openpyxl
 import pyarrow.parquet as pq
@@ -51,6 +54,16 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     with pytest.raises(MunseoError, match="longer than an Excel cell"):
         write_rows(path, [{"text": "a" * 40_000}])
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_full_disk_is_one_error_and_leaves_no_open_zip_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.corpus.write.atomic_file", lambda _: nullcontext(Path("/dev/full")))
+    monkeypatch.setattr(Path, "touch", lambda _: None)
+    with pytest.raises(OSError, match="No space left"):
+        write_rows(tmp_path / "a.xlsx", [ROW])
+    gc.collect()
 
 
 def test_an_unknown_suffix_consumes_nothing(tmp_path):

@@ -1,14 +1,18 @@
 """`munseo predict`, with a model's folder outside any workspace."""
 
 import csv
+import io
 import json
 import logging
+import shutil
 import sys
 import threading
 import zipfile
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -18,9 +22,12 @@ from python_calamine import CalamineWorkbook
 import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.cli.predict import predict
+from pipeline.runtime.folder import Manifest
 from pipeline.runtime.model import TrainedModel
 from pipeline.serving.output import Detail
 from tests import toy
+from tests.corpus.support import prepared, save
+from tests.corpus.test_exports import merged_header
 from tests.project import Project
 from tests.serving.support import COLUMNS, assert_same, saved
 
@@ -188,6 +195,49 @@ def test_a_label_stays_text_in_a_workbook_of_several_sheets(run, tmp_path, monke
         assert rows == [["text", "Label", "predicted_label"], ["환불 취소", name, label]]
         sheet = openpyxl.load_workbook(tmp_path / "out.xlsx")[name]
         assert (sheet["C2"].data_type, sheet.auto_filter.ref) == ("s", "A1:C2")
+
+
+def test_answers_land_in_visible_columns(run, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["text", "secret"])
+        sheet.write_row(1, 0, ["환불 취소", "x"])
+        sheet.set_column("B:XFD", None, None, {"hidden": True})
+    run(tmp_path / "in.xlsx", out=tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    spans = [(span.min, span.max, span.hidden) for span in sheet.column_dimensions.values()]
+    assert spans == [(2, 2, True), (3, sheet.max_column, False), (sheet.max_column + 1, 16384, True)]
+
+
+def test_a_second_header_row_gets_no_answer(run, tmp_path):
+    run(merged_header(tmp_path / "in.xlsx"), out=tmp_path / "out.xlsx")
+    answers = [cell.value for cell in openpyxl.load_workbook(tmp_path / "out.xlsx").active["E"]]
+    assert answers[:2] == ["label", None] and all(answers[2:]) and len(answers) == 14
+
+
+@pytest.mark.parametrize(
+    ("keys", "trained_on", "new", "encoding"),
+    [
+        ({"separator": "^"}, "no^말\n1^택배 도착\n", "no^말\n1^환불, 취소\n2^카드\n", "utf-8"),
+        ({"encoding": "johab"}, "no,말\n1,택배 도착\n", 'no,말\n1,"환불, 취소"\n2,카드\n', "johab"),
+        ({"header": "none", "text": 2}, "a;택배 도착\n", "b;환불, 취소\nc;카드\n", "utf-8"),
+    ],
+)
+def test_the_models_own_way_of_reading_comes_first(run, linear, tmp_path, keys, trained_on, new, encoding):
+    card = prepared(tmp_path, save(tmp_path / "old.csv", trained_on, encoding), **keys)[0]
+    model = Path(shutil.copytree(linear, tmp_path / "model"))
+    read_as = {"text_columns": card["text_columns"], "way_of_reading": card["way_of_reading"]}
+    replace(Manifest.read(model), **read_as).seal(model)
+    expected = pipeline.load(linear).predict(["환불, 취소", "카드"])
+    assert_same(run(save(tmp_path / "new.csv", new, encoding), model), expected)
+    assert_same(run(save(tmp_path / "other.csv", [["text"], ["환불, 취소"], ["카드"]]), model), expected)
+
+
+def test_an_endless_line_of_standard_input_is_refused(run, monkeypatch):
+    piped = io.BytesIO(b"fine\n" + b"a" * 30_000_000)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped))
+    with pytest.raises(MunseoError, match="Line 2 of standard input is longer than 10,000,000"):
+        run("-")
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
