@@ -80,7 +80,11 @@ def banking_queries(data: Path, rng: random.Random) -> Sample:
 def _bbc_articles(data: Path) -> list[list[Row]]:
     articles = read_documents(tokenized("bbc", data) / "documents.parquet", PARTS, "label", tokenized=False)
     return [
-        [Row(sentence, label or "", key) for sentence in re.split(r"(?<=[.?!])\s+", text) if len(sentence) > 40]
+        [
+            Row(sentence, label or "", key)
+            for sentence in re.split(r"(?<=[.?!])\s+", text)
+            if len(sentence) > 40
+        ]
         for key, text, label in zip(articles.keys, articles.texts, articles.labels, strict=True)
     ]
 

@@ -114,7 +114,9 @@ def measure(model: TrainedModel, sample: Sample, precision: float) -> Outcome:
 
 def run(name: str, seed: int, kinds: list[str], data_dir: Path, encoder: str) -> dict[str, Outcome]:
     """The outcome of each kind of model on one draw of a condition."""
-    paths = {kind: WORK / "promises" / encoder.replace("/", "-") / f"{name} {kind} {seed}.json" for kind in kinds}
+    paths = {
+        kind: WORK / "promises" / encoder.replace("/", "-") / f"{name} {kind} {seed}.json" for kind in kinds
+    }
     missing = [kind for kind in kinds if not paths[kind].exists()]
     if missing:
         condition = CONDITIONS[name]

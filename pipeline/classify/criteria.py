@@ -1,5 +1,6 @@
 """What a classifier is trained and calibrated by: softmax or sigmoid cross-entropy."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
@@ -11,7 +12,9 @@ from pipeline.runtime.decisions import Decisions, MultiLabel, SingleLabel, most_
 from pipeline.text.labels import indicators
 
 _CUTS = np.array(sorted(np.arange(1, 20) / 20, key=lambda cut: abs(cut - 0.5)))  # ties go to the middle
-_LEAST_FOR_OWN_THRESHOLD = 10
+_MIN_ROWS_FOR_OWN_THRESHOLD = 10
+_MAX_SMOOTHING = 0.5
+_TEMPERATURE_PRIOR = 5.0  # keeps a handful of rows from moving the temperature far
 
 
 class Criterion(ABC):
@@ -66,7 +69,7 @@ class Softmax(Criterion):
         return classification.MONITORS[monitor](targets, logits.argmax(1))
 
     def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
-        return SingleLabel(fit_temperature(logits, targets))
+        return fit_confidence(logits, targets)
 
     def calibrated_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
         return self.loss(logits / fit_temperature(logits, targets), targets)[0]
@@ -133,7 +136,7 @@ def _thresholds(scores: np.ndarray, targets: np.ndarray, monitor: str) -> list[f
     said = best | (scores >= thresholds)
     hits, sizes = (said & targets).sum(0), said.sum(0) + targets.sum(0)
     pooled = monitor != "macro_f1"  # micro-F1 counts the other labels' hits too
-    for label in np.flatnonzero(targets.sum(0) >= _LEAST_FOR_OWN_THRESHOLD):
+    for label in np.flatnonzero(targets.sum(0) >= _MIN_ROWS_FOR_OWN_THRESHOLD):
         cuts = np.append(thresholds[label], _CUTS)
         tried = best[:, label] | (scores[:, label] >= cuts[:, None])
         own_hits, own_sizes = (tried & targets[:, label]).sum(1), tried.sum(1) + targets[:, label].sum()
@@ -141,6 +144,33 @@ def _thresholds(scores: np.ndarray, targets: np.ndarray, monitor: str) -> list[f
         pick = np.argmax((own_hits + pooled * hits.sum()) / (own_sizes + pooled * sizes.sum()))
         thresholds[label], hits[label], sizes[label] = cuts[pick], own_hits[pick], own_sizes[pick]
     return thresholds.tolist()
+
+
+def fit_confidence(logits: np.ndarray, targets: np.ndarray) -> SingleLabel:
+    """Fit a temperature and a smoothing, so that the highest probability says how often the answer is right.
+
+    A temperature alone makes any large logit certain, while with overlapping or rare classes some of the surest
+    answers are wrong. Both minimize the binary cross-entropy of being right, starting from `fit_temperature`.
+    A document of a class that training lacked counts as wrong.
+    """
+    from scipy.optimize import minimize
+
+    start = fit_temperature(logits, targets)
+    count = len(targets)
+    is_right = logits.argmax(1) == targets
+    wanted = (count * is_right + 1) / (count + 2)  # Platt's targets, which are never quite 0 or 1
+
+    def decisions(parameters: np.ndarray) -> SingleLabel:
+        log_factor, smoothing = parameters.tolist()
+        return SingleLabel(start * math.exp(log_factor), smoothing)
+
+    def loss(parameters: np.ndarray) -> float:
+        confidence = decisions(parameters).scores(logits).max(1).clip(max=1 - 1e-12)
+        cross_entropy = -(wanted @ np.log(confidence) + (1 - wanted) @ np.log1p(-confidence))
+        return (cross_entropy + _TEMPERATURE_PRIOR * parameters[0] ** 2) / count
+
+    best = minimize(loss, [0.0, 0.01], bounds=[(-2, 2), (1 / (count + 2) ** 2, _MAX_SMOOTHING)])
+    return decisions(best.x)
 
 
 def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:

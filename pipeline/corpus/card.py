@@ -18,6 +18,7 @@ from pipeline.corpus.split import TEST, VALIDATION
 from pipeline.corpus.typos import label_typos, rename_line, similar_labels
 from pipeline.corpus.values import PARTS, fold
 from pipeline.text.clean import MASKS
+from pipeline.text.garbled import looks_garbled
 from pipeline.text.labels import split_labels
 from pipeline.text.normalize import guess_language
 
@@ -257,8 +258,7 @@ def _text_warnings(card: dict[str, Any], sample: list[str]) -> list[str]:
                 settings=" and ".join(unmasked),
             )
         )
-    garbled = re.compile(r"\ufffd|Ã[\xa0-\xbf]|â€|[ëìí][\xa0-\xbf‚-›Œ-ž]{2}|(?:\?{2,3} ){3}")
-    if sum(bool(garbled.search(text)) for text in sample) > len(sample) / 20:
+    if sum(map(looks_garbled, sample)) > len(sample) / 20:
         found.append(
             message(
                 "garbled_texts",

@@ -1,36 +1,55 @@
-"""The data diff, the guards and the comparison, brought to one decision."""
+"""Decide whether a challenger becomes the champion: diff the data, check the guards, and compare the scores."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pipeline.base.messages import join_messages, message
 from pipeline.metrics.drift import DriftWatch
 from pipeline.promotion import guards
-from pipeline.promotion.compare import Rules, compare
+from pipeline.promotion.compare import compare
 from pipeline.promotion.contender import Contender
 from pipeline.promotion.decision import Decision
-from pipeline.promotion.diff import UNMATCHED, DataDiff, class_counts, diff_rows, with_classes
-from pipeline.promotion.marks import Marks
+from pipeline.promotion.diff import DataDiff, class_counts, diff_rows, with_classes
+from pipeline.promotion.matching import UNMATCHED
+from pipeline.promotion.scores import RowScores
+from pipeline.promotion.texts import TextChange
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import label_cell
 from pipeline.text.identity import text_hashes
 from pipeline.text.labels import indicators
 
-_RECOGNIZED = 0.9
-_CLEAR_SKILL = 5
-_MOST_WATCHED = 5000
+_MIN_NEW_LABELS_SHARE = 0.01  # of the rows, for a challenger to get the benefit of the doubt
+_MAX_UNLEARNABLE_SHARE = 0.2  # of the rows. A smaller batch draws only a warning
+_MAX_LEAKED_SHARE = 0.2
+_MIN_RECOGNIZED_SHARE = 0.9
+_CLEAR_SKILL = 5  # standard errors above chance
+_MAX_DRIFT_ROWS = 5000
+
+
+@dataclass(frozen=True)
+class Rules:
+    min_rows: int
+    """The fewest rows that a score may rest on, `promotion_documents`."""
+    title_record: float | None = None
+    """The validation ROUGE-L of a champion that writes titles."""
 
 
 @dataclass(frozen=True)
 class _Evidence:
-    ours: Marks
-    theirs: Marks
-    tripped: list[str]
+    """The two models' scores, and what their predictions say about today's data."""
+
+    challenger: RowScores
+    champion: RowScores
+    guards: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision:
-    """Every row is judged by a prediction from a model that did not train on it. Test rows take no part."""
+    """Promote the challenger if no guard trips and it scores as well as the champion.
+
+    Every row is judged by a prediction from weights that never saw its group. Test rows take no part.
+    """
     target = champion.model.model.target
     if challenger.model.model.target != target:
         found = message(
@@ -39,92 +58,140 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
             target=target,
         )
         return Decision(False, found, [found])
-    ours, theirs = challenger.model.rows, champion.model.rows
-    assert ours, "the challenger was trained by this release"
-    diff = diff_rows(ours, theirs, target == "label") if theirs else _diff_without_keys(challenger, champion)
-    if diff.added or diff.relabelled:
-        rules = replace(rules, shortfall=0.0)  # new labels are a reason to accept another small loss
-    evidence = (_classify if target == "label" else _write_titles)(challenger, champion, diff, rules)
-    tripped = [*guards.shrinkage(diff), *guards.lost_classes(diff), *evidence.tripped]
 
-    tuned_on = np.flatnonzero(champion.held_out != UNMATCHED)
-    comparison = compare(evidence.ours, evidence.theirs, rules, tuned_on, cautious=not theirs)
-    notes: list[str] = []
-    if not theirs:
+    assert challenger.model.rows, "the challenger was trained by this release"
+    texts = None
+    if champion.model.rows:
+        diff = diff_rows(challenger.model.rows, champion.model.rows, target == "label")
+        texts = TextChange.of(champion)
+        diff = replace(diff, texts_changed=texts.changed)
+    else:
+        diff = _diff_without_keys(challenger, champion)
+
+    if target == "label":
+        evidence = _classifier_evidence(challenger, champion, diff, texts)
+    else:
+        evidence = _title_evidence(challenger, champion, rules, texts)
+    tripped = [*guards.shrinkage(diff), *guards.lost_classes(diff), *evidence.guards]
+
+    # New labels are expected to help, so with them a loss within chance is more likely bad luck.
+    tolerant = _has_new_labels(challenger, champion) and not evidence.warnings
+    comparison = compare(evidence.challenger, evidence.champion, rules.min_rows, tolerant)
+    notes, warnings = [], list(evidence.warnings)
+    if not champion.model.rows:
         notes.append(
             message(
                 "champion_without_keys",
                 "The champion was stored without row keys, so its rows are known only by their text.",
             )
         )
-        if (share := _recognized(champion)) < _RECOGNIZED:
-            doubt = message(
-                "few_texts_found",
-                "Only {share:.0%} of the champion's training texts are found, so its score may be too high.",
-                share=share,
-            )
-            (notes if comparison.passed else tripped).append(doubt)
+        doubts = _unrecognized_texts(champion)
+        if comparison.passed:
+            notes += doubts
+        else:
+            tripped += doubts
+    if not comparison.passed:
+        warnings += _leaked_scores(champion)
+
     held = [message("champion_held", "The champion is held."), *tripped] if tripped else []
     return Decision(
-        comparison.passed and not tripped,
-        join_messages([*held, comparison.reason, *notes]),
-        tripped,
-        diff.sentences(),
-        _drift(champion),
+        promoted=comparison.passed and not tripped,
+        reason=join_messages([*held, comparison.reason, *notes]),
+        guards=tripped,
+        changes=diff.sentences(),
+        drift=_drift(champion),
+        warnings=[] if tripped else warnings,
         diff=_counts(diff),
         shortfall=comparison.shortfall,
     )
 
 
 def decide_alone(challenger: Contender) -> Decision:
-    """For a champion whose files are lost. Any model that has learned something is better than that."""
+    """Decide without a champion, whose files are lost. Any model that has learned something is better than none."""
     record = challenger.record()
     tripped = list(guards.no_skill(record)) if record else []
     damaged = message("champion_damaged", "The champion's files are damaged.")
     return Decision(not tripped, join_messages([damaged, *tripped]), tripped)
 
 
-def _classify(challenger: Contender, champion: Contender, diff: DataDiff, rules: Rules) -> _Evidence:
-    """Both answer within the classes that both know."""
+def _classifier_evidence(
+    challenger: Contender, champion: Contender, diff: DataDiff, texts: TextChange | None
+) -> _Evidence:
+    """Let both classifiers answer within the classes that both know."""
     known = {diff.merged.get(label, label) for label in champion.model.model.labels}
     classes = sorted(known & set(challenger.model.model.labels))
     if not classes:
-        nothing = Marks(np.empty(0, int), np.empty((0, 1)), np.empty((0, 1)))
-        return _Evidence(nothing, nothing, [])
-    ours = challenger.answers(classes, {}, np.empty(0, int))
+        return _Evidence(RowScores.empty(), RowScores.empty())
+    ours = challenger.predictions(classes, {}, np.empty(0, int))
     others = np.setdiff1d(np.arange(len(champion.texts)), ours.rows)
     # In random order, since only so many are predicted and files are often sorted by class.
     shuffle = np.random.default_rng(0).permutation
-    theirs = champion.answers(classes, diff.merged, np.concatenate([shuffle(ours.rows), shuffle(others)]))
+    theirs = champion.predictions(classes, diff.merged, np.concatenate([shuffle(ours.rows), shuffle(others)]))
 
-    earlier = indicators(map(diff.renamed, champion.earlier_labels(theirs.rows)), classes)
-    record, own_record = champion.record(), challenger.record()
-    tripped = [
-        *guards.spoiled_labels(diff, theirs, earlier),
-        *guards.below_record(theirs, record, ours, _lacked(champion)),
-    ]
-    # On data that is too small or too hard for either, that is no news.
-    if own_record and guards.skill(record or theirs) > _CLEAR_SKILL:
-        tripped += guards.no_skill(own_record)
+    their_record, our_record = champion.record(), challenger.record()
+    their_score = their_record.score() if their_record else None
+    our_score = our_record.score() if our_record else None
+    earlier_labels = indicators(map(diff.renamed, champion.earlier_labels(theirs.rows)), classes)
+    tripped = list(guards.spoiled_labels(diff, theirs, earlier_labels))
+    warnings: list[str] = []
+    if not (texts and texts.is_repair(their_score, our_score)):
+        tripped += texts.guards(theirs, their_score) if texts else []
+        tripped += guards.below_record(theirs, their_score)
+        added = champion.lacked()
+        unlearnable = guards.unlearnable_rows(theirs.on(added), ours.on(added), their_score)
+        if len(ours.on(added)) >= _MAX_UNLEARNABLE_SHARE * len(ours):
+            tripped += unlearnable
+        else:
+            warnings += unlearnable
+    # On data that is too small or too hard for either model, a lack of skill is no news.
+    if our_record and (their_record or theirs).skill() > _CLEAR_SKILL:
+        tripped += guards.no_skill(our_record)
     monitor = challenger.model.manifest.settings.get("monitor", "accuracy")
-    return _Evidence(ours.marks(monitor), theirs.marks(monitor), tripped)
+    if texts and their_record and texts.is_remembered(theirs, their_record.score()):
+        # Its own record stands in. The positions are past today's, so that no row counts as shared.
+        theirs = replace(their_record, rows=their_record.rows + texts.rows)
+    return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), tripped, warnings)
 
 
-def _write_titles(challenger: Contender, champion: Contender, diff: DataDiff, rules: Rules) -> _Evidence:
-    rows = [np.flatnonzero(~each.trained) for each in (challenger, champion)]
-    if len(shared := np.intersect1d(rows[0], rows[1])) >= rules.least_rows:
-        rows = [shared, shared]
-    ours = challenger.title_marks(rows[0], challenger.model)
-    theirs = champion.title_marks(rows[1], challenger.model)
+def _title_evidence(
+    challenger: Contender, champion: Contender, rules: Rules, texts: TextChange | None
+) -> _Evidence:
+    """Let both title models write for the documents that neither trained on, if there are enough."""
+    our_rows, their_rows = np.flatnonzero(~challenger.trained), np.flatnonzero(~champion.trained)
+    shared = np.intersect1d(our_rows, their_rows)
+    if len(shared) >= rules.min_rows:
+        our_rows = their_rows = shared
+    ours = challenger.title_scores(our_rows, challenger.model)
+    theirs = champion.title_scores(their_rows, challenger.model)
+    if texts and texts.is_repair():
+        return _Evidence(ours, theirs)
+    tripped = list(texts.guards()) if texts else []
     score = theirs.score() if len(theirs.rows) else 0.0
-    return _Evidence(
-        ours, theirs, list(guards.titles_below_record(score, rules.title_record, len(theirs.rows)))
+    tripped += guards.titles_below_record(score, rules.title_record, len(theirs.rows))
+    return _Evidence(ours, theirs, tripped)
+
+
+def _has_new_labels(challenger: Contender, champion: Contender) -> bool:
+    """Whether enough rows were added, labelled or corrected since the champion was trained."""
+    if not champion.model.rows:
+        return False
+    today = challenger.documents.labels
+    earlier = champion.earlier_labels(np.arange(len(today)))
+    relabelled = np.array([now != before for now, before in zip(today, earlier, strict=True)])
+    is_new = relabelled | (champion.matches == UNMATCHED)
+    return bool(is_new.mean() >= _MIN_NEW_LABELS_SHARE)
+
+
+def _leaked_scores(champion: Contender) -> list[str]:
+    """Warn of a champion that stays although its own held-out scores can't be trusted."""
+    if champion.leaked.mean() <= _MAX_LEAKED_SHARE:
+        return []
+    warning = message(
+        "champion_leaked",
+        "The champion was cross-validated without today's groups, so its scores and its precision may be "
+        "too high. To replace it with a version whose figures hold, use `munseo promote`.",
     )
-
-
-def _lacked(champion: Contender) -> np.ndarray:
-    """The positions of the documents that the champion neither trained nor chose its settings on."""
-    return np.flatnonzero(~champion.trained & (champion.held_out == UNMATCHED))
+    return [warning]
 
 
 def _diff_without_keys(challenger: Contender, champion: Contender) -> DataDiff:
@@ -155,15 +222,23 @@ def _training_hashes(model: TrainedModel) -> np.ndarray:
         return stored["hashes"]
 
 
-def _recognized(champion: Contender) -> float:
-    """The share of its training texts that are among today's. The others may be there under another text."""
+def _unrecognized_texts(champion: Contender) -> list[str]:
+    """Doubt a champion without keys whose training texts are not found. They may be there in another form."""
     today = text_hashes([*champion.texts, *champion.documents.texts])
-    return float(np.isin(_training_hashes(champion.model), today).mean())
+    share = float(np.isin(_training_hashes(champion.model), today).mean())
+    if share >= _MIN_RECOGNIZED_SHARE:
+        return []
+    doubt = message(
+        "few_texts_found",
+        "Only {share:.0%} of the champion's training texts are found, so its score may be too high.",
+        share=share,
+    )
+    return [doubt]
 
 
 def _drift(champion: Contender) -> list[str]:
-    rows = _lacked(champion)
-    rows = rows[:: len(rows) // _MOST_WATCHED + 1]
+    rows = champion.lacked()
+    rows = rows[:: len(rows) // _MAX_DRIFT_ROWS + 1]
     watch = DriftWatch(champion.model.profile())
     added = champion.model.text([champion.texts[i] for i in rows])
     watch.add(replace(added, labels=[champion.documents.labels[i] for i in rows]))
@@ -175,6 +250,7 @@ def _counts(diff: DataDiff) -> dict[str, object]:
         "rows_added": diff.added,
         "rows_removed": diff.removed,
         "rows_relabelled": diff.relabelled,
+        "texts_changed": diff.texts_changed,
         "classes_added": diff.new_classes,
         "classes_removed": diff.removed_classes,
         "classes_merged": diff.merged,

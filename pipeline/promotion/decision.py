@@ -22,7 +22,7 @@ class Decision:
     """What went wrong on this run without holding the champion."""
     diff: dict[str, Any] = field(default_factory=dict)
     shortfall: float = 0.0
-    """By how much it was promoted below the best champion on the same data."""
+    """By how much it was promoted below the champion, within chance."""
 
     @property
     def outcome(self) -> str:

@@ -8,15 +8,13 @@ import numpy as np
 
 from pipeline.base.messages import list_some, message
 from pipeline.metrics.classification import standard_error
+from pipeline.promotion.matching import UNMATCHED, match_rows
 from pipeline.runtime.record import DataRows
 from pipeline.text.labels import join_labels, split_labels
 
-UNMATCHED = -1
-KEY_STEM = 17
-"""Exact copies of a row share so many characters of their keys."""
 _MERGED_SHARE = 0.8
-_SHIFT, _SHIFT_Z = 0.05, 3.0
-_NAMED = 5
+_MIN_SHIFT, _MIN_SHIFT_Z = 0.05, 3.0
+_MAX_NAMED = 5
 
 LabelPair = tuple[str | None, str | None]
 """A row's labels in the champion's data, and today."""
@@ -35,9 +33,11 @@ class DataDiff:
     moved: dict[str, int] = field(default_factory=dict)
     """For each class, how many of its rows have another label today."""
     added: int | None = None
-    """This and the next two count all rows. They are None for a champion that was stored without keys."""
+    """This and the next two count test rows too. They are None for a champion that was stored without keys."""
     removed: int | None = None
     relabelled: int | None = None
+    texts_changed: int = 0
+    """Rows to learn from that have kept their id, and have another text."""
 
     @property
     def new_classes(self) -> list[str]:
@@ -53,7 +53,7 @@ class DataDiff:
         sizes = [sum(side.values()) for side in self.classes]
         for label in sorted(self.classes[0].keys() & self.classes[1].keys()):
             before, now = (side[label] / size for side, size in zip(self.classes, sizes, strict=True))
-            if abs(now - before) > max(_SHIFT, _SHIFT_Z * standard_error(before, sizes[1])):
+            if abs(now - before) > max(_MIN_SHIFT, _MIN_SHIFT_Z * standard_error(before, sizes[1])):
                 shifted[label] = before, now
         return shifted
 
@@ -63,7 +63,10 @@ class DataDiff:
 
     def sentences(self) -> list[str]:
         """Describe the diff: the rows first, and then each kind of change to the classes."""
-        return [self._row_sentence(), *self._class_sentences()]
+        sentences = [self._row_sentence()]
+        if self.texts_changed:
+            sentences.append(message("texts_changed", "Texts changed: {count:,}.", count=self.texts_changed))
+        return [*sentences, *self._class_sentences()]
 
     def _row_sentence(self) -> str:
         if self.added is None:
@@ -103,32 +106,17 @@ class DataDiff:
 
 
 def some_of(names: Sequence[str]) -> str:
-    return list_some(names, _NAMED)
-
-
-def match_rows(now: DataRows, before: DataRows) -> np.ndarray:
-    """For each of today's rows, its position among the champion's or `UNMATCHED`, [rows].
-
-    The text comes before the key: where a column has slipped, an id stands beside another row's text.
-    """
-    exact = {pair: i for i, pair in enumerate(zip(before.keys, before.hashes.tolist(), strict=True))}
-    by_text = {text: i for (_, text), i in exact.items()}
-    by_key = {key[:KEY_STEM]: i for (key, _), i in exact.items()} | {key: i for (key, _), i in exact.items()}
-    found = [
-        exact.get((key, text), by_text.get(text, by_key.get(key, by_key.get(key[:KEY_STEM], UNMATCHED))))
-        for key, text in zip(now.keys, now.hashes.tolist(), strict=True)
-    ]
-    return np.array(found, np.int64)
+    return list_some(names, _MAX_NAMED)
 
 
 def diff_rows(now: DataRows, before: DataRows, labelled: bool) -> DataDiff:
-    """`labelled`: the models learn labels, and not titles."""
+    """Compare two models' data. `labelled` says that they learn labels, and not titles."""
     matches = match_rows(now, before)
     kept = np.flatnonzero(matches != UNMATCHED).tolist()
     diff = DataDiff(
         (int(before.trained.sum()), int(now.trained.sum())),
         added=len(now.keys) - len(kept),
-        removed=len(before.keys) - len(set(matches[kept].tolist())),
+        removed=len(before.keys) - len(kept),
         relabelled=0,
     )
     if not labelled:
@@ -150,7 +138,10 @@ def diff_rows(now: DataRows, before: DataRows, labelled: bool) -> DataDiff:
 def with_classes(
     diff: DataDiff, before: Mapping[str, int], now: Mapping[str, int], pairs: list[LabelPair]
 ) -> DataDiff:
-    """A class that is gone was merged, if most of its rows are still there and nearly all in one class."""
+    """Add the classes to a diff.
+
+    A class that is gone was merged, if most of its rows are still there and nearly all in one class.
+    """
     became: dict[str, Counter[str]] = defaultdict(Counter)
     moved: Counter[str] = Counter()
     for old, new in pairs:

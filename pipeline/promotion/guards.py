@@ -6,19 +6,19 @@ import numpy as np
 
 from pipeline.base.messages import join_messages, message
 from pipeline.promotion.diff import DataDiff, some_of
-from pipeline.promotion.marks import Answers, cautious_error
+from pipeline.promotion.scores import Predictions, cautious_error
 
 _SHRINKAGE, _CLASS_SHRINKAGE = 0.2, 0.5
-_FEW_ROWS = 20  # so few may come and go in the ordinary course of things
-_SMALLEST_CLASS = 5
-_FAR_BELOW = 0.65
-_BATCH_SHARE = 0.2
+_MIN_ROWS = 20  # so few may come and go in the ordinary course of things
+_MIN_CLASS_ROWS = 5
+_FAR_BELOW = 0.65  # of the promised score
+_MIN_SKILL = 3  # standard errors above chance
 _SPOILED_SHARE, _RELABELLED_SHARE = 0.03, 0.25
 
 
 def shrinkage(diff: DataDiff) -> Iterator[str]:
     before, now = diff.examples
-    if before - now >= max(_SHRINKAGE * before, _FEW_ROWS):
+    if before - now >= max(_SHRINKAGE * before, _MIN_ROWS):
         yield message(
             "data_shrunk",
             "The data has shrunk from {before:,} rows to learn from to {now:,}.",
@@ -33,7 +33,7 @@ def lost_classes(diff: DataDiff) -> Iterator[str]:
     lost = []
     for label, count in sorted(before.items()):
         missing = count - now.get(label, 0) - diff.moved.get(label, 0)
-        if missing > _CLASS_SHRINKAGE * count and missing >= (_FEW_ROWS if label in now else _SMALLEST_CLASS):
+        if missing > _CLASS_SHRINKAGE * count and missing >= (_MIN_ROWS if label in now else _MIN_CLASS_ROWS):
             lost.append(
                 message(
                     "class_lost",
@@ -56,7 +56,7 @@ def lost_classes(diff: DataDiff) -> Iterator[str]:
         )
 
 
-def spoiled_labels(diff: DataDiff, today: Answers, earlier: np.ndarray) -> Iterator[str]:
+def spoiled_labels(diff: DataDiff, today: Predictions, earlier: np.ndarray) -> Iterator[str]:
     """Corrections bring labels nearer to what a model predicts. A shuffled or slipped column takes them away.
 
     `earlier` is the labels that the rows of `today` had in the champion's data, [rows, classes] bool.
@@ -82,41 +82,43 @@ def spoiled_labels(diff: DataDiff, today: Answers, earlier: np.ndarray) -> Itera
         )
 
 
-def below_record(
-    champion: Answers, record: Answers | None, challenger: Answers, new: np.ndarray
-) -> Iterator[str]:
-    """`new` is the positions of the documents that the champion lacked.
+def below_record(champion: Predictions, record: float | None) -> Iterator[str]:
+    """Check the champion on all of today's rows against `record`, its held-out score on its own data."""
+    if len(champion) < _MIN_ROWS:
+        return
+    promise = _promised_score(champion, record)
+    if _is_far_below(champion, promise):
+        yield far_below(champion.score(), promise, message("todays_labels", "today's labels"))
 
-    Hard rows are no sign of anything, so the champion is held only to what its confidence promises. Nor is
-    a new kind of text, which differs from wrong labels in that the challenger learns it.
+
+def unlearnable_rows(champion: Predictions, challenger: Predictions, record: float | None) -> Iterator[str]:
+    """Check the two models' predictions for the rows that the champion lacked.
+
+    A new kind of text differs from wrong labels in that the challenger learns it.
     """
-
-    def promised(answers: Answers) -> float:
-        return min(answers.expected(), record.score() if record else 1.0)
-
-    def is_far_below(answers: Answers, promise: float) -> bool:
-        count = len(answers.rows)
-        if count < _FEW_ROWS:
-            return False
-        return answers.score() < min(_FAR_BELOW * promise, promise - 4 * cautious_error(promise, count))
-
-    if len(champion.rows) < _FEW_ROWS:
+    if len(champion) < _MIN_ROWS:
         return
-    if is_far_below(champion, promised(champion)):
-        yield far_below(champion.score(), promised(champion), message("todays_labels", "today's labels"))
-        return
-    added, learned = (each.where(np.isin(each.rows, new)) for each in (champion, challenger))
-    if len(learned.rows) >= max(_BATCH_SHARE * len(challenger.rows), _FEW_ROWS) and len(added.rows):
-        promise = promised(added)
-        if is_far_below(added, promise) and is_far_below(learned, promise):
-            found = far_below(added.score(), promise, message("added_rows", "the added rows"))
-            yield join_messages(
-                [found, message("challenger_fails_too", "The challenger can't learn them either.")]
-            )
+    promise = _promised_score(champion, record)
+    if _is_far_below(champion, promise) and _is_far_below(challenger, promise):
+        found = far_below(champion.score(), promise, message("added_rows", "the added rows"))
+        fails_too = message("challenger_fails_too", "The challenger can't learn them either.")
+        yield join_messages([found, fails_too])
+
+
+def _promised_score(predictions: Predictions, record: float | None) -> float:
+    """Hard rows are no sign of broken data, so a model is held only to what its own confidence promises."""
+    return min(predictions.expected_score(), 1.0 if record is None else record)
+
+
+def _is_far_below(predictions: Predictions, promise: float) -> bool:
+    if len(predictions) < _MIN_ROWS:
+        return False
+    beyond_chance = promise - 4 * cautious_error(promise, len(predictions))
+    return predictions.score() < min(_FAR_BELOW * promise, beyond_chance)
 
 
 def titles_below_record(score: float, record: float | None, count: int) -> Iterator[str]:
-    if record and count >= _FEW_ROWS and score < min(record / 2, record - 2 * cautious_error(record, count)):
+    if record and count >= _MIN_ROWS and score < min(record / 2, record - 2 * cautious_error(record, count)):
         yield far_below(score, record, message("todays_titles", "today's titles"))
 
 
@@ -130,12 +132,12 @@ def far_below(score: float, record: float, where: str) -> str:
     )
 
 
-def no_skill(challenger: Answers) -> Iterator[str]:
+def no_skill(challenger: Predictions) -> Iterator[str]:
     """On skewed data a useful model may be less accurate than the commonest class, but it still beats chance."""
     count = len(challenger.rows)
-    if count < _FEW_ROWS or skill(challenger) > 3:
+    if count < _MIN_ROWS or challenger.skill() > _MIN_SKILL:
         return
-    score, commonest = challenger.score(), challenger.commonest()
+    score, commonest = challenger.score(), challenger.majority_score()
     if score <= commonest + 2 * cautious_error(commonest, count):
         yield message(
             "no_skill",
@@ -143,11 +145,3 @@ def no_skill(challenger: Answers) -> Iterator[str]:
             score=score,
             commonest=commonest,
         )
-
-
-def skill(answers: Answers) -> float:
-    """By how many standard errors the answers beat chance."""
-    if not len(answers.rows):
-        return 0.0
-    chance = answers.by_chance()
-    return (answers.score() - chance) / cautious_error(chance, len(answers.rows))

@@ -35,17 +35,30 @@ class Decisions(ABC):
 
 @dataclass
 class SingleLabel(Decisions):
-    """A softmax, with temperature scaling."""
+    """A softmax, with temperature scaling and smoothing."""
 
     multilabel = False
+    smoothing: float = 0.0
+    """The share of the probability that is spread evenly over the labels.
+
+    It stands for the errors that no logit foresees: overlapping classes, wrong labels, and unseen classes.
+    """
 
     def calibrated(self, logits: np.ndarray) -> np.ndarray:
-        scaled = logits.astype(np.float64) / self.temperature
-        scaled -= scaled.max(1, keepdims=True)
+        if self.smoothing:
+            return np.log(self.scores(logits))
+        scaled = self._scaled(logits)
         return scaled - np.log(np.exp(scaled).sum(1, keepdims=True))
 
     def scores(self, logits: np.ndarray) -> np.ndarray:
-        return np.exp(self.calibrated(logits))
+        weights = np.exp(self._scaled(logits))
+        softmax = weights / weights.sum(1, keepdims=True)
+        return (1 - self.smoothing) * softmax + self.smoothing / logits.shape[1]
+
+    def _scaled(self, logits: np.ndarray) -> np.ndarray:
+        """The logits over the temperature, shifted so that the highest of each row is 0."""
+        scaled = logits.astype(np.float64) / self.temperature
+        return scaled - scaled.max(1, keepdims=True)
 
     def logits_of(self, scores: np.ndarray) -> np.ndarray:
         return np.log(np.maximum(scores.astype(np.float64), _SMALLEST))

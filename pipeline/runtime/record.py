@@ -130,6 +130,12 @@ class DataRows:
     """`train`, `validation` or `test`."""
     trained: np.ndarray
     """[rows] bool: whether the model's weights were fitted on the row's label or title."""
+    groups: np.ndarray | None = None
+    """[rows] uint64, the groups that its folds kept together. None in a model that was stored without groups."""
+
+    def group_ids(self) -> np.ndarray:
+        """`groups`, or the texts' hashes for a model whose folds kept only copies together."""
+        return self.hashes if self.groups is None else self.groups
 
     def save(self, folder: Path) -> None:
         import pyarrow as pa
@@ -142,6 +148,7 @@ class DataRows:
             "label": pa.array(self.labels, pa.string()),
             "part": pa.array(self.parts, pa.string()),
             "trained": self.trained,
+            "group": self.group_ids(),
         }
         pq.write_table(
             pa.table(columns), folder / "rows.parquet", compression="zstd", use_dictionary=["label", "part"]
@@ -154,4 +161,5 @@ class DataRows:
         with pq.ParquetFile(folder / "rows.parquet") as file:
             columns = file.read().to_pydict()
         hashes, trained = np.array(columns["hash"], np.uint64), np.array(columns["trained"], bool)
-        return cls(columns["key"], hashes, columns["label"], columns["part"], trained)
+        groups = np.array(columns["group"], np.uint64) if "group" in columns else None
+        return cls(columns["key"], hashes, columns["label"], columns["part"], trained, groups)

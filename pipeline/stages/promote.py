@@ -60,7 +60,7 @@ def run(workspace: Workspace, name: str) -> None:
         elif standing := _standing(version, champion):
             decision = standing
         else:
-            decision = _challenge(registry, version.version, champion, rules["promotion_documents"], tried)
+            decision = _challenge(registry, champion, rules["promotion_documents"])
             changes = _settings_changes(registry, champion, training) + decision.changes
             decision = replace(decision, changes=changes)
             registry.record(version.version, **decision.tags())
@@ -100,13 +100,10 @@ def _standing(version: Version, champion: int) -> Decision | None:
     return None
 
 
-def _challenge(
-    registry: Registry, version: int, champion: int, least_rows: int, tried: list[float]
-) -> Decision:
+def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
     from pipeline.pretrained.cache import cached_in
-    from pipeline.promotion.compare import Rules
     from pipeline.promotion.contender import Contender
-    from pipeline.promotion.decide import decide, decide_alone
+    from pipeline.promotion.decide import Rules, decide, decide_alone
     from pipeline.promotion.own_text import champion_texts
     from pipeline.runtime.model import TrainedModel
     from pipeline.stages.inputs import Inputs
@@ -127,9 +124,7 @@ def _challenge(
     old, tags = TrainedModel.load(folder, device), registry.version(champion).tags
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None
-    between = [each.tags for each in registry.versions() if champion < each.version < version]
-    refused = sum(each.get("promotion") == "refused" and "guards" not in each for each in between)
-    rules = Rules(least_rows, tried, float(tags.get("shortfall", 0)), record, refused)
+    rules = Rules(min_rows, record)
     with cached_in(workspace.state / "cache"):
         decision = decide(challenger, Contender(old, documents, texts), rules)
     return replace(decision, changes=decision.changes + notes)

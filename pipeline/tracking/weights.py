@@ -6,7 +6,6 @@ from pipeline.base.files import digest
 from pipeline.models import KINDS
 from pipeline.runtime.folder import TRAINING, Manifest
 
-
 _SETTINGS_WITHOUT_EFFECT = ("checkpoint_seconds", "device")
 
 

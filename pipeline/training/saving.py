@@ -64,10 +64,12 @@ def save_model(
 def _rows(train: Documents, validation: Documents, others: dict[str, list], refits: bool) -> DataRows:
     keys = train.keys + validation.keys + others.get("key", [])
     trained = len(train) + (len(validation) if refits else 0)
+    other_hashes = text_hashes(others.get("text", []))
     return DataRows(
         keys,
-        text_hashes(train.texts + validation.texts + others.get("text", [])),
+        np.concatenate([text_hashes(train.texts + validation.texts), other_hashes]),
         train.labels + validation.labels + others.get("label", []),
         ["train"] * len(train) + ["validation"] * len(validation) + others.get("split", []),
         np.arange(len(keys)) < trained,
+        np.concatenate([train.groups, validation.groups, other_hashes]),
     )

@@ -6,7 +6,7 @@ import torch
 from scipy.signal import correlate2d
 from scipy.special import expit, softmax
 
-from pipeline.classify.criteria import fit_temperature
+from pipeline.classify.criteria import fit_confidence, fit_temperature
 from pipeline.embeddings.vectors import Vectors
 from pipeline.models import model_class
 from pipeline.training.model import FitContext
@@ -202,6 +202,19 @@ def test_a_word_outside_the_vocabulary_takes_its_pretrained_vector(tmp_path):
     assert "없는말" not in model.words.words
     expected = w["output.weight"] @ table[2] + w["output.bias"]
     np.testing.assert_allclose(model.logits(toy.read(["없는말"]))[0], expected, atol=2e-3)
+
+
+def test_confidence_allows_for_rows_of_classes_that_training_lacked():
+    rng = np.random.default_rng(0)
+    logits = 8 * rng.normal(size=(4000, 20))
+    targets = (logits + rng.gumbel(size=logits.shape)).argmax(1)  # a draw from the softmax
+    targets[:800] = -1
+    decisions = fit_confidence(2 * logits, targets)
+    assert (decisions.temperature, decisions.smoothing) == pytest.approx((2, 0.21), rel=0.2)
+    scores = decisions.scores(2 * logits)
+    assert scores.max() < 0.83
+    np.testing.assert_allclose(scores.sum(1), 1)
+    np.testing.assert_allclose(decisions.logits_of(scores), decisions.calibrated(2 * logits))
 
 
 def test_temperature_scaling_recovers_a_known_temperature():

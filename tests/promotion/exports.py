@@ -2,12 +2,13 @@
 
 import random
 import zlib
+from dataclasses import replace
 from functools import cache
 
+from pipeline.corpus.groups import group_texts
 from pipeline.models import model_class
-from pipeline.promotion.compare import Rules
 from pipeline.promotion.contender import Contender
-from pipeline.promotion.decide import decide
+from pipeline.promotion.decide import Rules, decide
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.documents import Documents
 from pipeline.text.processor import TextProcessor
@@ -44,6 +45,10 @@ def relabelled(rows, labels):
     return [(text, label) for (text, _), label in zip(rows, labels, strict=True)]
 
 
+def rewritten(rows, change):
+    return [(change(text, label), label) for text, label in rows]
+
+
 def shuffled(rows, seed=0):
     return relabelled(rows, random.Random(seed).sample([label for _, label in rows], len(rows)))
 
@@ -52,16 +57,14 @@ def shifted(rows):
     return relabelled(rows, [label for _, label in [rows[-1], *rows[:-1]]])
 
 
-def contender(folder, rows, name="linear", **settings):
-    """A tenth of the rows are validation, by their text."""
-    parts = []
-    for in_validation in (False, True):
-        texts, labels = zip(
-            *(row for row in rows if (zlib.crc32(row[0].encode()) % 10 == 0) == in_validation), strict=True
-        )
-        part = Documents.of(texts, split_words, labels)
-        part.keys[:] = [f"k{zlib.crc32(text.encode()):016x}" for text in texts]
-        parts.append(part)
+def contender(folder, rows, name="linear", ids=False, groups=None, **settings):
+    """A tenth of the groups are validation. With `ids`, a row's key is its position, and else its text."""
+    texts, labels = zip(*rows, strict=True)
+    keys = [f"k{row if ids else zlib.crc32(text.encode()):016x}" for row, text in enumerate(texts)]
+    found = group_texts(texts, groups).ids
+    whole = replace(Documents.of(texts, split_words, labels), keys=keys, stored_groups=found)
+    in_validation = found // 10 % 10 == 0
+    parts = [whole.take((~in_validation).nonzero()[0]), whole.take(in_validation.nonzero()[0])]
     kind = model_class(name)
     model = kind(kind.settings_class.parse(settings or {"c": 0.5, "naive_bayes": False}, name))
     model.fit(*parts, FitContext("en"))
@@ -73,4 +76,4 @@ def contender(folder, rows, name="linear", **settings):
 
 def challenge(challenger, champion, **rules):
     old = Contender(champion.model, challenger.documents, challenger.texts)
-    return decide(challenger, old, Rules(**{"least_rows": 30, **rules}))
+    return decide(challenger, old, Rules(**{"min_rows": 30, **rules}))

@@ -10,10 +10,10 @@ from sklearn.metrics import f1_score
 
 from pipeline.metrics.drift import DriftWatch, Profile
 from pipeline.models import model_class
-from pipeline.promotion.compare import Rules, compare, selection_luck
+from pipeline.promotion.compare import compare
 from pipeline.promotion.contender import Contender
-from pipeline.promotion.decide import decide
-from pipeline.promotion.marks import Answers, Marks
+from pipeline.promotion.decide import Rules, decide
+from pipeline.promotion.scores import Predictions, RowScores
 from pipeline.runtime.folder import Manifest
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.processor import TextProcessor
@@ -22,7 +22,16 @@ from pipeline.text.tokenizers.simple import SimpleTokenizer
 from pipeline.training.model import FitContext
 from pipeline.training.saving import save_model
 from tests import toy
-from tests.promotion.exports import CLASSES, challenge, contender, export, relabelled, shifted, shuffled
+from tests.promotion.exports import (
+    CLASSES,
+    challenge,
+    contender,
+    export,
+    relabelled,
+    rewritten,
+    shifted,
+    shuffled,
+)
 from tests.titles import news
 
 ROWS = export(600)
@@ -58,7 +67,7 @@ def test_a_broken_export_holds_the_champion(champion, tmp_path, rows, found):
     assert found in " ".join(decision.guards)
 
 
-def test_ordinary_growth_trips_no_guard_and_is_mostly_promoted(tmp_path):
+def test_ordinary_growth_trips_no_guard_and_is_promoted(tmp_path):
     rows, promoted = export(60), 0
     best = contender(tmp_path / "first", rows)
     for night, count in enumerate([5, 20, 40, 1, 100, 30, 400, 10, 60, 25], 1):
@@ -68,7 +77,7 @@ def test_ordinary_growth_trips_no_guard_and_is_mostly_promoted(tmp_path):
         assert (decision.guards, decision.drift) == ([], [])
         promoted += decision.promoted
         best = challenger if decision.promoted else best
-    assert promoted >= 6
+    assert promoted >= 9
 
 
 def test_hard_rows_one_class_and_corrections_are_ordinary(champion, tmp_path):
@@ -88,7 +97,8 @@ def test_hard_rows_one_class_and_corrections_are_ordinary(champion, tmp_path):
 
 def test_merged_and_added_classes_are_named_and_cost_the_champion_nothing(champion, tmp_path):
     rows = renamed(ROWS, billing="money", returns="money") + export(150, 2, ["praise"])
-    decision = challenge(contender(tmp_path / "model", rows), champion)
+    challenger = contender(tmp_path / "model", rows)
+    decision = challenge(challenger, champion)
     assert decision.guards == []
     assert decision.changes[:3] == [
         "Rows: 150 added, 0 removed, 0 relabelled.",
@@ -98,7 +108,10 @@ def test_merged_and_added_classes_are_named_and_cost_the_champion_nothing(champi
     held_out = champion.model.held_out
     merged = np.column_stack([held_out.scores[:, [0, 3]].sum(1), held_out.scores[:, 1:3]])
     truth = [{"delivery": 1, "login": 2}.get(label, 0) for label in held_out.truth]
-    assert f"champion's {np.mean(merged.argmax(1) == truth):.4f} on 600 " in decision.reason
+    today = Contender(champion.model, challenger.documents, challenger.texts)
+    theirs = today.predictions(["money", "delivery", "login"], decision.diff["classes_merged"], np.arange(0))
+    assert theirs.score() == pytest.approx(np.mean(merged.argmax(1) == truth))
+    assert "on 600 held-out rows" in decision.reason
 
 
 def test_rows_that_a_model_trained_on_never_judge_it(champion):
@@ -107,7 +120,7 @@ def test_rows_that_a_model_trained_on_never_judge_it(champion):
     vars(model)["held_out"] = None
     old = Contender(model, champion.documents, [f"{text} again" for text in champion.texts])
     old = replace(old, documents=replace(old.documents, texts=old.texts))
-    judged = old.answers(CLASSES, {}, np.arange(600)).rows
+    judged = old.predictions(CLASSES, {}, np.arange(600)).rows
     assert [model.rows.parts[i] for i in judged] == ["validation"] * model.rows.parts.count("validation")
 
 
@@ -170,28 +183,54 @@ def test_too_few_rows_keep_the_champion(champion):
 
 
 def marks(right, first=0):
-    return Marks(np.arange(len(right)) + first, np.array(right, float)[:, None], np.ones((len(right), 1)))
+    return RowScores(np.arange(len(right)) + first, np.array(right, float)[:, None], np.ones((len(right), 1)))
 
 
-def test_a_loss_within_chance_is_tolerated_in_the_end_but_not_twice_nor_after_a_lucky_pick():
+def test_a_loss_within_chance_is_tolerated_only_if_asked():
     theirs = marks([1] * 400 + [0] * 100)
     ours = marks([0] * 33 + [1] * 397 + [0] * 70)  # 33 losses and 30 wins: the standard error is .016
-    nothing, everything = np.empty(0), np.arange(500)
-    assert not compare(ours, theirs, Rules(30, refused=1), nothing, cautious=False).passed
-    first = compare(ours, theirs, Rules(30, refused=2), nothing, cautious=False)
-    assert (first.passed, first.shortfall) == (True, pytest.approx(0.006))
-    assert not compare(ours, theirs, Rules(30, refused=2, shortfall=0.012), nothing, cautious=False).passed
-    assert not compare(ours, theirs, Rules(30, refused=2), nothing, cautious=True).passed
-    picked = Rules(30, refused=2, tried=[0.794, *[0.778] * 9])
-    assert not compare(ours, theirs, picked, nothing, cautious=False).passed
-    assert compare(ours, theirs, picked, everything, cautious=False).passed  # both chose on these rows
-    assert selection_luck([0.3, 0.79, 0.8], 500) == pytest.approx(0.005)
+    assert not compare(ours, theirs, 30, tolerant=False).passed
+    tolerated = compare(ours, theirs, 30, tolerant=True)
+    assert (tolerated.passed, tolerated.shortfall) == (True, pytest.approx(0.006))
+    assert not compare(marks([0] * 45 + [1] * 385 + [0] * 70), theirs, 30, tolerant=True).passed
+
+
+def test_on_the_same_labels_any_loss_is_refused(champion, tmp_path):
+    tried = [contender(tmp_path / str(c), ROWS, c=c, naive_bayes=False) for c in (0.05, 1, 8)]
+    lower = [each for each in tried if each.record().score() < champion.record().score()]
+    assert lower
+    assert not any(challenge(each, champion).promoted for each in lower)
+
+
+def test_a_small_batch_that_nobody_can_learn_draws_a_warning(champion, tmp_path):
+    decision = challenge(contender(tmp_path / "model", ROWS + shuffled(export(120, 1))), champion)
+    assert decision.guards == []
+    assert "can't learn them either" in decision.warnings[0]
+
+
+def test_rows_of_a_group_that_the_champion_trained_on_never_judge_it(champion, tmp_path):
+    copies = rewritten(ROWS[:300], lambda text, _: f"{text} thanks")
+    decision = challenge(contender(tmp_path / "model", ROWS + copies), champion)
+    judged = 600 + (~champion.model.trained_on(text for text, _ in ROWS[:300])).sum()
+    assert decision.guards == []
+    assert f"on {judged} held-out rows" in decision.reason
+
+
+def test_scores_from_before_the_groups_were_named_do_not_defend_a_champion(tmp_path):
+    rows = [(f"topic{i // 6}x topic{i // 6}y {text}", label) for i, (text, label) in enumerate(BY_CLASS)]
+    groups = [str(i // 6) for i in range(600)]
+    champion = contender(tmp_path / "leaky", rows)
+    same = challenge(contender(tmp_path / "same", rows, groups=groups), champion)
+    assert not same.promoted
+    assert "without today's groups" in same.warnings[0]
+    grown = contender(tmp_path / "grown", rows + export(200, 1), groups=groups + [None] * 200)
+    assert "on 200 held-out rows" in challenge(grown, champion).reason
 
 
 def test_after_a_new_split_each_is_scored_on_its_own_rows():
     better, worse = marks([1] * 40 + [0] * 10), marks([1] * 20 + [0] * 30, first=45)
-    assert compare(better, worse, Rules(30), np.empty(0), cautious=False).passed
-    assert not compare(worse, better, Rules(30), np.empty(0), cautious=False).passed
+    assert compare(better, worse, 30, tolerant=False).passed
+    assert not compare(worse, better, 30, tolerant=False).passed
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6), st.integers(1, 40))
@@ -199,12 +238,12 @@ def test_scores_agree_with_scikit_learn(seed, classes, count):
     truth, chosen = np.random.default_rng(seed).random((2, count, classes)) < 0.4
     truth[:, 0] |= ~truth.any(1)
     answers, used = (
-        Answers(np.arange(count), chosen * 1.0, chosen, truth),
+        Predictions(np.arange(count), chosen * 1.0, chosen, truth),
         np.flatnonzero((truth | chosen).any(0)),
     )
     for average in ("micro", "macro"):
         expected = f1_score(truth, chosen, average=average, labels=used, zero_division=0)
-        assert answers.marks(f"{average}_f1").score() == pytest.approx(expected, abs=1e-6)
+        assert answers.row_scores(f"{average}_f1").score() == pytest.approx(expected, abs=1e-6)
 
 
 def test_drift_is_told_only_of_change_for_the_worse():

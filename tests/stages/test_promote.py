@@ -60,7 +60,7 @@ def test_a_week_in_the_life_of_a_champion(project, tmp_path):
         assert "each model read the source in its own way" in changed["changes"][-1]
     del project.env["MUNSEO_WEBHOOK"]
     assert [line[1] for line in listed(project)] == ["promoted", "held", "champion"]
-    assert "to the champion's" in listed(project)[1][2]
+    assert "the champion on" in listed(project)[1][2]
     assert f"'{second}' into '{first}'" in listed(project)[2][2]
     assert "Classes merged or renamed" in page(project)
 

@@ -10,7 +10,13 @@ KOREAN = {
     "experiment": "실험은 레지스트리에 등록하지 않습니다.",
     "promotion_off": "승격 기능이 꺼져 있습니다.",
     "champion_held": "기존 챔피언을 유지합니다.",
-    "scores_compared": "홀드아웃 {rows:,}건에서 새 버전은 {ours:.4f}, 기존 챔피언은 {theirs:.4f}입니다{within}.",
+    "scores_level": "홀드아웃 {rows:,}건에서 기존 챔피언과 점수가 같습니다.",
+    "scores_above": "홀드아웃 {rows:,}건에서 기존 챔피언보다 {points:.2f}%p 높습니다.",
+    "scores_below": "홀드아웃 {rows:,}건에서 기존 챔피언보다 {points:.2f}%p 낮습니다{within}.",
+    "champion_leaked": (
+        "기존 챔피언은 지금의 그룹을 반영하지 않고 교차 검증했으므로 점수와 정밀도가 부풀려졌을 수 있습니다. "
+        "수치를 믿을 수 있는 버전으로 바꾸려면 `munseo promote`를 실행하세요."
+    ),
     "within_chance": "(오차 범위 이내)",
     "few_shared_rows": "두 모델 모두 학습하지 않은 문서가 {rows}건뿐입니다(`promotion_documents`: {minimum}).",
     "scored_apart": (
@@ -28,6 +34,7 @@ KOREAN = {
     "code_changed": "학습 코드가 바뀌었습니다.",
     "training_rows": "학습 데이터가 {before:,}건에서 {now:,}건이 되었습니다.",
     "rows_changed": "데이터 변화: 추가 {added:,}건, 삭제 {removed:,}건, 레이블 변경 {relabelled:,}건.",
+    "texts_changed": "본문이 바뀐 행: {count:,}건.",
     "classes_merged": "합치거나 이름을 바꾼 클래스: {classes}.",
     "class_merged": "'{old}' → '{new}'",
     "classes_added": "새 클래스: {classes}.",
@@ -40,6 +47,10 @@ KOREAN = {
     ),
     "own_cleaning": "자체 정제 방식",
     # Guards
+    "texts_garbled": "새로 들어오거나 바뀐 본문 {count:,}건이 잘못된 인코딩으로 읽은 듯 깨져 있습니다.",
+    "texts_shortened": "본문 {rows:,}건 중 {count:,}건이 기존의 {ratio:.0%} 길이인 본문으로 바뀌었습니다.",
+    "texts_replaced": "본문 {rows:,}건 중 {count:,}건이 챔피언이 제대로 분류하지 못하는 본문으로 바뀌었습니다.",
+    "many_texts_changed": "{rows:,}건 중 {count:,}건의 본문이 챔피언이 학습한 것과 다릅니다.",
     "data_shrunk": "학습할 데이터가 {before:,}건에서 {now:,}건으로 줄었습니다.",
     "classes_lost": "사라졌거나 크게 줄어든 클래스: {classes}.",
     "class_lost": "'{label}' ({before:,}건 → {now:,}건)",
