@@ -1,5 +1,6 @@
 """What Munseo asks of DVC: the graph, whether a stage is up to date, and running or recording one."""
 
+import hashlib
 import os
 import re
 import subprocess
@@ -62,6 +63,16 @@ def commit_stage(root: Path, stage: str) -> None:
     """Record a stage's outputs in dvc.lock and the cache, as they are."""
     with opened_repo(root) as repo:
         repo.commit(_target(root, stage), force=True)
+
+
+def add_to_cache(root: Path, files: list[Path]) -> None:
+    """Cache outputs that were edited outside their stage. `dvc checkout` refuses to replace any that it lacks."""
+    with opened_repo(root) as repo:
+        for file in files:
+            content = file.read_bytes()
+            md5 = hashlib.md5(content, usedforsecurity=False).hexdigest()
+            if not repo.cache.local.exists(md5):
+                repo.cache.local.add_bytes(md5, content)
 
 
 def _target(root: Path, stage: str) -> str:

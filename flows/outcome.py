@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pipeline.base import webhook
 from pipeline.base.files import read_json
 from pipeline.promotion.alerts import Alerts
-from pipeline.report.results import gather, summarize
+from pipeline.report.results import every_version, gather, summarize
 from pipeline.report.terminal import result_rows
 from pipeline.workspace.layout import Workspace
 
@@ -52,13 +52,25 @@ class Outcome:
             "graphs": [],
             "models": done("promote") + done("promote-ensemble"),
         }
-        lines = ["| Entry | Test scores | Registry | MLflow |", "|---|---|---|---|"]
+        lines = ["| Entry | Held out | Test scores | Registry | MLflow |", "|---|---|---|---|---|"]
         for entry in summarize(gather(self.workspace.root / "reports", entries)):
-            name, scores, standing = result_rows([entry])[0]
             promotion = entry.get("promotion", {})
-            found = [*promotion.get("changes", []), *promotion.get("drift", [])]
-            why = " ".join([standing, promotion.get("reason", ""), *found])
-            lines.append(f"| {_plain(name)} | {scores} | {_plain(why)} | [run]({entry['link']}) |")
+            decision = [
+                promotion.get("reason", ""),
+                *promotion.get("changes", []),
+                *promotion.get("drift", []),
+            ]
+            versions = every_version([entry])
+            for version, row in zip(versions, result_rows(entry), strict=False):  # a baseline has no run
+                why = " ".join([row.standing, *(decision if version is versions[-1] else [])])
+                cells = [
+                    _plain(row.name),
+                    row.held_out,
+                    row.test_scores,
+                    _plain(why),
+                    f"[run]({version['link']})",
+                ]
+                lines.append(f"| {' | '.join(cells)} |")
         return "\n".join([_plain(self.sentence()), "", *lines, "", f"Ran: {_plain(', '.join(self.ran))}"])
 
 

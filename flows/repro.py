@@ -10,6 +10,7 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
 from flows.dvc import is_up_to_date, run_dvc, stage_graph
+from flows.failure import note_failure
 from flows.gc import collect_garbage
 from flows.outcome import Outcome, notify
 from flows.side_by_side import default_jobs, refuse_if_stopped, run_graph
@@ -66,12 +67,18 @@ class _Tasks:
         return state.is_completed()
 
     def run_stages(self, jobs: int) -> None:
-        graph = stage_graph(self.outcome.workspace)
+        try:
+            graph = stage_graph(self.outcome.workspace)
+        except MunseoError as error:
+            note_failure(self.outcome.workspace, {"flow": str(error)})
+            raise
 
         def run(stage: str, threads: int | None) -> bool:
             return self.attempt(stage, _stage, stage, threads, after=graph[stage])
 
         self.outcome.blocked = run_graph(graph, run, jobs)
+        if self.outcome.failed:
+            note_failure(self.outcome.workspace, self.outcome.failed)
         send_waiting(self.outcome.workspace)  # the runs that no promote stage came to send
 
 

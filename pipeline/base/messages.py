@@ -45,6 +45,11 @@ def list_some(items: Sequence[str], limit: int) -> Message:
     return message("and_more", "{listed} and {more:,} more", listed=listed, more=len(items) - limit)
 
 
+def message_ids(text: str) -> set[str]:
+    """The ids of a message and of those within it. A plain string has none."""
+    return {found.id for found in _find_messages(text)}
+
+
 def with_messages(record: dict[str, Any]) -> dict[str, Any]:
     """Prepare a record for JSON: add the key `messages`, with the id and values of each message in it."""
     table = {str(found): {"id": found.id, "values": found.values} for found in _find_messages(record)}

@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
+from pipeline.base.messages import list_some
 from pipeline.classify.criteria import Criterion, Sigmoid, Softmax
 from pipeline.metrics.classification import monitored
 from pipeline.runtime.decisions import SingleLabel
@@ -184,7 +185,6 @@ def _classes(cells: list[str | None]) -> list[str]:
             f"A classifier needs two classes or more, and the training documents have {labels or 'none'}.",
             "Check the data set's `label` setting with `munseo inspect`.",
         )
-    for label in labels:
-        if counts[label] == 1:
-            log.warning("The class '%s' has one training document, too few to learn it from.", label)
+    if single := [f"'{label}'" for label in labels if counts[label] == 1]:
+        log.warning("Classes with one training document, too few to learn from: %s.", list_some(single, 10))
     return labels

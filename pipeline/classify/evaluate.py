@@ -12,9 +12,11 @@ import pyarrow.parquet as pq
 
 from pipeline.base.console import log
 from pipeline.base.files import write_json, write_text
+from pipeline.base.messages import list_some
 from pipeline.metrics import classification as metrics
 from pipeline.report import figures
 from pipeline.report.heat_map import heat_map_fragment, heat_map_page
+from pipeline.report.phrases import excerpt
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.occlusion import occlusion
 from pipeline.runtime.scorer import Scorer
@@ -33,9 +35,10 @@ _ATTENTION_TOKENS = 20_000
 def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, Any]:
     """Write predictions, figures and heat maps into `folder`, and return the scores."""
     model: Scorer = trained.model
-    for label in sorted({label for cell in test.labels for label in split_labels(cell)} - set(model.labels)):
+    if unseen := {label for cell in test.labels for label in split_labels(cell)} - set(model.labels):
         log.warning(
-            "The label '%s' occurs in test but not in train, so all its documents count as errors.", label
+            "Labels that occur in test but not in train, so that their documents count as errors: %s.",
+            list_some([f"'{label}'" for label in sorted(unseen)], 10),
         )
     scores, confidence = trained.assess(test)
     truth, predicted = np.array(test.labels), model.decide(scores)
@@ -70,8 +73,10 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
     if model.attends and (found := word_attention(model, test)):
         figures.draw_word_attention(folder / "word_attention.png", *found)
         write_json(folder / "word_attention.json", {"word": found[0], "weights": found[1]}, indent=None)
-    examples = [_explain(model, test.take([row])) for row in _examples(test)]
-    write_text(folder / "heat_maps.html", heat_map_page(examples))
+    explained = _examples(test)
+    examples = [_explain(model, test.take([row])) for row in explained]
+    true_labels = [test.labels[row] for row in explained]
+    write_text(folder / "heat_maps.html", heat_map_page(examples, true_labels))
 
     surest_first = np.argsort(-confidence, kind="stable")
     surest_errors = surest_first[~correct[surest_first]][:_ERRORS_SHOWN]
@@ -79,10 +84,10 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
         **result,
         "accuracy_by_length": by_length,
         "errors": [
-            {**{key: values[row] for key, values in columns.items()}, "text": test.texts[row][:300]}
+            {**{key: values[row] for key, values in columns.items()}, "text": excerpt(test.texts[row], 300)}
             for row in surest_errors
         ],
-        "heat_maps": [heat_map_fragment(example) for example in examples],
+        "heat_maps": list(map(heat_map_fragment, examples, true_labels)),
     }
 
 

@@ -2,11 +2,15 @@
 
 import argparse
 import importlib
+import os
 import sys
 
+from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
 from pipeline.base.files import check_format
 from pipeline.stages.table import STAGES
 from pipeline.workspace.layout import FORMAT, Workspace
+from pipeline.workspace.locks import IN_FLOW
 
 
 def stage(words: list[str]) -> None:
@@ -20,7 +24,23 @@ def stage(words: list[str]) -> None:
     names = [given.name] if given.name else []
     module = importlib.import_module(f"pipeline.stages.{given.kind}")
     _spare_pandas()
-    module.run(Workspace.find(), *names)
+    workspace = Workspace.find()
+    try:
+        module.run(workspace, *names)
+    except Exception as error:
+        if not os.environ.get(IN_FLOW):  # a flow may try again, and notes its failures at its end
+            _note_failure(workspace, "@".join([given.kind, *names]), error)
+        raise
+
+
+def _note_failure(workspace: Workspace, stage_name: str, error: Exception) -> None:
+    from flows.failure import note_failure
+
+    reason = str(error) if isinstance(error, MunseoError) else f"{type(error).__name__}: {error}"
+    try:
+        note_failure(workspace, {stage_name: reason})
+    except (OSError, MunseoError) as second:  # as on a full disk; the stage's own error matters more
+        log.warning("The report could not be marked as out of date: %s", second)
 
 
 def _spare_pandas() -> None:

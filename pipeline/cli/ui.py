@@ -22,6 +22,9 @@ def ui(
     dataset: Annotated[
         str | None, typer.Argument(help="The data set to open. By default the first that has runs.")
     ] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="ID", help="Open this run, which the report names.")
+    ] = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 5000,
     host: Annotated[
         str, typer.Option(help="There is no authentication, so think before you widen this.")
@@ -33,7 +36,7 @@ def ui(
     from pipeline.base.ports import listen
     from pipeline.tracking.journal import send_waiting
     from pipeline.tracking.store import team_address, ui_command
-    from pipeline.tracking.view import prepare_views
+    from pipeline.tracking.view import prepare_views, run_page
 
     workspace, team = Workspace.find(), team_address()
     if dataset:
@@ -42,6 +45,8 @@ def ui(
         listen(host, port).close()
     send_waiting(workspace)
     pages = prepare_views(workspace)
+    if run:
+        pages, dataset = {run: run_page(workspace, run)}, None
     if team:
         log.info("This workspace logs to the server that MLFLOW_TRACKING_URI names, %s", team)
         _show(team, pages, dataset, browser)

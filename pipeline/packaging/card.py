@@ -10,6 +10,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pipeline.base.files import read_json
+from pipeline.metrics import multi_label
 from pipeline.packaging.origin import Origin
 from pipeline.runtime.model import TrainedModel
 from pipeline.workspace.vendor import stored_parts
@@ -71,15 +72,24 @@ def _trained_rows(model: TrainedModel) -> int | None:
 
 
 def _held_out(model: TrainedModel) -> dict[str, Any] | None:
-    """The share of held-out answers that were right, and the share that needed no review."""
-    if not model.held_out:
+    """The held-out score that the report gives, and the share of those rows that needed no review."""
+    answers = model.held_out_answers
+    if not (model.held_out and answers and answers.keys):
         return None
-    right = model.model.decide(model.held_out.scores) == np.array(model.held_out.truth)
+    metric, score = "accuracy", float(answers.correct().mean())
+    if model.model.decisions.multilabel:
+        _, wanted, given = multi_label.tables(np.array(answers.truth), np.array(answers.predicted))
+        metric, score = "micro-F1", multi_label.micro_f1(wanted, given)
     coverage = None
     if model.curve and model.precision is not None:
-        point = model.curve.point(model.precision)
-        coverage = 0 if point is None else model.curve.accepted[point] / model.curve.rows
-    return {"rows": len(right), "method": model.held_out.method, "right": right.mean(), "coverage": coverage}
+        coverage = model.curve.coverage(model.precision)
+    return {
+        "rows": len(answers.keys),
+        "method": model.held_out.method,
+        "metric": metric,
+        "score": score,
+        "coverage": coverage,
+    }
 
 
 def _encoders(model: TrainedModel) -> list[str]:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from pipeline.records import ModelResult, RunRecord
+from pipeline.report.champion import ChampionResult
 from pipeline.tracking.registry import Registry
-from pipeline.tracking.store import opened
+from pipeline.tracking.results import logged_result
 from pipeline.workspace.layout import Workspace
 
 _TEXTS = 200
@@ -39,17 +40,19 @@ def _some_texts(workspace: Workspace, dataset: str) -> list[str]:
 
 
 def _test_scores(workspace: Workspace, name: str, version: int | None) -> dict[str, float]:
-    """From the workspace's result if that is of the same run, and else from the version's run in MLflow."""
+    """From the workspace's result if that is of the same run, else from the champion's folder or from MLflow."""
     path = workspace.report("models", name) / "details" / "result.json"
-    if not path.exists():
-        return {}
-    result = ModelResult.read(path)
+    result = ModelResult.read(path) if path.exists() else None
     if version is None:
         record = workspace.run_record(name) / "run.json"
-        return result.metrics if record.exists() and RunRecord.read(record).run == result.run else {}
-    run = Registry(workspace, name).version(version).run
-    if run == result.run:
+        return (
+            result.metrics if result and record.exists() and RunRecord.read(record).run == result.run else {}
+        )
+    registered = Registry(workspace, name).version(version)
+    if result and result.run == registered.run:
         return result.metrics
-    with opened(workspace) as client:
-        logged = client.get_run(run).data.metrics if run else {}
-    return {metric: logged[metric] for metric in result.metrics if metric in logged}
+    kept = ChampionResult.read(workspace.champion(name))
+    if kept and kept.model_hash == registered.model_hash:
+        return dict(kept.result["metrics"])
+    logged = logged_result(workspace, registered.run)
+    return dict(logged["metrics"]) if logged else {}

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from pipeline.report.class_advice import class_list_limit
 from pipeline.report.findings import more_labels_help, more_labels_text
 from pipeline.report.phrases import Phrase, say
-from pipeline.report.scores import FEWEST_ROWS, Result, held_out_rows
+from pipeline.report.scores import MIN_ROWS, Result, held_out_rows, writes_titles
+from pipeline.report.standing import missing_champion_note
 
-_MOST_IMPROVEMENTS = 2
+_MAX_IMPROVEMENTS = 2
 
 
 class Step(NamedTuple):
@@ -17,9 +19,9 @@ class Step(NamedTuple):
 
 
 def next_steps(chosen: Result, models: list[Result], card: dict[str, Any]) -> list[Step]:
-    """Held champions, then ways to a better model, and then how to use this one."""
-    improvements = _better_titles(chosen) if "baselines" in chosen else _better_labels(chosen, models, card)
-    return [*_holds(models), *list(improvements)[:_MOST_IMPROVEMENTS], _use(chosen)]
+    """List the steps: ending any hold, then ways to a better model, and then how to use this one."""
+    improvements = _better_titles(chosen) if writes_titles(chosen) else _better_labels(chosen, models, card)
+    return [*_holds(models), *list(improvements)[:_MAX_IMPROVEMENTS], _use(chosen)]
 
 
 def _holds(models: list[Result]) -> Iterator[Step]:
@@ -41,10 +43,12 @@ def _better_labels(chosen: Result, models: list[Result], card: dict[str, Any]) -
                 "오타로 보이는 레이블이 있습니다. 고치는 방법은 아래 데이터 카드에 있습니다.",
             )
         )
+    if limit := class_list_limit(chosen):
+        yield Step(limit + say("The proposals are below.", "아래 제안을 확인하세요."))
     curve, unlabelled = chosen["held_out"]["learning_curve"], card["counts"].get("unlabelled")
-    if held_out_rows(chosen) < FEWEST_ROWS:
+    if held_out_rows(chosen) < MIN_ROWS:
         text, wants_labels = say("Label more rows.", "레이블을 더 모으세요."), True
-    elif len(curve) > 1:
+    elif len(curve) > 1 and not limit:
         text, wants_labels = more_labels_text(curve), more_labels_help(curve)
     else:
         text, wants_labels = (
@@ -78,7 +82,7 @@ def _better_labels(chosen: Result, models: list[Result], card: dict[str, Any]) -
 
 def _better_titles(chosen: Result) -> Iterator[Step]:
     baseline = max(scores["rougeL"] for scores in chosen["baselines"].values())
-    if chosen["test_documents"] < FEWEST_ROWS or chosen["interval"][0] <= baseline:
+    if chosen["test_documents"] < MIN_ROWS or chosen["interval"][0] <= baseline:
         yield Step(
             say(
                 "Add articles with titles: it doesn't clearly beat the baselines yet.",
@@ -95,10 +99,21 @@ def _better_titles(chosen: Result) -> Iterator[Step]:
 
 
 def _use(chosen: Result) -> Step:
-    name = chosen["name"] + ("@champion" if chosen["promotion"]["champion"] else "")
-    automation = chosen.get("automation", {})
-    precision = f" --precision {automation['precision']:g}" if automation.get("coverage") else ""
+    name, precision = model_argument(chosen), precision_option(chosen)
     return Step(
         say("Run it on a file, or package it for a service:", "파일에 적용하거나 서비스용으로 패키징하세요:"),
         f"munseo predict {name} FILE{precision}\nmunseo package {name} --out service{precision}",
     )
+
+
+def model_argument(model: Result) -> str:
+    """What a command calls the model that is in use: its champion, if it has one."""
+    return model["name"] + ("@champion" if model["promotion"]["champion"] else "")
+
+
+def precision_option(model: Result) -> str:
+    """` --precision P`, unless the model in use is known to automate nothing at P."""
+    automation = model.get("automation")
+    if not automation or not (automation["coverage"] or missing_champion_note(model)):
+        return ""
+    return f" --precision {automation['precision']:g}"

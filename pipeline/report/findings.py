@@ -4,11 +4,11 @@ from typing import Any
 
 from pipeline.metrics.classification import wilson_interval
 from pipeline.report.phrases import Phrase, say
-from pipeline.report.scores import FEWEST_ANSWERS
+from pipeline.report.scores import MIN_ANSWERS, points
 from pipeline.runtime.precision import PrecisionCurve
 
 DEFAULT_PRECISION = 0.95
-_WORTHWHILE_GAIN = 0.01
+_MIN_USEFUL_GAIN = 0.01
 
 
 def _interval(part: int, whole: int) -> list[float]:
@@ -29,13 +29,13 @@ def automation(result: dict[str, Any], precision: float) -> dict[str, Any]:
         "interval": _interval(curve.accepted[point], curve.rows),
         "test_coverage": accepted / test["rows"],
     }
-    if accepted >= FEWEST_ANSWERS:
+    if accepted >= MIN_ANSWERS:
         found |= {"test_precision": right / accepted, "test_interval": _interval(right, accepted)}
     return found
 
 
 def automation_text(found: dict[str, Any], multilabel: bool = False) -> Phrase:
-    """`automation` in a few sentences."""
+    """Put what `automation` returned into a few sentences."""
     target = f"{found['precision'] * 100:g}%"
     if found["coverage"]:
         text = say(
@@ -49,7 +49,7 @@ def automation_text(found: dict[str, Any], multilabel: bool = False) -> Phrase:
         text = say(
             "At {} precision, nothing can be automated: the held-out rows support at most {:.1%}.",
             "정밀도 {}로는 자동 처리할 수 없어 모두 검토가 필요합니다. "
-            "검증 데이터로 보장할 수 있는 정밀도는 최대 {:.1%}입니다.",
+            "홀드아웃 데이터로 보장할 수 있는 정밀도는 최대 {:.1%}입니다.",
             target,
             found["highest_precision"],
         )
@@ -81,13 +81,19 @@ def _check_on_test(found: dict[str, Any]) -> Phrase:
     return text
 
 
+def last_gain(learning_curve: list[tuple[int, float]]) -> float:
+    """The gain in score over the last step of a curve of (labelled rows, score)."""
+    (_, before), (_, after) = learning_curve[-2:]
+    return after - before
+
+
 def more_labels_help(learning_curve: list[tuple[int, float]]) -> bool:
-    """By the last step of a curve of two points or more."""
-    return learning_curve[-1][1] - learning_curve[-2][1] >= _WORTHWHILE_GAIN
+    """Whether the last step of a curve of two points or more gained enough to go on labelling."""
+    return last_gain(learning_curve) >= _MIN_USEFUL_GAIN
 
 
 def more_labels_text(learning_curve: list[tuple[int, float]]) -> Phrase:
-    """`more_labels_help` in words."""
+    """Say whether more labels would help, and why."""
     if more_labels_help(learning_curve):
         verdict = say("More labels should help:", "레이블을 늘리면 더 좋아질 것으로 보입니다.")
     else:
@@ -95,9 +101,11 @@ def more_labels_text(learning_curve: list[tuple[int, float]]) -> Phrase:
             "More labels of the same kind may not help much:",
             "비슷한 레이블을 늘려도 크게 좋아지지는 않을 수 있습니다.",
         )
+    (fewer_rows, _), (rows, _) = learning_curve[-2:]
     return verdict + say(
-        "from {0:,} to {2:,} labelled rows, the score went from {1:.3f} to {3:.3f}.",
-        "{0:,}건에서 {2:,}건으로 늘렸을 때 점수는 {1:.3f} → {3:.3f}입니다.",
-        *learning_curve[-2],
-        *learning_curve[-1],
+        "going from {0:,} to {1:,} labelled rows gave {2}.",
+        "{0:,}건에서 {1:,}건으로 늘렸을 때 점수 변화는 {2}입니다.",
+        fewer_rows,
+        rows,
+        points(last_gain(learning_curve)),
     )

@@ -1,7 +1,8 @@
 """An explanation laid over the text that it explains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from pipeline.report.phrases import say
 from pipeline.report.templating import render, render_page
@@ -40,16 +41,18 @@ def shade(explanation: Explanation) -> list[ShadedSentence]:
     return lines
 
 
-def heat_map_fragment(explanation: Explanation) -> str:
-    """One heat map, as HTML for a page of the report."""
-    return render("heat_map.html.j2", explanation=explanation, lines=shade(explanation))
+def heat_map_fragment(explanation: Explanation, true_label: str | None = None) -> str:
+    """Make one heat map, as HTML for a page of the report. `true_label` is shown beside the model's answer."""
+    return render(
+        "heat_map.html.j2", explanation=explanation, lines=shade(explanation), true_label=true_label
+    )
 
 
-def heat_map_page(explanations: list[Explanation]) -> str:
-    """A whole HTML page of heat maps."""
+def heat_map_page(explanations: list[Explanation], true_labels: Sequence[str | None] = ()) -> str:
+    """Make a whole HTML page of heat maps, with each text's true label if those are known."""
     return render_page(
         "heat_maps.html.j2",
         say("Heat maps", "판단 근거"),
         "en",
-        fragments=[heat_map_fragment(each) for each in explanations],
+        fragments=[heat_map_fragment(each, label) for each, label in zip_longest(explanations, true_labels)],
     )

@@ -1,75 +1,82 @@
 """The sentences that lead a data set: which model to use, how good it is, and what it can do unattended."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from pipeline.report.findings import automation_text
 from pipeline.report.messages import term, translated
+from pipeline.report.mistakes import weakest_classes
 from pipeline.report.phrases import Phrase, listed, say
 from pipeline.report.scores import (
-    FEWEST_ROWS,
+    MIN_ROWS,
     Result,
     headline,
     held_out_rows,
+    is_multilabel,
+    points,
     rouge_unit,
     score_name,
     title_faults,
+    writes_titles,
+)
+from pipeline.report.standing import missing_champion_note
+
+_MIN_SPEED_RATIO = 5  # for a faster rival to be named
+_MIN_CLASS_ROWS = 10  # on fewer, a class's score is mostly chance
+_MIN_F1_GAP = 0.05  # how far below the macro-F1 a class must be to be named
+DEMONSTRATION = say(
+    "This is a demonstration. The sample's articles are model-written and easy to tell apart, "
+    "so these scores say nothing of real text.",
+    "시연용 데이터입니다. 샘플 기사는 언어 모델이 쓴 것이고 구분하기 쉬워서, "
+    "이 점수는 실제 데이터의 성능과 무관합니다.",
 )
 
-_COMPARED = "to the champion's"  # in the reason of a promotion that compared two scores
-_MUCH_FASTER = 5
-_FEWEST_IN_CLASS = 10
-_WEAKER = 0.05  # how far below the macro-F1 a class must be to be named
+
+def which_model(chosen: Result) -> Phrase:
+    """Name the recommended entry, and its version if the champion is not the latest one."""
+    if "latest" in chosen:
+        return say("Use {}, version {}.", "{} 모델의 v{} 버전을 쓰세요.", chosen["name"], chosen["version"])
+    return say("Use {}.", "{} 모델을 쓰세요.", chosen["name"])
 
 
 def why_chosen(chosen: Result, models: list[Result]) -> Phrase:
-    """The reason for the recommendation, and a much faster rival if there is one."""
+    """Give the reason for the recommendation, and name a much faster rival if there is one."""
     text = translated(chosen["recommended"])
-    if held_out_rows(chosen) < FEWEST_ROWS:
+    if held_out_rows(chosen) < MIN_ROWS:
         return text + say(
             "With only {:,} held-out rows, though, neither this choice nor the scores mean much.",
-            "다만 검증 데이터가 {:,}건뿐이어서 추천과 점수 모두 참고만 하세요.",
+            "다만 홀드아웃 데이터가 {:,}건뿐이어서 추천과 점수 모두 참고만 하세요.",
             held_out_rows(chosen),
         )
     speed = chosen["costs"]["documents_per_second"]
     faster = [
         model
         for model in models
-        if "common_rows" in model and model["costs"]["documents_per_second"] >= _MUCH_FASTER * speed
+        if "common_rows" in model and model["costs"]["documents_per_second"] >= _MIN_SPEED_RATIO * speed
     ]
-    if faster and chosen["common_rows"]["rows"] >= FEWEST_ROWS:
+    if faster and chosen["common_rows"]["rows"] >= MIN_ROWS:
         rival = faster[0]  # the models are in the order of their scores
         text += say(
-            "If speed matters, {0} is {1:,.0f} times as fast. "
-            "It scores {2:.3f} against {3:.3f} on the {4:,} held-out rows in common.",
-            "속도가 중요하다면 {0} 모델이 {1:,.0f}배 빠릅니다. "
-            "공통 검증 데이터 {4:,}건에서 점수는 {2:.3f}(추천 모델은 {3:.3f})입니다.",
+            "If speed matters, {0} is {1:,.0f} times as fast ({2} on the same rows).",
+            "속도가 중요하다면 {0} 모델이 {1:,.0f}배 빠릅니다(같은 데이터에서 {2}).",
             rival["name"],
             rival["costs"]["documents_per_second"] / speed,
-            rival["common_rows"]["score"],
-            chosen["common_rows"]["score"],
-            chosen["common_rows"]["rows"],
+            points(rival["common_rows"]["score"] - chosen["common_rows"]["score"]),
         )
     return text
 
 
 def how_good(model: Result) -> Phrase:
-    """Its scores. They are the latest version's, which is said where that is not the champion."""
-    text = _title_scores(model) if "baselines" in model else _label_scores(model)
+    """Give a model's scores, and say what they hide."""
+    text = _title_scores(model) if writes_titles(model) else _label_scores(model)
     if model["caveat"] == "transductive":
         text += transductive_note()
-    promotion = model["promotion"]
-    if promotion["version"] and not promotion["promoted"] and promotion["champion"]:
-        text += say(
-            "These figures are of the latest version, {}; the champion is version {}.",
-            "이 수치는 최신 버전(v{})의 것이며, 현재 챔피언은 v{}입니다.",
-            promotion["version"],
-            promotion["champion"],
-        )
+    if note := missing_champion_note(model):
+        text += note
     return text
 
 
 def transductive_note() -> Phrase:
+    """Say why a transductive model's test score may be too high."""
     return say(
         "The test documents' text was in this model's graph, so new documents may score lower.",
         "테스트 문서의 본문이 그래프에 들어 있었으므로 새 문서에서는 점수가 더 낮을 수 있습니다.",
@@ -77,52 +84,81 @@ def transductive_note() -> Phrase:
 
 
 def _label_scores(model: Result) -> Phrase:
-    held_out, multilabel = model["held_out"], "micro_f1" in model["metrics"]
-    shown = "{:.3f}".format if multilabel else "{:.1%}".format
+    held_out = model["held_out"]
     text = say(
-        "Its {0} is {1} on {2:,} held-out rows ({3} to {4}).",
-        "{0}{5} {6} 데이터 {2:,}건에서 {1}({3}~{4})입니다.",
+        "Its {0} is {1:.1%} on {2:,} held-out rows ({3:.1%} to {4:.1%}).",
+        "{0}{5} 홀드아웃 {2:,}건에서 {1:.1%}({3:.1%}~{4:.1%})입니다.",
         score_name(model),
-        shown(headline(held_out)),
+        headline(held_out),
         held_out["rows"],
-        *map(shown, held_out["interval"]),
-        "은" if multilabel else "는",
-        term(held_out["method"]),
+        *held_out["interval"],
+        "은" if is_multilabel(model) else "는",
     )
-    if model["test_documents"] < FEWEST_ROWS:
+    if model["test_documents"] < MIN_ROWS:
         text += _small_test(model)
     else:
         text += say(
-            "On {1:,} test rows it is {0}.",
-            "테스트 데이터 {1:,}건에서는 {0}입니다.",
-            shown(headline(model)),
+            "On {1:,} test rows it is {0:.1%}.",
+            "테스트 데이터 {1:,}건에서는 {0:.1%}입니다.",
+            headline(model),
             model["test_documents"],
         )
-    return sum(_weaknesses(held_out, multilabel), text)
+    if not is_multilabel(model):
+        text = sum(_against_commonest_class(held_out), text)
+    return text
 
 
-def _weaknesses(held_out: Result, multilabel: bool) -> Iterator[Phrase]:
+def _against_commonest_class(held_out: Result) -> Iterator[Phrase]:
     classes = held_out["classes"]
     commonest = max(classes, key=lambda label: classes[label]["support"])
     share = classes[commonest]["support"] / held_out["rows"]
-    if not multilabel and held_out["interval"][0] <= share:
+    if held_out["interval"][0] <= share:
         yield say(
             "That is not clearly better than always answering '{}' ({:.1%}).",
             "가장 흔한 '{}' 클래스로만 답할 때({:.1%})보다 뚜렷하게 낫지 않습니다.",
             commonest,
             share,
         )
-    f1, label = min(
-        ((each["f1"], label) for label, each in classes.items() if each["support"] >= _FEWEST_IN_CLASS),
-        default=(1, ""),
-    )
-    if f1 < held_out["metrics"]["macro_f1"] - _WEAKER:
-        yield say(
-            "Its weakest class is '{}' (F1\xa0{:.2f}).",
-            "가장 약한 클래스는 '{}'입니다(F1\xa0{:.2f}).",
-            label,
-            f1,
+
+
+def weakest_class(model: Result) -> Phrase | None:
+    """Name the class with the lowest F1, if it lags. If it has few rows, name the weakest large class too."""
+    classes = model["held_out"]["classes"]
+    limit = model["held_out"]["metrics"]["macro_f1"] - _MIN_F1_GAP
+    lagging = [label for label in weakest_classes(classes) if classes[label]["f1"] < limit]
+    if not lagging:
+        return None
+    text = say("Its weakest class is {}.", "가장 약한 클래스는 {}입니다.", _class_record(lagging[0], classes))
+    large = [label for label in lagging if classes[label]["support"] >= _MIN_CLASS_ROWS]
+    if large and large[0] != lagging[0]:
+        text += say(
+            "Of those with {} rows or more, it is {}.",
+            "{}건 이상인 클래스 중에서는 {}입니다.",
+            _MIN_CLASS_ROWS,
+            _class_record(large[0], classes),
         )
+    return text
+
+
+def _class_record(label: str, classes: Result) -> Phrase:
+    scores = classes[label]
+    right = round(scores["recall"] * scores["support"])
+    if scores["precision"] >= scores["recall"]:
+        return say(
+            "'{0}' ({1:,} of its {2:,} rows are found)",
+            "'{0}'({2:,}건 중 {1:,}건 정답)",
+            label,
+            right,
+            scores["support"],
+        )
+    given = round(right / scores["precision"])
+    return say(
+        "'{0}' ({1:,} of the {2:,} rows that get it are right)",
+        "'{0}'(이 클래스로 답한 {2:,}건 중 {1:,}건 정답)",
+        label,
+        right,
+        given,
+    )
 
 
 def _small_test(model: Result) -> Phrase:
@@ -134,7 +170,7 @@ def _small_test(model: Result) -> Phrase:
 
 
 def _title_scores(model: Result) -> Phrase:
-    if model["test_documents"] < FEWEST_ROWS:
+    if model["test_documents"] < MIN_ROWS:
         return _small_test(model) + say(
             "The table has its ROUGE over {}.", "아래 표의 ROUGE는 {} 기준입니다.", rouge_unit(model)
         )
@@ -165,52 +201,19 @@ def _title_scores(model: Result) -> Phrase:
 
 
 def how_automatic(model: Result) -> Phrase:
-    """The share that needs no review, or for titles the faults that a reader must look for."""
+    """Give the share that needs no review, or for titles the faults that a reader must look for."""
     metrics = model["metrics"]
-    if "baselines" not in model:
-        return automation_text(model["automation"], "micro_f1" in metrics)
+    if not writes_titles(model):
+        return automation_text(model["automation"], is_multilabel(model))
     text = say(
         "A title comes with no confidence, so have a person read it before it is published.",
         "제목에는 확신도가 없으므로 내보내기 전에 사람이 읽어 봐야 합니다.",
     )
-    faults = [say("{} {:.1%}", "{} {:.1%}", name, metrics[key]) for key, name in title_faults([model])]
-    if not faults or model["test_documents"] < FEWEST_ROWS:
+    faults = [
+        say("{} {:.1%}", "{} {:.1%}", name, metrics[key]) for key, name in title_faults([model]).items()
+    ]
+    if not faults or model["test_documents"] < MIN_ROWS:
         return text
     return text + say(
         "Faults in the test titles: {}.", "테스트 제목에서 나온 문제의 비율은 {}입니다.", listed(faults)
     )
-
-
-def what_changed(model: Result) -> Phrase:
-    """What became of the latest version and why, and how it differs from the champion that it met."""
-    promotion = model["promotion"]
-    sentences = [_standing(promotion)] if promotion["version"] else []
-    if not promotion.get("guards"):  # the guards are shown as warnings
-        sentences.append(_reason(model))
-    sentences += map(translated, promotion.get("changes", []))
-    return sum(sentences[1:], sentences[0])
-
-
-def _reason(model: Result) -> Phrase:
-    reason = translated(model["promotion"]["reason"])
-    if _COMPARED not in reason.english:
-        return reason
-    if model["promotion"]["promoted"]:  # the reason was written while another was champion
-        reason = replace(reason, english=reason.english.replace(_COMPARED, "to the previous champion's"))
-    if model["model"] == "student":
-        reason += say(
-            "Both scores can be too high, as its teacher may have trained on those rows.",
-            "교사 모델이 이 데이터를 학습했다면 두 점수 모두 실제보다 높게 나옵니다.",
-        )
-    return reason
-
-
-def _standing(promotion: Result) -> Phrase:
-    version = promotion["version"]
-    if promotion["promoted"]:
-        return say("Version {} is the champion.", "최신 버전(v{})이 챔피언입니다.", version)
-    if promotion.get("guards"):
-        text = say("Version {} is held by a guard;", "데이터 점검에 걸려 v{}의 승격을 보류했습니다.", version)
-    else:
-        text = say("Version {} was refused;", "최신 버전(v{})은 승격되지 않았습니다.", version)
-    return text + say("{} stays champion.", "챔피언은 그대로 v{}입니다.", promotion["champion"])

@@ -48,6 +48,15 @@ def listed(phrases: list[Phrase]) -> Phrase:
     return Phrase(", ".join(each.english for each in phrases), ", ".join(each.korean for each in phrases))
 
 
+def excerpt(text: str, max_length: int) -> str:
+    """Put a text on one line. If it is too long, cut it after a whole word, and add an ellipsis."""
+    line = " ".join(text.split())
+    if len(line) <= max_length:
+        return line
+    last_space = line.rfind(" ", max_length // 2, max_length)  # -1 in text without spaces
+    return line[: last_space if last_space > 0 else max_length - 1] + "…"
+
+
 def page_language(data_languages: list[str]) -> str:
     """The language that a page opens in: Korean if most of its data sets are."""
     return "ko" if 2 * data_languages.count("ko") > len(data_languages) else "en"

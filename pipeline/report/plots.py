@@ -14,17 +14,18 @@ from pipeline.report.charts import (
 from pipeline.report.messages import term
 from pipeline.report.phrases import Phrase, say
 from pipeline.report.scores import (
-    FEWEST_ANSWERS,
-    FEWEST_ROWS,
+    MIN_ANSWERS,
+    MIN_ROWS,
     Result,
     held_out_rows,
     held_out_score,
     score_name,
+    writes_titles,
 )
 
-_FEWEST_FOR_PRECISION = 50
-_FEWEST_IN_BIN = 20
-_FEWEST_POINTS = 3
+_MIN_PRECISION_ROWS = 50
+_MIN_BIN_DOCUMENTS = 20
+_MIN_POINTS = 3
 
 
 def leading_charts(chosen: Result, models: list[Result]) -> list[Chart]:
@@ -39,18 +40,23 @@ def leading_charts(chosen: Result, models: list[Result]) -> list[Chart]:
 
 
 def model_charts(model: Result) -> list[Chart]:
-    """All that there are of one model."""
+    """Every chart of one version."""
     charts = [precision_chart(model), learning_chart(model), history_chart(model), length_chart(model)]
     return [chart for chart in [*charts, *training_charts(model)] if chart]
 
 
-def _held_out_title(model: Result) -> Phrase:
-    return say("held-out {}", "검증 {}", score_name(model))
+def _held_out_axis(model: Result, scores: list[float]) -> Axis:
+    title = say("held-out {}", "홀드아웃 {}", score_name(model))
+    return value_axis(title, scores, _score_pattern(model))
+
+
+def _score_pattern(model: Result) -> str:
+    return ".2f" if writes_titles(model) else ".0%"
 
 
 def speed_chart(chosen: Result, models: list[Result]) -> Chart | None:
     """Each model's held-out score against its speed."""
-    shown = [model for model in models if held_out_rows(model) >= FEWEST_ROWS]
+    shown = [model for model in models if held_out_rows(model) >= MIN_ROWS]
     if len(shown) < 2:
         return None
     points = {m["name"]: (m["costs"]["documents_per_second"], held_out_score(m)) for m in shown}
@@ -66,7 +72,7 @@ def speed_chart(chosen: Result, models: list[Result]) -> Chart | None:
     return Chart(
         title,
         logarithmic_axis(say("documents a second", "초당 처리 문서 수"), [x for x, _ in points.values()]),
-        value_axis(_held_out_title(chosen), heights),
+        _held_out_axis(chosen, heights),
         [
             Series(recommended, say("recommended", "추천"), line=False),
             Series(others, colour=GREY, line=False),
@@ -85,7 +91,7 @@ def precision_chart(model: Result) -> Chart | None:
     held_out, test = _precisions(curve), _precisions(model["test_precision_curve"])
     if not held_out:
         return None
-    series = [Series(held_out, say("held out", "검증"), dots=None)]
+    series = [Series(held_out, say("held out", "홀드아웃"), dots=None)]
     if test:
         series.append(Series(test, term("test"), ORANGE, dots=None))
     note = say("The dashed line is the target.", "점선은 목표 정밀도입니다.")
@@ -111,10 +117,10 @@ def precision_chart(model: Result) -> Chart | None:
 
 
 def _precisions(curve: Result) -> list[tuple[float, float]]:
-    if curve["rows"] < _FEWEST_FOR_PRECISION or max(curve["right"], default=0) < FEWEST_ANSWERS:
+    if curve["rows"] < _MIN_PRECISION_ROWS or max(curve["right"], default=0) < MIN_ANSWERS:
         return []
     counts = zip(curve["accepted"], curve["right"], strict=True)
-    points = [(n / curve["rows"], right / n) for n, right in counts if n >= FEWEST_ANSWERS]
+    points = [(n / curve["rows"], right / n) for n, right in counts if n >= MIN_ANSWERS]
     return points if len(points) > 1 else []
 
 
@@ -130,7 +136,7 @@ def history_chart(model: Result) -> Chart | None:
     return Chart(
         say("The champion's history", "챔피언의 변화"),
         counting_axis(say("version of {}", "{} 버전", model["name"]), list(points), "v{}"),
-        value_axis(_held_out_title(model), [each["score"] for each in history]),
+        _held_out_axis(model, [each["score"] for each in history]),
         [
             Series(champions, say("promoted", "승격")),
             Series(refused, say("not promoted", "승격 안 됨"), ORANGE, line=False, dots="hollow"),
@@ -143,47 +149,44 @@ def history_chart(model: Result) -> Chart | None:
 def learning_chart(model: Result) -> Chart | None:
     """The out-of-fold score by the number of labelled rows."""
     points = [(float(rows), score) for rows, score in model.get("held_out", {}).get("learning_curve", [])]
-    if len(points) < 2 or held_out_rows(model) < FEWEST_ROWS:
+    if len(points) < 2 or held_out_rows(model) < MIN_ROWS:
         return None
     ticks = {rows: f"{rows:,.0f}" for rows, _ in points}
     return Chart(
         say("Would more labels help?", "레이블을 늘리면 좋아질까?"),
         Axis(say("labelled rows trained on", "학습에 쓴 레이블 수"), 0, 1.1 * points[-1][0], ticks),
-        value_axis(say("score", "점수"), [score for _, score in points]),
+        _held_out_axis(model, [score for _, score in points]),
         [Series(points, term("out-of-fold"))],
     )
 
 
 def length_chart(model: Result) -> Chart | None:
     """Test accuracy in bins of the documents' length."""
-    bins = [each for each in model.get("accuracy_by_length", []) if each["documents"] >= _FEWEST_IN_BIN]
-    if len(bins) < _FEWEST_POINTS:
+    bins = [each for each in model.get("accuracy_by_length", []) if each["documents"] >= _MIN_BIN_DOCUMENTS]
+    if len(bins) < _MIN_POINTS:
         return None
     ticks: dict[float, str] = {i: f"≤{each['longest']:,}" for i, each in enumerate(bins)}
     return Chart(
         say("Accuracy by length", "문서 길이별 정확도"),
         Axis(say("tokens", "토큰 수"), -0.3, len(bins) - 0.7, ticks),
-        value_axis(say("accuracy", "정확도"), [each["accuracy"] for each in bins]),
+        value_axis(say("accuracy", "정확도"), [each["accuracy"] for each in bins], ".0%"),
         [Series([(i, each["accuracy"]) for i, each in enumerate(bins)], term("test"), ORANGE)],
     )
 
 
 def training_charts(model: Result) -> list[Chart]:
-    """The validation score and the loss of each epoch, or the score of each candidate that was tried."""
+    """The validation score and the loss of each epoch, for a model that trains in epochs."""
     curve = model["curve"]
-    if len(curve) < _FEWEST_POINTS:
+    if len(curve) < _MIN_POINTS or "train_loss" not in curve[0]:
         return []
-    in_epochs = "train_loss" in curve[0]
-    x = counting_axis(
-        say("epoch", "에포크") if in_epochs else say("candidate", "후보"), [row["epoch"] for row in curve]
-    )
+    epochs = counting_axis(say("epoch", "에포크"), [row["epoch"] for row in curve])
 
-    def chart(title: Phrase, key: str, name: Phrase) -> Chart:
+    def chart(title: Phrase, key: str, name: Phrase, pattern: str) -> Chart:
         points = [(row["epoch"], row[key]) for row in curve if row.get(key) is not None]
-        return Chart(title, x, value_axis(name, [y for _, y in points]), [Series(points, line=in_epochs)])
+        return Chart(title, epochs, value_axis(name, [y for _, y in points], pattern), [Series(points)])
 
     score = say("validation score", "검증 점수")
-    if not in_epochs:
-        return [chart(say("Settings tried", "시도한 설정"), "validation_score", score)]
-    loss = chart(say("Training loss", "학습 손실"), "train_loss", say("loss", "손실"))
-    return [chart(say("Learning curve", "학습 곡선"), "validation_score", score), loss]
+    return [
+        chart(say("Learning curve", "학습 곡선"), "validation_score", score, _score_pattern(model)),
+        chart(say("Training loss", "학습 손실"), "train_loss", say("loss", "손실"), ".2f"),
+    ]

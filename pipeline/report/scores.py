@@ -1,15 +1,17 @@
-"""Reading the main scores from a model's result, whether it classifies or writes titles."""
+"""Reading the main scores from a model's result, whether it classifies or writes titles, and showing them."""
 
 from typing import Any
 
 from pipeline.report.phrases import Phrase, say
 
 Result = dict[str, Any]
+"""One version's result.json, with what `results.gather` adds to it."""
 
-FEWEST_ROWS = 30
+MIN_ROWS = 30
 """A score on fewer rows is too uncertain to draw, or to choose by."""
-FEWEST_ANSWERS = 10
+MIN_ANSWERS = 10
 """The precision of fewer answers is noise."""
+FEWEST_ROWS, FEWEST_ANSWERS = MIN_ROWS, MIN_ANSWERS
 
 _TOKENS = {
     "okt": say("Okt morphemes", "Okt 형태소"),
@@ -24,6 +26,16 @@ _TITLE_FAULTS = {
 }
 
 
+def writes_titles(model: Result) -> bool:
+    """Whether it is a title model, and not a classifier."""
+    return "rougeL" in model["metrics"]
+
+
+def is_multilabel(model: Result) -> bool:
+    """Whether it is a classifier that gives a document several labels."""
+    return "micro_f1" in model["metrics"]
+
+
 def headline(scored: Result) -> float:
     """The main score among the `metrics` of a model, or of its `held_out`."""
     metrics = scored["metrics"]
@@ -31,19 +43,29 @@ def headline(scored: Result) -> float:
 
 
 def score_name(model: Result) -> Phrase:
-    """Of `headline`."""
-    if "rougeL" in model["metrics"]:
+    """The name of the score that `headline` gives."""
+    if writes_titles(model):
         return say("ROUGE-L", "ROUGE-L")
-    return say("micro-F1", "마이크로 F1") if "micro_f1" in model["metrics"] else say("accuracy", "정확도")
+    return say("micro-F1", "마이크로 F1") if is_multilabel(model) else say("accuracy", "정확도")
+
+
+def shown_score(model: Result, score: float) -> str:
+    """Format one of a model's scores: a classifier's as 66.4%, and ROUGE as 0.412."""
+    return f"{score:.3f}" if writes_titles(model) else f"{score:.1%}"
+
+
+def points(difference: float) -> Phrase:
+    """Format a difference between two shares, with its sign: +2.1 points."""
+    return say("{:+.1f} points", "{:+.1f}%p", 100 * difference)
 
 
 def held_out_score(model: Result) -> float:
-    """Of a model that has `held_out_rows`."""
+    """The main score outside test, of a model that has `held_out_rows`."""
     return headline(model["held_out"]) if "held_out" in model else model["validation"]["rougeL"]
 
 
 def held_out_rows(model: Result) -> int:
-    """0 for a result from a release that had no held-out scores."""
+    """How many rows `held_out_score` is measured on. 0 for a result from a release that had no such score."""
     return (model.get("held_out") or model.get("validation") or {}).get("rows", 0)
 
 
@@ -54,6 +76,6 @@ def rouge_unit(model: Result) -> Phrase:
     return _TOKENS.get(tokenizer) or say("tokens of the {} tokenizer", "{} 토크나이저의 토큰", tokenizer)
 
 
-def title_faults(models: list[Result]) -> list[tuple[str, Phrase]]:
-    """The key and the name of each rate that any of them has. An earlier release measured fewer."""
-    return [(key, name) for key, name in _TITLE_FAULTS.items() if any(key in m["metrics"] for m in models)]
+def title_faults(models: list[Result]) -> dict[str, Phrase]:
+    """The name of each fault rate that any of the models has, by its key. An earlier release measured fewer."""
+    return {key: name for key, name in _TITLE_FAULTS.items() if any(key in m["metrics"] for m in models)}

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from pipeline.report.phrases import Phrase, say
+from pipeline.report.phrases import Phrase, excerpt, say
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -14,7 +14,9 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(score="{:.3f}".format, count_of="{:,.0f}".format)
+_templates.filters.update(
+    score="{:.3f}".format, percent="{:.1%}".format, excerpt=excerpt, count_of="{:,.0f}".format
+)
 _templates.filters["megabytes"] = lambda size: f"{size:,.1f} MB" if size >= 0.1 else "< 0.1 MB"
 _templates.globals.update(say=say)
 

@@ -1,71 +1,99 @@
 """Results and explanations in the terminal."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pipeline.report.advice import model_argument, precision_option
+from pipeline.report.class_advice import class_list_limit
+from pipeline.report.failure import failure_text, last_failure, shown_date
 from pipeline.report.findings import more_labels_text
 from pipeline.report.heat_map import shade
-from pipeline.report.lead import how_automatic
-from pipeline.report.scores import FEWEST_ROWS, held_out_rows, held_out_score, rouge_unit
+from pipeline.report.lead import DEMONSTRATION, how_automatic
+from pipeline.report.mistakes import weakest_classes
+from pipeline.report.scores import (
+    MIN_ROWS,
+    held_out_rows,
+    held_out_score,
+    rouge_unit,
+    shown_score,
+    writes_titles,
+)
+from pipeline.report.standing import latest_outcome, missing_champion_note
 from pipeline.text.explanation import Explanation
 
-_LISTED = 3
-_SHOWN = {
-    "micro_f1": "micro-F1",
-    "accuracy": "accuracy",
-    "macro_f1": "macro-F1",
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeL": "ROUGE-L",
-    "similarity": "similarity",
+_MAX_LISTED = 3
+_METRIC_PATTERNS = {
+    "micro_f1": "micro-F1 {:.1%}",
+    "accuracy": "accuracy {:.1%}",
+    "macro_f1": "macro-F1 {:.1%}",
+    "rouge1": "ROUGE-1 {:.3f}",
+    "rouge2": "ROUGE-2 {:.3f}",
+    "rougeL": "ROUGE-L {:.3f}",
+    "similarity": "similarity {:.3f}",
 }
 
 
-def _scores(metrics: dict[str, float]) -> str:
-    shown = [f"{name} {metrics[key]:.3f}" for key, name in _SHOWN.items() if key in metrics]
-    return ", ".join(shown) or "not scored"
+class ResultRow(NamedTuple):
+    name: str
+    held_out: str
+    test_scores: str
+    standing: str
 
 
-def result_rows(summary: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
-    """A name, its test scores and its standing, for each entry of summary.json and each title baseline."""
-    rows = []
-    for entry in summary:
-        name = f"{entry['name']} ({entry['caveat']})" if "caveat" in entry else entry["name"]
-        promotion, standing = entry.get("promotion", {}), ""
-        if promotion.get("version"):
-            standing = f"v{promotion['version']} {'champion' if promotion['promoted'] else 'refused'}"
-        rows.append((name, _scores(entry["metrics"]), standing))
-        rows += [(f"  {name}", _scores(metrics), "") for name, metrics in entry.get("baselines", {}).items()]
+def result_rows(entry: dict[str, Any]) -> list[ResultRow]:
+    """The rows for an entry of summary.json: its champion, any later version, and a title model's baselines."""
+    name = f"{entry['name']} ({entry['caveat']})" if "caveat" in entry else entry["name"]
+    rows = [_version_row(name, entry)]
+    if "latest" in entry:
+        rows.append(_version_row("  latest version", entry["latest"]))
+    for baseline, metrics in entry.get("baselines", {}).items():
+        rows.append(ResultRow(f"  {baseline}", "", _scores(metrics), ""))
     return rows
 
 
-def _held_out_cell(entry: dict[str, Any]) -> str:
-    rows = held_out_rows(entry)
-    return f"{held_out_score(entry):.3f} of {rows:,}" if rows else ""
+def _version_row(name: str, version: dict[str, Any]) -> ResultRow:
+    held_out = standing = ""
+    if rows := held_out_rows(version):
+        held_out = f"{shown_score(version, held_out_score(version))} of {rows:,}"
+    if "version" in version:
+        standing = f"v{version['version']} {version['outcome']}"
+    elif (promotion := version.get("promotion", {})).get("version"):  # an earlier release's summary
+        standing = f"v{promotion['version']} {latest_outcome(promotion)}"
+    return ResultRow(name, held_out, _scores(version["metrics"]), standing)
+
+
+def _scores(metrics: dict[str, float]) -> str:
+    shown = [pattern.format(metrics[key]) for key, pattern in _METRIC_PATTERNS.items() if key in metrics]
+    return ", ".join(shown) or "not scored"
 
 
 def _findings(entry: dict[str, Any]) -> list[str]:
     """What to know of a recommended model, a line each."""
-    if "baselines" in entry:
-        return [f"ROUGE is counted over {rouge_unit(entry)}.", str(how_automatic(entry))]
-    held_out, lines = entry["held_out"], []
+    notes = [missing_champion_note(entry), DEMONSTRATION if entry.get("demonstration") else None]
+    lines = [str(note) for note in notes if note]
+    if writes_titles(entry):
+        return [*lines, f"ROUGE is counted over {rouge_unit(entry)}.", str(how_automatic(entry))]
+    held_out = entry["held_out"]
     if counts := entry.get("counts"):
         lines.append(
             f"Rows: {counts['labelled']:,} labelled, with test, and {counts['unlabelled']:,} unlabelled."
         )
     lines.append(f"On {held_out['rows']:,} {held_out['method']} rows: {_scores(held_out['metrics'])}.")
-    if held_out["rows"] < FEWEST_ROWS:
+    if held_out["rows"] < MIN_ROWS:
         return [*lines, "Label more rows: these are too few for the scores to mean much."]
-    weakest = sorted(held_out["classes"].items(), key=lambda item: item[1]["f1"])[:_LISTED]
-    lines.append("Lowest F1: " + ", ".join(f"{label} {scores['f1']:.2f}" for label, scores in weakest) + ".")
-    if pairs := held_out["confused"][:_LISTED]:
+    classes = held_out["classes"]
+    weakest = [f"{label} {classes[label]['f1']:.0%}" for label in weakest_classes(classes)[:_MAX_LISTED]]
+    lines.append(f"Lowest F1: {', '.join(weakest)}.")
+    if pairs := held_out["confused"][:_MAX_LISTED]:
         listed = ", ".join(f"{pair['label']} as {pair['predicted']} ({pair['rows']:,})" for pair in pairs)
         lines.append(f"Most confused: {listed}.")
-    if len(held_out["learning_curve"]) > 1:
+    if limit := class_list_limit(entry):
+        lines.append(f"{limit} The report has the proposals.")
+    elif len(held_out["learning_curve"]) > 1:
         lines.append(str(more_labels_text(held_out["learning_curve"])))
     return [*lines, str(how_automatic(entry))]
 
@@ -75,20 +103,24 @@ def print_results(summary: list[dict[str, Any]]) -> None:
     table = Table("Entry", "Held out", "Test scores", "Registry", box=box.SIMPLE_HEAD)
     table.columns[0].overflow = "fold"
     for entry in summary:
-        for row, (name, scores, standing) in enumerate(result_rows([entry])):
-            held_out = _held_out_cell(entry) if row == 0 else ""  # the others are baselines
-            table.add_row(*map(Text, (name, held_out, scores, standing)))
+        for row in result_rows(entry):
+            table.add_row(*map(Text, row))
     console = Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)
+    if failure := last_failure(summary):
+        console.print(str(failure_text(failure)), style="bold red", soft_wrap=True)
     console.print(table)
     recommended = [entry for entry in summary if "recommended" in entry]
     for entry in recommended:
-        console.print(f"Recommended: {entry['name']}. {entry['recommended']}", style="bold")
+        version = f", version {entry['version']}" if "latest" in entry else ""
+        console.print(f"Recommended: {entry['name']}{version}. {entry['recommended']}", style="bold")
         console.print("".join(f"  {line}\n" for line in _findings(entry)), soft_wrap=True)
-    console.print("The report:    reports/index.html\nCompare runs:  munseo ui")
+    date = f" ({shown_date(summary[0]['date'])})" if summary and "date" in summary[0] else ""
+    console.print(f"The report:    reports/index.html{date}\nCompare runs:  munseo ui")
     if models := recommended or [entry for entry in summary if "promotion" in entry]:
-        console.print(f"Use a model:   munseo predict {models[0]['name']} FILE")
+        command = f"munseo predict {model_argument(models[0])} FILE{precision_option(models[0])}"
+        console.print(f"Use a model:   {command}", soft_wrap=True)
 
 
 def print_explanation(explanation: Explanation) -> None:

@@ -49,7 +49,12 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
     entries = {section: list(getattr(config, section)) for section in ("datasets", "embeddings", "graphs")}
     trained: dict[str, tuple[AfterTraining, Any]] = {**config.models, **config.ensembles}
     precisions = {name: wiring.precision for name, (wiring, _) in trained.items() if wiring.precision}
-    yield "report", {**_code("report"), **entries, "models": list(trained), "precisions": precisions}
+    facts = {
+        name: {"rename": dataset.rename, "demonstration": dataset.sources() == ["sample:korean"]}
+        for name, dataset in config.datasets.items()
+    }
+    report = {"models": list(trained), "precisions": precisions, "dataset_facts": facts}
+    yield "report", {**_code("report"), **entries, **report}
 
 
 def _training(name: str, config: Config) -> Need:

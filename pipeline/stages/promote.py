@@ -12,6 +12,7 @@ from pipeline.promotion.alerts import Alerts
 from pipeline.promotion.decision import Decision
 from pipeline.records import ModelResult, RunRecord
 from pipeline.runtime.folder import Manifest
+from pipeline.stages.champion_result import keep_champion_result
 from pipeline.stages.run_log import held_out_score, log_result
 from pipeline.tracking.champion_copy import RegistryRecord, Version
 from pipeline.tracking.registry import (
@@ -151,6 +152,8 @@ def _describe_run(run: Run, result: ModelResult, version: Version) -> None:
 def _write(
     registry: Registry, decision: Decision, version: int | None, champion: int | None
 ) -> dict[str, Any]:
+    if champion is not None:
+        keep_champion_result(registry, champion)
     promotion = {**asdict(decision), "version": version, "champion": champion}
     write_json(
         registry.workspace.report("models", registry.name) / "promotion.json", with_messages(promotion)

@@ -4,8 +4,11 @@ from typing import Any
 
 from pipeline.base.files import read_json, write_json, write_text
 from pipeline.base.messages import restore_messages
+from pipeline.report.failure import last_failure, mark_failed, now
+from pipeline.report.held_out import add_class_list, add_mistakes
 from pipeline.report.page import render_report
-from pipeline.report.results import gather, summarize
+from pipeline.report.results import every_version, gather, summarize
+from pipeline.report.scores import Result
 from pipeline.report.terminal import print_results
 from pipeline.tracking.champion_copy import RegistryRecord
 from pipeline.workspace.layout import Workspace
@@ -14,22 +17,39 @@ from pipeline.workspace.layout import Workspace
 def run(workspace: Workspace) -> None:
     reports = workspace.root / "reports"
     entries = read_json(workspace.root / "data" / "checked" / "report.json")
-    cards = {
-        name: restore_messages(read_json(workspace.prepared(name) / "card.json"))
-        for name in entries["datasets"]
-    }
     results = gather(reports, entries)
-    for model in results["models"]:
-        counts = cards[model["dataset"]]["counts"]
+    cards = {}
+    for dataset in entries["datasets"]:
+        card = restore_messages(read_json(workspace.prepared(dataset) / "card.json"))
+        cards[dataset] = card | entries.get("dataset_facts", {}).get(dataset, {})
+        models = [model for model in results["models"] if model["dataset"] == dataset]
+        _add_details(workspace, dataset, models, cards[dataset])
+
+    # DVC deletes the summary before this stage. It is there only when `munseo promote` rewrites the report.
+    summary_path = reports / "summary.json"
+    failure = last_failure(read_json(summary_path)) if summary_path.exists() else None
+    date = now()
+    write_text(reports / "index.html", render_report(cards, results, date))
+    write_json(summary_path, [{**entry, "date": date} for entry in summarize(results)])
+    if failure:
+        mark_failed(reports, failure)
+    print_results(read_json(summary_path))
+
+
+def _add_details(workspace: Workspace, dataset: str, models: list[Result], card: dict[str, Any]) -> None:
+    """Add to a data set's results what only the workspace knows."""
+    counts = card["counts"]
+    add_mistakes(every_version(models), workspace.prepared(dataset) / "documents.parquet")
+    for model in every_version(models):
+        if "validation" in model:
+            model["validation"].setdefault("rows", counts["validation"])
+    for model in models:
+        model["demonstration"] = card.get("demonstration")
+        model["history"] = _history(workspace, model["name"])
         if "classes" in model:
             model["counts"] = {kind: counts[kind] for kind in ("labelled", "unlabelled") if kind in counts}
-        if "validation" in model:
-            model["validation"]["rows"] = counts["validation"]
-        model["history"] = _history(workspace, model["name"])
-    write_text(reports / "index.html", render_report(cards, results))
-    summary = summarize(results)
-    write_json(reports / "summary.json", summary)
-    print_results(summary)
+        if model.get("recommended"):
+            add_class_list(model, card["classes"], has_levels=False)
 
 
 def _history(workspace: Workspace, name: str) -> list[dict[str, Any]]:

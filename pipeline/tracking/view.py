@@ -3,9 +3,10 @@
 import json
 import time
 
+from pipeline.base.errors import MunseoError
 from pipeline.tracking.registry import CHAMPION, Registry
 from pipeline.tracking.runs import experiment_name
-from pipeline.tracking.store import opened
+from pipeline.tracking.store import is_rejection, opened
 from pipeline.tracking.version_runs import complete_earlier_runs, tag_champion
 from pipeline.workspace.layout import Workspace
 
@@ -62,3 +63,18 @@ def _saved_view() -> str:
     return json.dumps(
         {"name": "Munseo scores", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
     )
+
+
+def run_page(workspace: Workspace, run_id: str) -> str:
+    """The path of a run's page in MLflow's UI."""
+    try:
+        with opened(workspace) as client:
+            experiment = client.get_run(run_id).info.experiment_id
+    except Exception as error:
+        if not is_rejection(error):
+            raise
+        raise MunseoError(
+            f"This workspace's MLflow has no run '{run_id}'.",
+            "It was trained elsewhere, or deleted. `munseo ui` lists the runs that there are.",
+        ) from None
+    return f"/#/experiments/{experiment}/runs/{run_id}"

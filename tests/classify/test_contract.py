@@ -155,7 +155,7 @@ def test_a_class_with_one_example_is_named(caplog):
     train = toy.read([*TRAIN.texts, "유일한 글"], [*TRAIN.labels, "희귀"])
     model = small("linear")
     model.fit(train, VALIDATION, FitContext("ko"))
-    assert "'희귀' has one training document" in caplog.text
+    assert "one training document, too few to learn from: '희귀'" in caplog.text
     assert "희귀" in model.labels
 
 

@@ -40,7 +40,9 @@ def rendered(project, language="en"):
 
 
 def lead(page):
-    return [" ".join(each.text_content().split()) for each in page.xpath("//dl/dd")]
+    """The lines that every model has. A classifier's mistakes are apart."""
+    lines = page.xpath("//dl/dd[not(div[@class='pair'])]")
+    return [" ".join(each.text_content().split()) for each in lines]
 
 
 def charts(page, within="section"):
@@ -93,7 +95,9 @@ def test_a_held_version_is_told_apart_from_the_champion(project):
 
     page = rendered(project)
     _, good, _, changed, steps = lead(page)
-    assert good.endswith("These figures are of the latest version, 3; the champion is version 2.")
+    assert (
+        "These figures are of the latest version, 3. The champion is version 2, whose result is not" in good
+    )
     assert changed.startswith("Version 3 is held by a guard; 2 stays champion. Rows: 0 added, 300 removed")
     assert steps.index(f"munseo promote {NAME}@3") < steps.index(f"munseo predict {NAME}@champion")
     assert charts(page)[:2] == [PRECISION, HISTORY]
@@ -138,7 +142,7 @@ def test_multi_label_data_is_judged_by_micro_f1(project):
     held_out = {**result["held_out"], "metrics": {**result["held_out"]["metrics"], "micro_f1": 0.625}}
     edit_result(project, NAME, metrics={**result["metrics"], "micro_f1": 0.5}, held_out=held_out)
     _, good, automatic, *_ = lead(rendered(project))
-    assert re.match(r"Its micro-F1 is 0\.625 on \d+ held-out rows .* On \d+ test rows it is 0\.500", good)
+    assert re.match(r"Its micro-F1 is 62\.5% on \d+ held-out rows .* On \d+ test rows it is 50\.0%", good)
     assert automatic.endswith("An answer is right only if its whole set of labels is.")
 
 

@@ -40,7 +40,7 @@ def test_held_out_scores_stand_apart_from_test_scores(reproduced, capsys):
     assert han["held_out"]["rows"] == linear["common_rows"]["rows"] == counts["validation"]
     assert linear["counts"] == {"labelled": counts["documents"], "unlabelled": 0}
     print_results(summary)
-    assert f"munseo predict {summary[0]['name']} FILE" in capsys.readouterr().out
+    assert f"munseo predict {summary[0]['name']}@champion FILE" in capsys.readouterr().out
 
 
 def test_the_check_on_test_is_what_predicting_gives(reproduced, reports, entries):
@@ -70,7 +70,7 @@ def test_a_student_and_the_candidates_of_a_best_are_shown(reproduced, reports, e
     write_json(reports / "models/toy-han/details/candidates.json", [kept, skipped])
     results = gather(reports, entries)
     page = render_report({"toy": reproduced.json("data/prepared/toy/card.json")}, results)
-    for wanted in ("Use toy-han", "25.0 times", "2.0%", "&lt;no&gt; hub", "skipped", "0.875", "<polyline"):
+    for wanted in ("Use toy-han", "25.0 times", "2.0%", "&lt;no&gt; hub", "skipped", "87.5%", "<polyline"):
         assert wanted in page
     assert results["models"][1]["versus_teacher"]["agreement"] > 0.8
 

@@ -3,7 +3,7 @@
 import pytest
 
 from pipeline.base.messages import message
-from pipeline.report import advice, findings, lead, plots, terminal
+from pipeline.report import advice, findings, lead, plots, standing, terminal
 
 
 def classifier(rows=200, test_documents=100, low=0.7, **metrics):
@@ -49,8 +49,24 @@ def test_a_score_on_a_few_test_rows_is_left_out():
         assert "test rows" not in said.english
 
 
-def test_korean_tells_out_of_fold_rows_from_the_validation_part():
-    assert "교차 검증 데이터 200건" in lead.how_good(classifier()).korean
+def test_korean_tells_held_out_rows_from_the_validation_part():
+    said = lead.how_good(classifier()).korean
+    assert "홀드아웃 200건" in said
+    assert "검증" not in said
+
+
+def test_the_weakest_class_is_named_however_few_rows_it_has():
+    model = classifier()
+    model["held_out"]["classes"] |= {
+        "rare": {"f1": 0.18, "precision": 0.5, "recall": 1 / 9, "support": 9},
+        "greedy": {"f1": 0.35, "precision": 0.25, "recall": 0.6, "support": 10},
+        "never true": {"f1": 0.0, "precision": 0.0, "recall": 0.0, "support": 0},
+    }
+    assert lead.weakest_class(model).english == (
+        "Its weakest class is 'rare' (1 of its 9 rows are found). "
+        "Of those with 10 rows or more, it is 'greedy' (6 of the 24 rows that get it are right)."
+    )
+    assert lead.weakest_class(classifier()) is None
 
 
 def test_a_model_that_may_only_know_the_commonest_class_is_called_so():
@@ -112,11 +128,11 @@ def test_the_champion_that_was_beaten_is_not_called_the_champion():
     pattern = "It scores {ours:.4f} to the champion's {theirs:.4f} on {rows:,} held-out rows{within}."
     reason = message("scores_compared", pattern, ours=0.9787, theirs=0.9574, rows=47, within="")
     won = {"version": 2, "champion": 2, "promoted": True, "reason": reason}
-    said = lead.what_changed({"model": "linear", "promotion": won})
+    said = standing.what_changed({"model": "linear", "promotion": won})
     assert "0.9787 to the previous champion's 0.9574" in said.english
     assert "기존 챔피언은 0.9574" in said.korean
     lost = {**won, "champion": 1, "promoted": False}
-    assert lead.what_changed({"model": "linear", "promotion": lost}).english.endswith(reason)
-    assert "its teacher" in lead.what_changed({"model": "student", "promotion": won}).english
+    assert standing.what_changed({"model": "linear", "promotion": lost}).english.endswith(reason)
+    assert "its teacher" in standing.what_changed({"model": "student", "promotion": won}).english
     first = {**won, "reason": "It is the first version."}
-    assert "teacher" not in lead.what_changed({"model": "student", "promotion": first}).english
+    assert "teacher" not in standing.what_changed({"model": "student", "promotion": first}).english

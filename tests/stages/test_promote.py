@@ -39,11 +39,28 @@ def project(project):
     return project
 
 
+def assert_leads_with(project, champion, latest, outcome):
+    """The summary, the page and the terminal describe `champion`, an earlier entry of summary.json."""
+    entry = project.json("reports/summary.json")[0]
+    described = ("version", "metrics", "held_out", "automation")
+    assert [entry.get(key) for key in described] == [champion.get(key) for key in described]
+    assert (entry["latest"]["version"], entry["latest"]["outcome"]) == (latest, outcome)
+    assert entry["latest"]["held_out"] != entry["held_out"]
+    command = f"munseo predict {NAME}@champion FILE --precision 0.95"
+    accuracy = f"{champion['held_out']['metrics']['accuracy']:.1%}"
+    automated = f"{champion['automation']['coverage']:.0%} can be automated"
+    for shown in (page(project), project.run("munseo", "results").stdout):
+        assert all(wanted in shown for wanted in (command, accuracy, automated, f"v{latest} "))
+    assert f"Its accuracy is {accuracy} on {champion['held_out']['rows']} held-out rows" in page(project)
+
+
 def test_a_week_in_the_life_of_a_champion(project, tmp_path):
+    version_1 = next(entry for entry in project.json("reports/summary.json") if entry["name"] == NAME)
     with webhook.listening() as (project.env["MUNSEO_WEBHOOK"], posts):
         cut = retrain(project, sorted(toy.rows(500), key=lambda row: row[1])[:200])
         assert (cut["promoted"], cut["version"], champion(project)) == (False, 2, 1)
         assert "Version 2 is held" in page(project)
+        assert_leads_with(project, version_1, 2, "held")
         assert [post["held"] for post in posts] == [{NAME: cut["guards"]}]
         assert "munseo promote toy-linear@2" in posts[0]["text"]
 
@@ -66,7 +83,8 @@ def test_a_week_in_the_life_of_a_champion(project, tmp_path):
 
     project.run("munseo", "rollback", NAME)
     assert project.json("reports/summary.json")[0]["promotion"]["champion"] == champion(project) == 1
-    assert "1 stays champion" in page(project)
+    assert "1 is champion again" in page(project)
+    assert_leads_with(project, version_1, 3, "rolled back")
     assert project.sql(ALIASED) == [(f"{NAME} v1",)]
     assert "first champion" in project.run("munseo", "rollback", NAME, ok=False).stderr
 
@@ -79,6 +97,7 @@ def test_a_week_in_the_life_of_a_champion(project, tmp_path):
     assert clone.repro() <= {"check", f"promote@{NAME}", "report"}
     assert [line[:2] for line in listed(clone)] == [["1", "champion"], ["3", "rolled back"]]
     assert clone.predict(f"{NAME}@champion", ["환불 취소"]) == project.predict(f"{NAME}@1", ["환불 취소"])
+    assert_leads_with(clone, version_1, 3, "rolled back")
 
     project.run("munseo", "promote", f"{NAME}@2")  # the cut was intended after all
     project.run("git", "commit", "-am", "Promote by hand")

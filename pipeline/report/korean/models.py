@@ -4,6 +4,7 @@ KOREAN = {
     # Recommending
     "only_candidate": "다른 후보는 없습니다.",
     "highest_score": "모든 모델에 공통인 홀드아웃 {rows:,}건에서 점수가 가장 높습니다.",
+    "highest_own_score": "홀드아웃 점수가 가장 높습니다. 다만 모델 간 공통 데이터가 적어 공정한 비교는 아닙니다.",
     "clearly_better": "공통 홀드아웃 데이터에서 {other} 모델보다 뚜렷하게 좋습니다.",
     "none_clearly_better": "홀드아웃 데이터에서 이보다 뚜렷하게 나은 모델이 없습니다.",
     "best_titles": "검증 데이터에서 ROUGE-L이 가장 높습니다.",
