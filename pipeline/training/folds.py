@@ -79,12 +79,15 @@ def hold_out(documents: Documents) -> tuple[Documents, Documents]:
     About a tenth of the groups validate, and every class stays in train.
     """
     groups, group_of = np.unique(documents.groups, return_inverse=True)
+    too_few = MunseoError(
+        f"{len(groups)} distinct labelled texts or groups are too few to train on.", "Add more."
+    )
+    if not len(groups):
+        raise too_few
     cells, cell_of = np.unique([cell or "" for cell in documents.labels], return_inverse=True)
     classes = strata(cells.tolist(), np.bincount(cell_of))[cell_of]
     units = Units(draws(groups, seed=0), np.zeros(len(groups)), group_of, classes)
     sides = by_hash(units, {VALIDATION: _VALIDATION_SHARE})[group_of]
     if not (sides == VALIDATION).any():
-        raise MunseoError(
-            f"{len(groups)} distinct labelled texts or groups are too few to train on.", "Add more."
-        )
+        raise too_few
     return documents.take(np.flatnonzero(sides == TRAIN)), documents.take(np.flatnonzero(sides == VALIDATION))
