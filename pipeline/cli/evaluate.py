@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pipeline.workspace.layout import Workspace
 
 BROKEN_PROMISE_EXIT = 3
-_INHERITED_KEYS = ("label", "title", "label_separator", "rename")
+_INHERITED_KEYS = ("label", "levels", "title", "label_separator", "rename")
 
 
 def evaluate(
@@ -41,6 +41,7 @@ def evaluate(
     device: trained.Device = "auto",
     text: options.Text = None,
     label: options.Label = None,
+    level: options.Level = None,
     label_separator: options.LabelSeparator = None,
     title: options.Title = None,
     sheet: options.Sheet = None,
@@ -57,7 +58,7 @@ def evaluate(
     from pipeline.text.processor import NO_TOKENIZER
     from pipeline.workspace.layout import Workspace
 
-    given = options.given(text=text, label=label, label_separator=label_separator, title=title)
+    given = options.given(text=text, label=label, levels=level, label_separator=label_separator, title=title)
     given |= options.given(sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_)
     given |= options.where(where)
     source = trained.find_model(name, alias, device, precision)
@@ -71,6 +72,8 @@ def evaluate(
         dataset = workspace.dataset_of(source.name)
         defaults |= {key: workspace.entry("datasets", dataset).get(key) for key in _INHERITED_KEYS}
         units = _rouge_units(workspace, dataset, model)
+    if model.levels and not defaults.get("levels"):  # a package knows the names of its levels
+        defaults["levels"] = model.levels.tree.levels
     with TemporaryDirectory(prefix="munseo-") as downloads:
         file = read_labelled(Locator(Path(), Path(downloads))(path), model, given, defaults, by)
     result = score_file(model, file, by, exclude_trained, units.tokenizer.tokenize)

@@ -48,8 +48,9 @@ def arrange_labels(
 
     tree = LabelTree.of(nodes, [name for name in as_list(settings.levels) if not name.isdecimal()])
     label_of = {path: label for label, path in tree.paths.items()}
-    aliases = {name: label_of.get(path or ()) for name, path in named_paths.items()}
-    tree = replace(tree, aliases=tree.aliases | aliases)
+    renamed = {cell: label_of[path] for cell, path in source_paths.items() if path in label_of}
+    named = {name: label_of.get(path or ()) for name, path in named_paths.items()}
+    tree = replace(tree, aliases={**renamed, **tree.aliases, **named})
 
     stops = {index.labels[cell]: path for cell, path in source_paths.items() if path and path not in label_of}
     codes = index.rows["label"]

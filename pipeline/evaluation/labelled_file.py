@@ -16,7 +16,9 @@ from pipeline.corpus.dates import parse_dates
 from pipeline.corpus.documents import DatasetReader, Document, Rejection
 from pipeline.corpus.readers.layout import source_tables
 from pipeline.corpus.settings import NONE, DatasetSettings, as_list
+from pipeline.evaluation.levels import TruthReader
 from pipeline.runtime.model import TrainedModel
+from pipeline.text.tree import LabelPath
 
 _FULL_DATE = re.compile(r"\d{2,4}\D{1,2}\d{1,2}\D{1,2}\d|\d{1,2}[-./] ?\d{1,2}[-./] ?\d{4}")
 _EMPTY = "(empty)"
@@ -32,6 +34,8 @@ class LabelledFile:
     """The true labels, in the form of `Documents.labels`, or the true titles."""
     parts: list[str] = field(default_factory=list)
     """The value or the month that `--by` puts the row under."""
+    paths: list[LabelPath] = field(default_factory=list)
+    """Only for a model with a tree: the true paths, which may stop at a parent."""
     left_out: Counter[str] = field(default_factory=Counter)
     """The other rows, by reason."""
 
@@ -50,15 +54,28 @@ def read_labelled(
     """
     target = model.model.target
     entry = {"source": str(path), **given, "clean": vars(model.text.cleaning)}
-    entry = {**_usable(defaults, path, DatasetSettings.parse(entry, "evaluate"), by), **entry}
+    defaults = _usable(defaults, path, DatasetSettings.parse(entry, "evaluate"), by)
+    if given.keys() & {"label", "levels"}:
+        defaults.pop("levels", None)
+    if "levels" in given | defaults:
+        defaults.pop("label", None)
+    entry = {**defaults, **entry}
     entry["split"] = {"method": "group", "column": by} if by else "hash"
     reader = DatasetReader(DatasetSettings.parse(entry, "evaluate"), Locator(Path(), Path()))
 
     found = LabelledFile()
+    tree = model.levels.tree if model.levels else None
+    in_tree = TruthReader(tree, reader.settings) if tree else None
     for item in reader:
         if isinstance(item, Rejection):
             found.left_out[item.reason] += 1
-        elif truth := getattr(item, target):
+            continue
+        truth = getattr(item, target)
+        if truth and tree and in_tree:
+            true_path = in_tree.path(truth)
+            truth = true_path and tree.label(true_path)
+            found.paths += [true_path] if true_path else []
+        if truth:
             found.texts.append(_model_input(item, target))
             found.targets.append(truth)
             found.parts.append(item.split_value or _EMPTY)
@@ -86,7 +103,7 @@ def _usable(
         raise no_column(table, by, "--by")
 
     def is_usable(key: str, value: Any) -> bool:
-        if key not in ("text", "label", "title"):
+        if key not in ("text", "label", "levels", "title"):
             return True
         names = [str(name) for name in (value if isinstance(value, list) else [value])]
         return not table.fixed and NONE not in names and all(name in table.columns for name in names)

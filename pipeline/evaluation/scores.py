@@ -10,13 +10,16 @@ import numpy as np
 from pipeline.base.console import progress
 from pipeline.base.errors import MunseoError
 from pipeline.evaluation.labelled_file import LabelledFile
+from pipeline.evaluation.levels import level_result
 from pipeline.metrics.classification import classification_scores, confused_pairs
 from pipeline.metrics.promise import PrecisionCheck
 from pipeline.runtime.drift import MAX_TEXTS, text_drift
+from pipeline.runtime.level_scores import score_levels
 from pipeline.runtime.model import BATCH, TrainedModel
 from pipeline.text.documents import Documents, Tokenize
 from pipeline.text.identity import text_hashes
 from pipeline.text.labels import is_multilabel, split_labels
+from pipeline.text.tree import LabelPath, ancestors
 
 Result = dict[str, Any]
 _MAX_PAIRS = 10
@@ -51,9 +54,12 @@ def score_file(
         raise MunseoError(f"'{by}' has {len(names):,} values.", f"Name a column with at most {_MAX_PARTS}.")
 
     texts, targets = [file.texts[row] for row in rows], [file.targets[row] for row in rows]
+    paths = [file.paths[row] for row in rows] if file.paths else []
     is_classifier = model.model.target == "label"
     answers: _Answers = (
-        _Labels.of(model, texts, targets) if is_classifier else _Titles.of(model, texts, targets, tokenize)
+        _Labels.of(model, texts, targets, paths)
+        if is_classifier
+        else _Titles.of(model, texts, targets, tokenize)
     )
     result = {
         **answers.score(np.arange(len(rows)), 1),
@@ -70,8 +76,9 @@ def score_file(
 
 
 def is_broken(result: Result) -> bool:
-    """Whether the precision is below its target beyond chance, on all rows or on any part."""
+    """Whether the precision is below its target beyond chance, on all rows, on any part or at any level."""
     parts = [result, *result.get("by", {}).values()]
+    parts += [level for part in parts for level in part.get("levels", [])]
     return any(part.get("promise", {}).get("verdict") == "broken" for part in parts)
 
 
@@ -98,17 +105,50 @@ class _Labels:
     confidence: np.ndarray
     copies: np.ndarray
     """The same for copies of a text, which are not independent evidence."""
+    paths: list[LabelPath]
+    """The true paths. Empty if the model has no tree."""
+    sure_lengths: np.ndarray
+    """Of each `sure_path`; 0 without a tree or a precision."""
 
     @classmethod
-    def of(cls, model: TrainedModel, texts: list[str], labels: list[str]) -> "_Labels":
-        predicted, confidence = [], []
+    def of(
+        cls, model: TrainedModel, texts: list[str], labels: list[str], paths: list[LabelPath]
+    ) -> "_Labels":
+        predicted, confidence, sure_lengths = [], [], []
         for batch in _batches(model, texts):
             scores, batch_confidence = model.assess(batch)
             predicted += model.model.decide(scores).tolist()
             confidence += batch_confidence.tolist()
-        return cls(model, np.array(labels), np.array(predicted), np.array(confidence), text_hashes(texts))
+            lengths = model.sure_lengths(scores, batch_confidence)
+            sure_lengths += [0] * len(batch) if lengths is None else lengths.tolist()
+        copies = text_hashes(texts)
+        return cls(
+            model,
+            np.array(labels),
+            np.array(predicted),
+            np.array(confidence),
+            copies,
+            paths,
+            np.array(sure_lengths),
+        )
 
     def score(self, rows: np.ndarray, checks: int) -> Result:
+        if not self.model.levels:
+            return self._score_leaves(rows, checks)
+        tree = self.model.levels.tree
+        checks *= len(tree.levels)
+        truth = [self.paths[row] for row in rows]
+        answers = [tree.path(label) for label in self.predicted[rows].tolist()]
+        levels = [
+            level_result(score, self.model.precision, self.copies[rows], checks)
+            for score in score_levels(tree, truth, answers, self.sure_lengths[rows])
+        ]
+        parents = ancestors(tree.paths.values())
+        with_leaf = rows[[path not in parents for path in truth]]
+        leaves = self._score_leaves(with_leaf, checks) if len(with_leaf) else {"metrics": {}}
+        return {**leaves, "rows": len(rows), "parent_only": len(rows) - len(with_leaf), "levels": levels}
+
+    def _score_leaves(self, rows: np.ndarray, checks: int) -> Result:
         scorer = self.model.model
         truth, predicted, copies = self.truth[rows], self.predicted[rows], self.copies[rows]
         multilabel = scorer.decisions.multilabel or is_multilabel(truth.tolist())

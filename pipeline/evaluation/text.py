@@ -51,7 +51,22 @@ def _describe_rows(result: Result) -> Iterator[str]:
         )
 
 
+def _describe_levels(result: Result) -> Iterator[str]:
+    if result.get("parent_only"):
+        yield _line("Parent only", f"{result['parent_only']:,} rows, which count only down to their parent")
+    for level in result.get("levels", []):
+        if level["rows"]:
+            yield _line(
+                "Level", f"{level['level']} ({level['classes']:,} classes): accuracy {level['accuracy']:.1%}"
+            )
+        if promise := level.get("promise"):
+            yield _line("", _describe_promise(promise))
+
+
 def _describe_scores(result: Result) -> Iterator[str]:
+    yield from _describe_levels(result)
+    if not result["metrics"]:
+        return
     scores = [
         f"{name} {result['metrics'][key]:.1%}" for key, name in _METRICS.items() if key in result["metrics"]
     ]

@@ -71,7 +71,7 @@ def write_sheet(path: Path, items: list[Item], dataset: Dataset, classes: list[s
     multi_label = dataset.settings.multi_label
     separator = dataset.settings.label_separator or ","
     hint = f"{HINT}\n{SEVERAL_CLASSES.format(separator=separator)}" if multi_label else HINT
-    rows = [_cells(item, separator) for item in items]
+    rows = [_cells(item, dataset, separator) for item in items]
     if rows:  # the one place for instructions that every format has
         rows[0]["note"] = f"{hint}\n{rows[0]['note']}".strip()
     if path.suffix.lower() != ".xlsx" or not rows:
@@ -85,17 +85,18 @@ def write_sheet(path: Path, items: list[Item], dataset: Dataset, classes: list[s
         write_rows(plain, rows)
         book = load_workbook(plain)
     _lay_out(book)
-    _add_answer_column(book, classes, multi_label)
+    _add_answer_column(book, sorted(map(dataset.full_name, classes)), multi_label)
     _add_instructions(book)
     with output_file(path) as draft, zipped_in_memory(draft) as buffer:
         book.save(buffer)
 
 
-def _cells(item: Item, separator: str) -> dict[str, str]:
+def _cells(item: Item, dataset: Dataset, separator: str) -> dict[str, str]:
     """One row of the sheet. After `suggested` come the next likeliest classes that the row doesn't show yet."""
-    labels = split_labels(item.row.label)
-    suggested = split_labels(item.suggested)
-    runners_up = (name for name, chance in item.likely.items() if chance and name not in labels + suggested)
+    labels = [dataset.full_name(label) for label in split_labels(item.row.label)]
+    suggested = [dataset.full_name(label) for label in split_labels(item.suggested)]
+    likely = (dataset.full_name(label) for label, chance in item.likely.items() if chance)
+    runners_up = (name for name in likely if name not in labels + suggested)
     return {
         "key": item.row.key,
         "task": item.task,
@@ -106,7 +107,7 @@ def _cells(item: Item, separator: str) -> dict[str, str]:
         "suggested_2": next(runners_up, ""),
         "suggested_3": next(runners_up, ""),
         "correct_label": "",
-        "note": _note(item, separator),
+        "note": _note(item, dataset, separator),
     }
 
 
@@ -115,13 +116,15 @@ def _context_header(column: str) -> str:
     return f"context: {column}" if fold(column) in map(fold, OWN_COLUMNS) else column
 
 
-def _note(item: Item, separator: str) -> str:
-    """What else an answer on this row decides."""
+def _note(item: Item, dataset: Dataset, separator: str) -> str:
+    """What else an answer on this row decides, or what is known of the row."""
     if item.votes:
         votes = ", ".join(
             f"{separator.join(split_labels(label))} ×{count}" for label, count in item.votes.items()
         )
         return f"Your answer applies to every copy of this text. 같은 글 모두에 적용됩니다: {votes}"
+    if parent := dataset.reviewed.parent_only.get(item.row.key):
+        return f"The source gives only its parent. 원본에는 상위 분류만 있습니다: {parent}"
     if item.stands_for > 1:
         lead = f"Stands for {item.stands_for:,} texts. 비슷한 글 {item.stands_for:,}건을 대표합니다."
         return "\n".join([lead, *(f"· {text[:MAX_EXAMPLE_LENGTH]}" for text in item.examples)])

@@ -9,24 +9,37 @@ from pipeline.runtime.levels import correct_by_level
 from pipeline.text.tree import LabelPath, LabelTree, ancestors
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LevelScore:
-    """One level's figures. A path that ends above the level counts with its leaf."""
+    """The answers at one level. A path that ends above the level counts with its leaf."""
 
     level: str
     classes: int
-    rows: int
-    """Those whose label is known down to this level."""
-    accuracy: float | None
-    """None without rows."""
-    coverage: float | None = None
-    """With a target precision: the share of answers whose `sure_path` reaches this level."""
-    precision: float | None = None
-    """The share of those that are right at this level. None if there are none."""
+    rows: np.ndarray
+    """The positions of the rows whose label is known down to this level."""
+    correct: np.ndarray
+    """[rows] bool."""
+    is_sure: np.ndarray
+    """[rows] bool: whether an answer's `sure_path` reaches this level."""
+
+    @property
+    def accuracy(self) -> float | None:
+        """None without rows."""
+        return _share(self.correct)
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of answers that are sure."""
+        return _share(self.is_sure)
+
+    @property
+    def precision(self) -> float | None:
+        """The share of sure answers that are right. None if none is sure."""
+        return _share(self.correct[self.is_sure])
 
 
 def score_levels(
-    tree: LabelTree, truth: Sequence[LabelPath], answers: Sequence[LabelPath], sure_lengths: np.ndarray | None
+    tree: LabelTree, truth: Sequence[LabelPath], answers: Sequence[LabelPath], sure_lengths: np.ndarray
 ) -> list[LevelScore]:
     """Score answers at each level, from the top.
 
@@ -34,20 +47,16 @@ def score_levels(
         tree: The model's.
         truth: Each row's true path. One that stops at a parent counts only down to there.
         answers: Each row's answered path.
-        sure_lengths: The length of each answer's `sure_path`, if there is a target precision.
+        sure_lengths: The length of each answer's `sure_path`.
     """
     correct = correct_by_level(truth, answers, len(tree.levels))
     parents = ancestors(tree.paths.values())
     answer_lengths = np.array([len(path) for path in answers])
     scores = []
     for length, (level, classes) in enumerate(tree.level_sizes().items(), 1):
-        is_known = np.array([len(path) >= length or path not in parents for path in truth], bool)
-        right = correct[is_known, length - 1]
-        coverage, precision = None, None
-        if sure_lengths is not None:
-            is_sure = (sure_lengths >= np.minimum(length, answer_lengths))[is_known]
-            coverage, precision = _share(is_sure), _share(right[is_sure])
-        scores.append(LevelScore(level, classes, len(right), _share(right), coverage, precision))
+        rows = np.flatnonzero([len(path) >= length or path not in parents for path in truth])
+        is_sure = sure_lengths >= np.minimum(length, answer_lengths)
+        scores.append(LevelScore(level, classes, rows, correct[rows, length - 1], is_sure[rows]))
     return scores
 
 

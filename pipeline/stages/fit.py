@@ -87,6 +87,7 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
                 reviewed,
                 teacher,
                 inputs.way_of_reading(),
+                inputs.tree(),
             )
         write_text(workspace.model_marker(name), content_hash(workspace.model(name)) + "\n")
         RunRecord(

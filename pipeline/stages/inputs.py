@@ -11,6 +11,7 @@ from pipeline.text.documents import Documents
 from pipeline.text.labels import is_multilabel
 from pipeline.text.parquet import PARTS, read_columns, read_documents
 from pipeline.text.processor import TextProcessor
+from pipeline.text.tree import LabelTree
 from pipeline.training.model import FitContext
 from pipeline.workspace.layout import Workspace
 
@@ -73,6 +74,10 @@ class Inputs:
         """The rows that were `labelled` or `corrected` in `munseo review`. Empty if there are none."""
         path = self.workspace.tokenized(self.dataset) / "reviewed.json"
         return read_json(path) if path.exists() else {}
+
+    def tree(self) -> LabelTree | None:
+        """The tree of the data set's labels. None if they are flat."""
+        return LabelTree.load(self.workspace.tokenized(self.dataset))
 
     def context(self, train: Documents, validation: Documents) -> FitContext:
         """What the model may use beside these documents. It reports to nobody, and keeps no checkpoints."""

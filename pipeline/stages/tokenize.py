@@ -12,6 +12,7 @@ from pipeline.cluster.connect import connected
 from pipeline.cluster.settings import cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
 from pipeline.stages.speed import tokenizing_seconds
+from pipeline.text import tree
 from pipeline.text.parquet import read_columns
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
@@ -30,8 +31,9 @@ def run(workspace: Workspace, name: str) -> None:
     with atomic_folder(workspace.tokenized(name)) as draft:
         columns = {"text": card["text_columns"], "title": _title_columns(card)}
         write_json(draft / "columns.json", {**columns, "way_of_reading": card["way_of_reading"]})
-        if (prepared / "reviewed.json").exists():
-            shutil.copyfile(prepared / "reviewed.json", draft / "reviewed.json")
+        for file_name in ("reviewed.json", tree.FILE_NAME):
+            if (prepared / file_name).exists():
+                shutil.copyfile(prepared / file_name, draft / file_name)
         if needs := read_json(workspace.checked("tokenize", name))["tokenizers"]:
             is_running = _tokenize(workspace, name, text, needs, draft)
         else:

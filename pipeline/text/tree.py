@@ -70,6 +70,10 @@ class LabelTree:
         """A class's path. A label that the tree lacks is read as a joined path."""
         return self.paths.get(label) or split_path(label)
 
+    def label(self, path: LabelPath) -> str:
+        """The inverse of `path`."""
+        return path[-1] if self.paths.get(path[-1]) == path else join_path(path)
+
     def by_label(self, descriptions: dict[str, str]) -> dict[str, str]:
         """Key a data set's `classes`, which may be joined paths, by their labels. Parents are left out."""
         return {label: text for name, text in descriptions.items() if (label := self.aliases.get(name, name))}

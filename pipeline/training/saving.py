@@ -10,12 +10,14 @@ import numpy as np
 from pipeline.metrics.drift import Profile
 from pipeline.metrics.topics import Topics
 from pipeline.runtime.folder import TRAINING, Manifest
+from pipeline.runtime.levels import Levels
 from pipeline.runtime.precision import PrecisionCurve
 from pipeline.runtime.record import DataRows
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
 from pipeline.text.processor import TextProcessor
+from pipeline.text.tree import LabelTree
 from pipeline.training.answers import judge_held_out
 from pipeline.training.model import Model
 
@@ -32,11 +34,12 @@ def save_model(
     reviewed: dict[str, Any] | None = None,
     teacher: Path | None = None,
     way_of_reading: dict[str, Any] | None = None,
+    tree: LabelTree | None = None,
 ) -> None:
     """Fill an existing, empty folder.
 
     `others` has the `key`, `text`, `label` and `split` of the remaining rows, and `reviewed` is reviewed.json.
-    `teacher` is the folder of the model that a student learned from.
+    `teacher` is the folder of the model that a student learned from, and `tree` is the data set's, if it has one.
     `text_columns` and `way_of_reading` go into the manifest.
     """
     model.save(folder)
@@ -57,6 +60,8 @@ def save_model(
         answers.save(folder / TRAINING)
         curve = PrecisionCurve.of(np.array(answers.confidence), answers.correct(), answers.group_numbers())
         curve.save(folder / "precision.json")
+        if tree:
+            Levels.of(tree, model.labels, held_out.scores_of(answers.keys), answers).save(folder)
     settings = model.settings.model_dump(mode="json")
     Manifest(kind, settings, list(text_columns), way_of_reading=way_of_reading or {}).seal(folder)
 

@@ -84,7 +84,7 @@ class Desk:
         model.fit(train, validation, inputs.context(train, validation))
         with atomic_folder(self.workspace.model("set-linear")) as draft:
             others = inputs.other_rows(train, validation)
-            save_model(draft, kind, model, inputs.text, train, validation, others)
+            save_model(draft, kind, model, inputs.text, train, validation, others, tree=inputs.tree())
         return self
 
     def journal(self, name="set"):

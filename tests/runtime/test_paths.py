@@ -70,8 +70,8 @@ def test_a_row_that_stops_at_a_parent_is_scored_down_to_there():
     truth = [("a", "x"), ("a",), ("b",), ("b",)]
     answers = [("a", "y"), ("a", "x"), ("b",), ("a", "x")]
     top, leaf = score_levels(tree, truth, answers, np.array([1, 2, 1, 0]))
-    assert (top.rows, top.accuracy, top.coverage, top.precision) == (4, 3 / 4, 3 / 4, 1)
-    assert (leaf.rows, leaf.accuracy, leaf.coverage, leaf.precision) == (3, 1 / 3, 1 / 3, 1)
+    assert (len(top.rows), top.accuracy, top.coverage, top.precision) == (4, 3 / 4, 3 / 4, 1)
+    assert (len(leaf.rows), leaf.accuracy, leaf.coverage, leaf.precision) == (3, 1 / 3, 1 / 3, 1)
 
 
 def test_a_level_s_column_never_replaces_one_of_the_answer_s_own():

@@ -30,7 +30,8 @@ export function findClasses(classes, query, pathOf) {
   const words = query.split(/[\s>]+/).map(keystrokes);
   const holds = (path, word) => keystrokes(path).includes(word) || initials(path).includes(word);
   const isNamed = (name) => sameName(name, query) || sameName(pathOf(name), query);
-  const rank = (name) => (isNamed(name) ? 0 : keystrokes(name).startsWith(words[0]) ? 1 : 2);
+  const starts = (name) => keystrokes(name).startsWith(words[0]);
+  const rank = (name) => (isNamed(name) ? 0 : starts(name) || starts(pathOf(name)) ? 1 : 2);
   return classes
     .filter((name) => words.every((word) => holds(pathOf(name), word)))
     .sort((a, b) => rank(a) - rank(b) || pathOf(a).localeCompare(pathOf(b)));
