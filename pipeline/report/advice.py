@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pipeline.report.class_advice import class_list_limit
+from pipeline.report.class_advice import merge_advice, parents_advice
 from pipeline.report.findings import more_labels_help, more_labels_text
+from pipeline.report.leakage import leakage_warning
 from pipeline.report.phrases import Phrase, say
 from pipeline.report.scores import MIN_ROWS, Result, held_out_rows, writes_titles
 from pipeline.report.standing import missing_champion_note
@@ -36,6 +37,8 @@ def _holds(models: list[Result]) -> Iterator[Step]:
 
 
 def _better_labels(chosen: Result, models: list[Result], card: dict[str, Any]) -> Iterator[Step]:
+    if not chosen.get("demonstration") and (leakage := leakage_warning(chosen)):
+        yield Step(leakage)
     if card.get("label_typos"):
         yield Step(
             say(
@@ -43,12 +46,13 @@ def _better_labels(chosen: Result, models: list[Result], card: dict[str, Any]) -
                 "오타로 보이는 레이블이 있습니다. 고치는 방법은 아래 데이터 카드에 있습니다.",
             )
         )
-    if limit := class_list_limit(chosen):
-        yield Step(limit + say("The proposals are below.", "아래 제안을 확인하세요."))
+    merging, grouping = merge_advice(chosen), parents_advice(chosen)
+    if advice := [each for each in (merging, grouping) if each]:
+        yield Step(sum(advice[1:], advice[0]) + say("The proposals are below.", "아래 제안을 확인하세요."))
     curve, unlabelled = chosen["held_out"]["learning_curve"], card["counts"].get("unlabelled")
     if held_out_rows(chosen) < MIN_ROWS:
         text, wants_labels = say("Label more rows.", "레이블을 더 모으세요."), True
-    elif len(curve) > 1 and not limit:
+    elif len(curve) > 1 and not merging:
         text, wants_labels = more_labels_text(curve), more_labels_help(curve)
     else:
         text, wants_labels = (

@@ -10,30 +10,41 @@ from pipeline.report.scores import Result
 _MIN_COVERAGE_GAIN = 0.1
 _MIN_ACCURACY_GAIN = 0.02
 _MAX_IDLE_COVERAGE = 0.05  # below this, next to nothing is automated
-_MIN_SAME_OVERLAP = 0.5  # from here on, more labels seldom tell two classes apart
+# Set on banking77. With 10 labels a class, distinct classes overlap this much too, but on fewer rows.
+_MIN_SAME_OVERLAP = 0.5
+_MIN_SAME_ROWS = 10
 
 
-def class_list_limit(model: Result) -> Phrase | None:
-    """Say so if the class list, and not the number of labels, holds the model back."""
-    if not (proposals := model.get("class_list")):
+def merge_advice(model: Result) -> Phrase | None:
+    """Say so if classes that look the same, and not the number of labels, hold the model back."""
+    if "class_list" not in model:
         return None
-    today, merged = proposals["today"], proposals["merged"]
+    proposals = model["class_list"]
+    accuracy_gain = proposals["merged"]["accuracy"] - proposals["today"]["accuracy"]
+    coverage_gain = proposals["merged"]["coverage"] - proposals["today"]["coverage"]
+    alike = [merge for merge in proposals["merges"] if merge["overlap"] >= _MIN_SAME_OVERLAP]
+    well_attested = any(sum(merge["rows"]) >= _MIN_SAME_ROWS for merge in alike)
     curve = model["held_out"]["learning_curve"]
-    from_labels = last_gain(curve) if len(curve) > 1 else 0.0
-    pays = merged["coverage"] - today["coverage"] >= _MIN_COVERAGE_GAIN or merged["accuracy"] - today[
-        "accuracy"
-    ] >= max(from_labels, _MIN_ACCURACY_GAIN)
-    if pays and any(merge["overlap"] >= _MIN_SAME_OVERLAP for merge in proposals["merges"]):
-        return say(
-            "The class list is the limit, more than the number of labels: the model can't tell some classes apart.",
-            "레이블 수보다 클래스 목록이 문제입니다. 모델이 구분하지 못하는 클래스가 있습니다.",
-        ) + merges_text(model)
-    if today["coverage"] < _MAX_IDLE_COVERAGE and parents_pay(model):
-        return say(
-            "The class list is too fine for these labels.",
-            "지금의 레이블 수에 비해 클래스가 너무 세분되어 있습니다.",
-        ) + parents_text(model)
-    return None
+    beats_more_labels = len(curve) > 1 and accuracy_gain >= max(last_gain(curve), _MIN_ACCURACY_GAIN)
+    if not (alike and beats_more_labels) and not (well_attested and coverage_gain >= _MIN_COVERAGE_GAIN):
+        return None
+    return say(
+        "The class list is the limit, more than the number of labels: the model can't tell some classes apart.",
+        "레이블 수보다 클래스 목록이 문제입니다. 모델이 구분하지 못하는 클래스가 있습니다.",
+    ) + merges_text(model)
+
+
+def parents_advice(model: Result) -> Phrase | None:
+    """Say so if next to nothing can be automated by class, but much could be by parent."""
+    if "class_list" not in model or model["class_list"]["today"]["coverage"] >= _MAX_IDLE_COVERAGE:
+        return None
+    if not parents_pay(model):
+        return None
+    too_fine = say(
+        "The classes are too fine for these labels.",
+        "지금의 레이블 수에 비해 클래스가 너무 세분되어 있습니다.",
+    )
+    return too_fine + parents_text(model)
 
 
 def parents_pay(model: Result) -> bool:

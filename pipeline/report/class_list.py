@@ -130,13 +130,16 @@ def propose(
     def outcome(groups: np.ndarray) -> Outcome:
         return predictions.outcome(*predictions.answers(groups), precision)
 
-    pairs = [
-        pair for pair in _confused_both_ways(overlap, counts) if all(classes[i] in present for i in pair)
-    ]
-    merges = []
+    merges: list[Merge] = []
     groups = separate.copy()  # each class's group is named by its largest member
-    for pair in pairs[:MAX_MERGES]:
+    for pair in _confused_both_ways(overlap, counts):
         kept, other = sorted(pair, key=lambda i: -sizes[i])
+        if len(merges) == MAX_MERGES or classes[kept] not in present or classes[other] not in present:
+            continue
+        # Every class of one group must overlap with every class of the other, or chains would join strangers.
+        between = overlap[np.ix_(groups == groups[kept], groups == groups[other])]
+        if between.min() < _MIN_OVERLAP:
+            continue
         rows = int(counts[other, kept]), int(counts[kept, other])
         alone = outcome(np.where(separate == other, kept, separate))
         merges.append(Merge(classes[other], classes[kept], rows, float(overlap[pair]), alone))

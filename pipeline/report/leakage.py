@@ -1,14 +1,14 @@
 """A score that is too good to be true."""
 
 from pipeline.report.phrases import Phrase, say
-from pipeline.report.scores import FEWEST_ROWS, Result, held_out_rows, held_out_score
+from pipeline.report.scores import MIN_ROWS, Result, held_out_rows, held_out_score
 
 MIN_SUSPICIOUS_SCORE = 0.99
 
 
 def leakage_warning(model: Result) -> Phrase | None:
     """Return a warning if a classifier's held-out score is nearly perfect."""
-    if "held_out" not in model or held_out_rows(model) < FEWEST_ROWS:
+    if "held_out" not in model or held_out_rows(model) < MIN_ROWS:
         return None
     if held_out_score(model) < MIN_SUSPICIOUS_SCORE:
         return None

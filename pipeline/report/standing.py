@@ -10,6 +10,7 @@ from pipeline.report.scores import Result, held_out_rows, held_out_score, shown_
 
 Outcome = Literal["champion", "held", "rolled back", "refused"]
 
+_COMPARISONS = {"scores_above", "scores_level", "scores_below"}  # the ids of reasons that compare scores
 OUTCOME_NAMES = {
     "champion": say("champion", "챔피언"),
     "held": say("held", "보류"),
@@ -87,7 +88,7 @@ def _standing(promotion: Result, outcome: Outcome) -> Phrase:
 def _reason(model: Result) -> Phrase:
     promotion = model["promotion"]
     reason = translated(promotion["reason"])
-    if "scores_compared" not in message_ids(promotion["reason"]):
+    if not _COMPARISONS & message_ids(promotion["reason"]):
         return reason
     if promotion["promoted"]:  # the reason was written while another version was champion
         reason = replace(reason, english=reason.english.replace("the champion", "the previous champion"))

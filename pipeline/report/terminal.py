@@ -8,11 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.report.advice import model_argument, precision_option
-from pipeline.report.class_advice import class_list_limit
+from pipeline.report.class_advice import merge_advice, parents_advice
 from pipeline.report.failure import failure_text, last_failure, shown_date
 from pipeline.report.findings import more_labels_text
 from pipeline.report.heat_map import shade
 from pipeline.report.lead import DEMONSTRATION, how_automatic
+from pipeline.report.leakage import leakage_warning
 from pipeline.report.mistakes import weakest_classes
 from pipeline.report.scores import (
     MIN_ROWS,
@@ -73,7 +74,10 @@ def _scores(metrics: dict[str, float]) -> str:
 
 def _findings(entry: dict[str, Any]) -> list[str]:
     """What to know of a recommended model, a line each."""
-    notes = [missing_champion_note(entry), DEMONSTRATION if entry.get("demonstration") else None]
+    notes = [
+        missing_champion_note(entry),
+        DEMONSTRATION if entry.get("demonstration") else leakage_warning(entry),
+    ]
     lines = [str(note) for note in notes if note]
     if writes_titles(entry):
         return [*lines, f"ROUGE is counted over {rouge_unit(entry)}.", str(how_automatic(entry))]
@@ -91,9 +95,9 @@ def _findings(entry: dict[str, Any]) -> list[str]:
     if pairs := held_out["confused"][:_MAX_LISTED]:
         listed = ", ".join(f"{pair['label']} as {pair['predicted']} ({pair['rows']:,})" for pair in pairs)
         lines.append(f"Most confused: {listed}.")
-    if limit := class_list_limit(entry):
-        lines.append(f"{limit} The report has the proposals.")
-    elif len(held_out["learning_curve"]) > 1:
+    merging, grouping = merge_advice(entry), parents_advice(entry)
+    lines += [f"{advice} The report has the proposals." for advice in (merging, grouping) if advice]
+    if not merging and len(held_out["learning_curve"]) > 1:
         lines.append(str(more_labels_text(held_out["learning_curve"])))
     return [*lines, str(how_automatic(entry))]
 

@@ -91,6 +91,10 @@ def test_a_few_automated_test_rows_check_no_promise():
 
 
 def test_the_terminal_draws_no_lesson_from_a_few_rows():
+    assert any("leakage" in line for line in terminal._findings(classifier(accuracy=1.0)))
+    sample = terminal._findings(classifier(accuracy=1.0) | {"demonstration": True})
+    assert sample[0].startswith("This is a demonstration")
+    assert not any("leakage" in line for line in sample)
     assert any("may not help" in line for line in terminal._findings(classifier()))
     lines = "\n".join(terminal._findings(classifier(rows=25)))
     assert "may not help" not in lines
@@ -125,12 +129,12 @@ def test_the_speed_chart_is_named_after_its_score():
 
 
 def test_the_champion_that_was_beaten_is_not_called_the_champion():
-    pattern = "It scores {ours:.4f} to the champion's {theirs:.4f} on {rows:,} held-out rows{within}."
-    reason = message("scores_compared", pattern, ours=0.9787, theirs=0.9574, rows=47, within="")
+    pattern = "It scores {points:.2f} points above the champion on {rows:,} held-out rows."
+    reason = message("scores_above", pattern, points=2.13, rows=47)
     won = {"version": 2, "champion": 2, "promoted": True, "reason": reason}
     said = standing.what_changed({"model": "linear", "promotion": won})
-    assert "0.9787 to the previous champion's 0.9574" in said.english
-    assert "기존 챔피언은 0.9574" in said.korean
+    assert "2.13 points above the previous champion" in said.english
+    assert "기존 챔피언보다 2.13%p" in said.korean
     lost = {**won, "champion": 1, "promoted": False}
     assert standing.what_changed({"model": "linear", "promotion": lost}).english.endswith(reason)
     assert "its teacher" in standing.what_changed({"model": "student", "promotion": won}).english
