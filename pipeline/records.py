@@ -129,6 +129,8 @@ class ModelResult(Result):
     """The model's own, from held-out rows."""
     test_precision_curve: dict[str, Any] = {}
     """What its thresholds do on test."""
+    test_levels: dict[str, dict[str, Any]] = {}
+    """On a tree, by level: `accuracy`, and under `automated` the `coverage` and `precision` at some targets."""
     teacher: str | None = None
     """The entry that a student learned from."""
 

@@ -17,6 +17,7 @@ from pipeline.metrics import classification as metrics
 from pipeline.report import figures
 from pipeline.report.heat_map import heat_map_fragment, heat_map_page
 from pipeline.report.phrases import excerpt
+from pipeline.runtime.level_scores import score_levels
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.occlusion import occlusion
 from pipeline.runtime.scorer import Scorer
@@ -30,6 +31,8 @@ _HEAT_MAPS = 4
 _HEAT_MAP_TOKENS = 200
 _ATTENTION_DOCUMENTS = (30, 200)  # the fewest and the most that one word's attention is measured in
 _ATTENTION_TOKENS = 20_000
+LEVEL_PRECISIONS = (0.8, 0.85, 0.9, 0.95, 0.97, 0.98, 0.99)
+"""The targets at which each level is checked on test. The entry's own is not among this stage's inputs."""
 
 
 def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, Any]:
@@ -67,6 +70,8 @@ def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, 
         result["test_precision_curve"] = asdict(trained.curve.checked_on(confidence, correct, test.groups))
         if trained.curve.rows:
             result["held_out"] = _held_out(trained, multilabel, folder)
+    if trained.levels:
+        result["test_levels"] = _level_scores(trained, truth.tolist(), scores, confidence)
 
     by_length = metrics.accuracy_by_length(test.tokens.lengths, correct)
     figures.draw_accuracy_by_length(folder / "accuracy_by_length.png", by_length)
@@ -107,6 +112,24 @@ def _held_out(trained: TrainedModel, multilabel: bool, folder: Path) -> dict[str
         "confused": [{"label": label, "predicted": given, "rows": rows} for (label, given), rows in pairs],
         "learning_curve": held_out.learning_curve,
     }
+
+
+def _level_scores(
+    trained: TrainedModel, truth: list[str], scores: np.ndarray, confidence: np.ndarray
+) -> dict[str, Any]:
+    """`ModelResult.test_levels`, from the test rows' labels and what `assess` gave for them."""
+    assert trained.levels
+    tree = trained.levels.tree
+    true_paths = [tree.path(label) for label in truth]
+    answers = [tree.path(label) for label in trained.model.decide(scores).tolist()]
+    by_level: dict[str, Any] = {}
+    for precision in LEVEL_PRECISIONS:
+        sure_lengths = trained.sure_lengths(scores, confidence, precision)
+        assert sure_lengths is not None
+        for score in score_levels(tree, true_paths, answers, sure_lengths):
+            level = by_level.setdefault(score.level, {"accuracy": score.accuracy, "automated": {}})
+            level["automated"][str(precision)] = {"coverage": score.coverage, "precision": score.precision}
+    return by_level
 
 
 def _explain(model: Scorer, document: Documents) -> Explanation:

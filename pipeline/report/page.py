@@ -15,6 +15,7 @@ from pipeline.report import (
     tables,
 )
 from pipeline.report.failure import shown_date
+from pipeline.report.levels import levels_text
 from pipeline.report.phrases import page_language, say
 from pipeline.report.results import every_version
 from pipeline.report.scores import Result
@@ -41,6 +42,7 @@ def render_report(
         "charts_part": "charts.html.j2",
         "mistakes_part": "mistakes.html.j2",
         "class_list_part": "class_list.html.j2",
+        "levels_part": "levels.html.j2",
         "embedding_part": "embedding.html.j2",
         "card_part": "card.html.j2",
     }
@@ -52,6 +54,7 @@ def render_report(
         date=date and shown_date(date),
         every_version=every_version,
         class_advice=class_advice,
+        levels_text=levels_text,
         mistakes=mistakes,
         standing=standing,
         tables=tables,

@@ -29,7 +29,7 @@ _ALWAYS_SUMMARIZED = ("name", "dataset", "model", "metrics")
 _SUMMARIZED = (
     *("version", "outcome", "interval", "caveat", "spreads", "baselines", "versus_linear", "versus_teacher"),
     *("recommended", "counts", "held_out", "common_rows", "automation", "link"),
-    *("validation", "rouge_unit", "test_documents", "class_list", "demonstration"),
+    *("validation", "rouge_unit", "test_documents", "class_list", "levels", "demonstration"),
 )
 
 

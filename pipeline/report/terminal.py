@@ -14,6 +14,7 @@ from pipeline.report.findings import more_labels_text
 from pipeline.report.heat_map import shade
 from pipeline.report.lead import DEMONSTRATION, how_automatic
 from pipeline.report.leakage import leakage_warning
+from pipeline.report.levels import levels_text
 from pipeline.report.mistakes import weakest_classes
 from pipeline.report.scores import (
     MIN_ROWS,
@@ -95,6 +96,8 @@ def _findings(entry: dict[str, Any]) -> list[str]:
     if pairs := held_out["confused"][:_MAX_LISTED]:
         listed = ", ".join(f"{pair['label']} as {pair['predicted']} ({pair['rows']:,})" for pair in pairs)
         lines.append(f"Most confused: {listed}.")
+    if "levels" in entry:
+        lines.append(str(levels_text(entry)))
     merging, grouping = merge_advice(entry), parents_advice(entry)
     lines += [f"{advice} The report has the proposals." for advice in (merging, grouping) if advice]
     if not merging and len(held_out["learning_curve"]) > 1:

@@ -6,6 +6,7 @@ from pipeline.base.files import read_json, write_json, write_text
 from pipeline.base.messages import restore_messages
 from pipeline.report.failure import last_failure, mark_failed, now
 from pipeline.report.held_out import add_class_list, add_mistakes
+from pipeline.report.levels import add_levels
 from pipeline.report.page import render_report
 from pipeline.report.results import every_version, gather, summarize
 from pipeline.report.scores import Result
@@ -48,8 +49,9 @@ def _add_details(workspace: Workspace, dataset: str, models: list[Result], card:
         model["history"] = _history(workspace, model["name"])
         if "classes" in model:
             model["counts"] = {kind: counts[kind] for kind in ("labelled", "unlabelled") if kind in counts}
+        add_levels(model)
         if model.get("recommended"):
-            add_class_list(model, card["classes"], has_levels=False)
+            add_class_list(model, card["classes"], has_levels="levels" in card)
 
 
 def _history(workspace: Workspace, name: str) -> list[dict[str, Any]]:

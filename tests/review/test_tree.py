@@ -3,6 +3,7 @@
 import csv
 import json
 from contextlib import chdir
+from statistics import fmean
 
 import pytest
 from openpyxl import load_workbook
@@ -11,7 +12,11 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.base.errors import MunseoError
+from pipeline.classify.evaluate import evaluate
 from pipeline.cli.app import app
+from pipeline.report.levels import add_levels, levels_text
+from pipeline.report.templating import render
+from pipeline.stages.inputs import Inputs
 from tests import toy
 from tests.project import Project
 from tests.review.browser import chromium
@@ -20,7 +25,7 @@ from tests.review.test_page import served
 from tests.serving.support import serving
 
 HEADER = ["text", "Top", "소분류"]
-UNSURE = "택배 송장 배송 문의"
+UNSURE = "어제 언제 주문 혹시 배송 송장 ."
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +100,22 @@ def test_evaluate_scores_each_level_from_columns_paths_or_parents_alone(desk):
         desk.root / "new.csv", [[f"{UNSURE} {'요' * number}", "결제", ""] for number in range(9)], HEADER
     )
     assert munseo(desk, "evaluate", "set-linear", "new.csv", "--precision", 0.97).exit_code == 3
+
+
+def test_the_report_s_levels_are_what_predicting_gives(trained, tmp_path):
+    folder = trained.workspace.model("set-linear")
+    model = pipeline.load(folder, precision=0.97)
+    test = Inputs(trained.workspace, "set", "label", False).part("test")
+    result = evaluate(model, test, tmp_path)
+    result |= {"model_folder": folder, "answers": model.held_out_answers, "automation": {"precision": 0.97}}
+    add_levels(result)
+    top, leaves = result["levels"]
+    answers = model.predict(test.texts)
+    assert top["test_coverage"] == fmean(bool(answer["sure_path"]) for answer in answers)
+    assert leaves["test_coverage"] == fmean(not answer["needs_review"] for answer in answers)
+    assert top["coverage"] > leaves["coverage"] == model.curve.coverage(0.97)
+    assert top["accuracy"] > leaves["accuracy"] == result["held_out"]["metrics"]["accuracy"]
+    assert "<td>소분류</td>" in render("levels.html.j2", chosen=result, levels_text=levels_text)
 
 
 def test_a_package_serves_paths(desk):
