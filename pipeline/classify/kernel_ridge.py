@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline.base.arrays import unit
 from pipeline.classify.base import Classifier, ClassifierSettings, HeldOutLogits
+from pipeline.classify.class_names import class_name_documents
 from pipeline.runtime.kernel_head import KernelHead, VectorScorer, kernel
 from pipeline.text.documents import Documents
 from pipeline.training.folds import Folds
@@ -85,7 +86,12 @@ def choose_head(examples: Examples, folds: Folds) -> tuple[float, float]:
     return min(product(_GAMMAS, _RIDGES), key=error)
 
 
-S = TypeVar("S", bound=ClassifierSettings)
+class VectorSettings(ClassifierSettings):
+    class_names: bool = True
+    """Take each class's name as one more example of it, where the name is words and not a code."""
+
+
+S = TypeVar("S", bound=VectorSettings)
 
 
 class VectorClassifier(Classifier[S], VectorScorer):
@@ -96,8 +102,14 @@ class VectorClassifier(Classifier[S], VectorScorer):
         """Make `embed` work. Returns whether that used the training labels, which rules out folds."""
 
     def further_examples(self) -> Examples | None:
-        """Examples that every fold trains on, beside the documents."""
-        return None
+        """Examples that every fold trains on, beside the documents: the classes' names."""
+        names = class_name_documents(self.labels)
+        if not self.settings.class_names or not len(names):
+            return None
+        vectors = self.embed(names)
+        membership = np.eye(len(self.labels), dtype=np.float32)[[self.labels.index(n) for n in names.labels]]
+        known = vectors.any(axis=1)  # vectors from the team's text may lack all of a name's words
+        return Examples(vectors, membership, np.ones(len(names))).take(known)
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         supervised = self.start(train, validation, context)

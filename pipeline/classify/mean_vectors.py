@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from pipeline.base.locate import Locator
-from pipeline.classify.base import ClassifierSettings
-from pipeline.classify.kernel_ridge import VectorClassifier
+from pipeline.classify.kernel_ridge import VectorClassifier, VectorSettings
 from pipeline.embeddings.skipgram import SkipGram
 from pipeline.embeddings.vectors import Vectors
 from pipeline.runtime.mean_vectors import VIEWS, MeanVectorScorer
@@ -23,7 +22,7 @@ _SUBWORDS = {"ko": (1, 3), "en": (3, 5)}
 _ONE_THREAD = 1_000_000  # tokens. One thread gives the same vectors each time
 
 
-class MeanVectorSettings(ClassifierSettings):
+class MeanVectorSettings(VectorSettings):
     SPACE: ClassVar[dict[str, Any]] = {"width": [50, 100, 200], "window": [5, 15, 30]}
     GRID: ClassVar[dict[str, list[Any]]] = SPACE
 

@@ -1,22 +1,19 @@
 """A pretrained sentence encoder with a light head. torch is imported late, since checking settings needs none."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
 from pipeline.base.settings import DeviceName
-from pipeline.classify.base import ClassifierSettings, HeldOutLogits
-from pipeline.classify.kernel_ridge import Examples, VectorClassifier
+from pipeline.classify.base import HeldOutLogits
+from pipeline.classify.kernel_ridge import VectorClassifier, VectorSettings
 from pipeline.pretrained.cache import cached_in
 from pipeline.pretrained.hub import SENTENCE_ENCODERS, find_pretrained
 from pipeline.runtime.sentence import SentenceScorer
 from pipeline.text.documents import Documents
-from pipeline.text.words import split_words
 from pipeline.training.model import FitContext
 
 if TYPE_CHECKING:
@@ -26,7 +23,7 @@ LETTERS_PER_WORD_PIECE = {"ko": 1.6, "en": 3.8}
 """On the low side, so that a piece of a long document is seldom cut short."""
 
 
-class SentenceSettings(ClassifierSettings):
+class SentenceSettings(VectorSettings):
     SPACE: ClassVar[dict[str, Any]] = {"class_names": [False, True], "fine_tune_epochs": [0, 3, 8]}
     GRID: ClassVar[dict[str, list[Any]]] = SPACE
 
@@ -35,8 +32,6 @@ class SentenceSettings(ClassifierSettings):
     `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2` for Korean."""
     revision: str | None = None
     """The branch, tag or commit of a named encoder. A commit makes training repeatable."""
-    class_names: bool = True
-    """Take each class's name as one more example of it, where the name is words and not a code."""
     pieces: int = Field(4, ge=1)
     """A document that is too long for the encoder is read in up to this many pieces."""
     fine_tune_epochs: int = Field(0, ge=0)
@@ -51,12 +46,6 @@ class SentenceSettings(ClassifierSettings):
 
     def reads_tokens(self, named_tokenizer: bool) -> bool:
         return False
-
-
-def name_as_words(label: str) -> str | None:
-    """`card_arrival` and `CardArrival` as `card arrival`. None for a code, such as `3`, `B` or `LABEL_0`."""
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label)).strip().lower()
-    return words if re.search(r"[가-힣]{2}|[a-z]{3}", words) and not re.search(r"\d", words) else None
 
 
 class Sentence(VectorClassifier[SentenceSettings], SentenceScorer):
@@ -88,13 +77,6 @@ class Sentence(VectorClassifier[SentenceSettings], SentenceScorer):
 
             fine_tune(self, train, validation, context)
         return bool(settings.fine_tune_epochs)
-
-    def further_examples(self) -> Examples | None:
-        names = {column: words for column, label in enumerate(self.labels) if (words := name_as_words(label))}
-        if not self.settings.class_names or not names:
-            return None
-        vectors = self.embed(Documents.of(list(names.values()), split_words))
-        return Examples(vectors, np.eye(len(self.labels), dtype=np.float32)[list(names)], np.ones(len(names)))
 
     def write(self, folder: Path) -> None:
         self.encoder.save(folder)

@@ -10,9 +10,13 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pipeline.base.files import read_json
+from pipeline.embeddings.morphemes import Morphemes
+from pipeline.embeddings.vectors import FILE as VECTORS_FILE
+from pipeline.embeddings.vectors import Vectors
 from pipeline.metrics import multi_label
 from pipeline.packaging.origin import Origin
 from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.morpheme_weights import MorphemeWeights
 from pipeline.workspace.vendor import stored_parts
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -62,6 +66,7 @@ def model_card(
         held_out=_held_out(model),
         caveat=model.model.caveat(),
         encoders=_encoders(model),
+        kiwi_vectors=_holds_kiwi_vectors(model.folder),
         licences={library: _licence(library) for library in libraries},
         checked=checked,
     )
@@ -107,6 +112,17 @@ def _encoders(model: TrainedModel) -> list[str]:
 
             names.append(settings.get("encoder") or ENCODER_DECODERS[model.text.language])
     return sorted({Path(name).name if Path(name).is_absolute() else name for name in names})
+
+
+def _holds_kiwi_vectors(folder: Path) -> bool:
+    """Whether the model or a member has them: whole in a network, or folded into a linear model's weights."""
+    for path in folder.rglob("weights.npz"):
+        with np.load(path) as arrays:
+            if MorphemeWeights.among(arrays):
+                return True
+    return any(
+        isinstance(Vectors.load(path.parent).subwords, Morphemes) for path in folder.rglob(VECTORS_FILE)
+    )
 
 
 def _licence(library: str) -> str:

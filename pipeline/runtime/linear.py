@@ -1,4 +1,7 @@
-"""Scores the linear model: TF-IDF of hashed n-grams, times a weight for each n-gram and class."""
+"""Scores the linear model: TF-IDF of hashed n-grams, times a weight for each n-gram and class.
+
+A Korean model may add a weight for each morpheme and class, which came from pretrained vectors.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.base.files import read_json
+from pipeline.runtime.morpheme_weights import MorphemeWeights
 from pipeline.runtime.ngrams import BUCKETS, Counts, Ngrams
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents, offsets, ranges
@@ -114,6 +118,7 @@ class LinearScorer(Scorer):
     """[columns], the unit of each column's stored weights."""
     bias: np.ndarray
     """[columns]. Two exclusive classes have one column, for the second."""
+    morpheme_weights: MorphemeWeights | None
 
     @classmethod
     def open(cls, folder: Path, settings: dict[str, Any]) -> Any:
@@ -132,6 +137,7 @@ class LinearScorer(Scorer):
         self.features = Features(ngrams, np.cumsum(arrays["bucket_gaps"]), arrays["idf_steps"])
         self.reads_tokens = ngrams.morphemes
         self.scale, self.bias = arrays["scale"], arrays["bias"]
+        self.morpheme_weights = MorphemeWeights.among(arrays)
         weights = arrays["weights"]
         if "indices" in arrays:
             self.weights = SparseWeights(len(self.bias), arrays["starts"], arrays["indices"], weights)
@@ -146,7 +152,10 @@ class LinearScorer(Scorer):
                 features, values, factors = self.features.tfidf(found, share)
                 margins += self.weights.times(found.starts, features, values) * factors[:, None]
             batches.append(margins)
-        return as_logits(np.concatenate(batches) * self.scale + self.bias, len(self.labels))
+        margins = np.concatenate(batches) * self.scale + self.bias
+        if self.morpheme_weights:
+            margins += self.morpheme_weights.margins(documents.texts)
+        return as_logits(margins, len(self.labels))
 
 
 def as_logits(margins: np.ndarray, labels: int) -> np.ndarray:

@@ -115,8 +115,8 @@ def test_a_size_budget_is_kept_with_the_features_that_matter(tmp_path):
 def test_many_classes_are_stored_sparsely_and_searched_on_a_few(tmp_path, monkeypatch):
     train, validation, test = noisy(400, 40, 0), noisy(80, 40, 1), noisy(80, 40, 2)
     dense = fitted(train, validation, c=0.5, naive_bayes=False)
-    monkeypatch.setattr(packing, "_MOST_DENSE_WEIGHTS", 1000)
-    monkeypatch.setattr(packing, "_MOST_SPARSE_WEIGHTS", 40 * 3000)
+    monkeypatch.setattr(packing, "_MAX_DENSE_WEIGHTS", 1000)
+    monkeypatch.setattr(packing, "_MAX_SPARSE_WEIGHTS", 40 * 3000)
     fitted(train, validation, c=0.5, naive_bayes=False).save(tmp_path)
     loaded = LinearScorer.open(tmp_path, {})
     assert len(loaded.weights.weights) < 0.3 * dense.weights.weights.size

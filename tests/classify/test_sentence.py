@@ -18,8 +18,8 @@ from sklearn.kernel_ridge import KernelRidge
 from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError
 from pipeline.classify import kernel_ridge
+from pipeline.classify.class_names import name_as_words
 from pipeline.classify.kernel_ridge import Examples, fit_head
-from pipeline.classify.sentence import name_as_words
 from pipeline.models import model_class
 from pipeline.pretrained.sentence import SentenceEncoder
 from pipeline.runtime.sentence import SentenceScorer, split_into_pieces

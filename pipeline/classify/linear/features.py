@@ -21,23 +21,23 @@ def count_ngrams(ngrams: Ngrams, documents: Documents) -> Batches:
     ]
 
 
-def choose_features(ngrams: Ngrams, batches: Batches, least: int, most: int) -> Features:
-    """The `most` commonest n-grams of each kind, of those that occur in `least` documents or more."""
+def choose_features(ngrams: Ngrams, batches: Batches, min_documents: int, max_features: int) -> Features:
+    """The commonest n-grams of each kind, of those that occur in `min_documents` or more."""
     documents = sum(len(kinds[0].starts) - 1 for kinds in batches)
     frequency, kept = np.zeros(BUCKETS, np.int32), np.zeros(BUCKETS, bool)
     for of_kind in zip(*batches, strict=True):
         own = np.zeros(BUCKETS, np.int32)
         for found in of_kind:
             np.add.at(own, found.buckets, np.int32(1))
-        common = np.flatnonzero(own >= least)
-        if len(common) > most:
-            common = common[np.argsort(-own[common], kind="stable")[:most]]
+        common = np.flatnonzero(own >= min_documents)
+        if len(common) > max_features:
+            common = common[np.argsort(-own[common], kind="stable")[:max_features]]
         kept[common] = True
         frequency += own
     buckets = np.flatnonzero(kept)
     if not len(buckets):
         raise MunseoError(
-            f"No n-gram occurs in {least} training documents.",
+            f"No n-gram occurs in {min_documents} training documents.",
             "Check the data set's `text` column with `munseo inspect`, or lower `min_documents`.",
         )
     # All other n-grams, feature 0, count as having occurred once.

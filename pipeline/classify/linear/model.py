@@ -1,7 +1,6 @@
 """Training the linear model. numba and SciPy are imported late, since checking settings needs neither."""
 
-from dataclasses import asdict, replace
-from itertools import product
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,8 +10,12 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.classify.base import Classifier, HeldOutLogits
+from pipeline.classify.linear.candidates import Candidate, Scored, ngram_candidates, vector_candidates
+from pipeline.classify.linear.rows import TrainingRows
 from pipeline.classify.linear.settings import LinearSettings
+from pipeline.embeddings.kiwi_vectors import kiwi_vectors, morphemes_of
 from pipeline.runtime.linear import Features, LinearScorer
+from pipeline.runtime.morpheme_weights import MorphemeWeights
 from pipeline.runtime.ngrams import Ngrams
 from pipeline.text.documents import Documents
 from pipeline.training.folds import Folds
@@ -20,17 +23,31 @@ from pipeline.training.model import FitContext
 
 if TYPE_CHECKING:
     from pipeline.classify.linear.features import Batches
-    from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
-    from pipeline.classify.linear.search import Candidate, Search
+    from pipeline.classify.linear.one_vs_rest import Fit
+    from pipeline.classify.linear.search import Search
 
 _LETTERS = 4
 _WORD_SHARE = 0.4
 _SPACED_KOREAN_SHARE = 0.15  # a Korean word with its particles seldom comes twice
 _FEW_DOCUMENTS = 5000
-_C_WHEN_TAUGHT = 0.25
+_MAX_LABELS_FOR_VECTORS = 50_000  # with more, Kiwi's vectors add nothing but training time
 _OTHER_FILES = 135_000  # bytes of a size budget that are left for the folder's other files
+_DICTIONARY_MEGABYTES, _MEGABYTES_PER_CLASS = 0.7, 0.08  # of Kiwi's morphemes and their weights, compressed
 
 S = TypeVar("S", bound=LinearSettings)
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    features: Features
+    counts: "Batches"
+    search: "Search"
+    tried: list[Scored]
+    """The chosen candidate is first."""
+
+    @property
+    def chosen(self) -> Candidate:
+        return self.tried[0].candidate
 
 
 class Linear(Classifier[S], LinearScorer):
@@ -39,119 +56,140 @@ class Linear(Classifier[S], LinearScorer):
     """weights.npz."""
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
-        from pipeline.classify.linear.one_vs_rest import Fit
+        named = self.labels if self.settings.class_names else []
+        rows = TrainingRows.of(train, validation, named, context.soft_targets)
+        result = self._search_ngrams(rows, context)
+        if self._tries_vectors(rows, context):
+            result = self._search_vectors(result, rows)
+        search, chosen = result.search, result.chosen
+        if len(result.tried) > 1:
+            words = ", morphemes: true" if result.features.ngrams.morphemes else ""
+            log.info("Chose %s%s, with a held-out score of %.4f.", chosen, words, result.tried[0].score)
 
-        labelled = Documents.joined(train, validation)
-        candidates = self._candidates(context)
-        sources = self.settings.word_sources(context.named_tokenizer)
-        searched = len(sources) * len(candidates) > 1
-        best = None
-        tried: list[tuple[float, Candidate]] = []
-        for morphemes in sources:
-            features, counts, search = self._set_up(labelled, len(train), morphemes, context)
-            ranked = search.rank(candidates) if searched else [(0.0, candidates[0])]
-            if best is None or ranked[0][0] > best[0]:
-                best, tried = (*ranked[0], features, counts, search), ranked + tried
-            else:
-                tried += ranked
-        assert best
-        score, chosen, features, counts, search = best
-        if searched:
-            words = ", morphemes: true" if features.ngrams.morphemes else ""
-            log.info("Chose c: %s, naive_bayes: %s%s, with a held-out score of %.4f.", *chosen, words, score)
         # A pruned model's confidence is its own, and not that of the folds' whole models.
         logits = None if self.settings.max_megabytes else search.out_of_fold(chosen)
         if logits is None:
-            self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train))
+            self._fit_weights(result, search.fit(chosen, search.in_train))
             held_out = HeldOutLogits(validation, self.logits(validation), method="validation")
         else:
-            held_out = HeldOutLogits(labelled, logits, search.by_size(chosen, logits))
+            held_out = HeldOutLogits(rows.labelled, logits, search.by_size(chosen, logits))
         if logits is not None or context.refit:
-            self._fit_weights(features, counts, search.problem, Fit(*chosen, search.in_train | context.refit))
-        if not searched:
+            self._fit_weights(result, search.fit(chosen, search.in_train | context.refit))
+
+        tried = result.tried
+        if len(tried) == 1:
             metrics = self.validation_metrics(held_out.logits, self.targets(held_out.documents))
-            tried = [(metrics["validation_score"], chosen)]
-        # The chosen one comes last, since MLflow's tables show a metric's last value.
-        for score, (c, naive_bayes) in reversed(tried):
-            context.report({"validation_score": score, "c": c, "naive_bayes": float(naive_bayes)})
+            tried = [Scored(chosen, metrics["validation_score"])]
+        for each in reversed(
+            tried
+        ):  # the chosen one comes last, since MLflow's tables show a metric's last value
+            context.report({"validation_score": each.score, **each.candidate.metrics()})
         return held_out
 
-    def _candidates(self, context: FitContext) -> "list[Candidate]":
+    def _search_ngrams(self, rows: TrainingRows, context: FitContext) -> SearchResult:
+        """Choose where words come from, and the SVM's settings, on n-grams alone."""
+        candidates = ngram_candidates(self.settings, taught=rows.taught is not None)
+        sources = self.settings.word_sources(context.named_tokenizer)
+        results = []
+        for morphemes in sources:
+            features, counts = self._choose_features(rows, morphemes, context)
+            search = self._set_up(rows, features, counts)
+            only_choice = len(sources) * len(candidates) == 1
+            tried = [Scored(candidates[0], np.nan)] if only_choice else search.rank(candidates)
+            results.append(SearchResult(features, counts, search, tried))
+        best = max(results, key=lambda result: result.tried[0].score)
+        others = [each for result in results if result is not best for each in result.tried]
+        return replace(best, tried=best.tried + others)
+
+    def _tries_vectors(self, rows: TrainingRows, context: FitContext) -> bool:
         settings = self.settings
-        if context.soft_targets:  # the few validation rows would choose by chance
-            return [(settings.c or _C_WHEN_TAUGHT, bool(settings.naive_bayes))]
-        scalings = [False, True] if settings.naive_bayes is None else [settings.naive_bayes]
-        return [(c, bayes) for bayes, c in product(scalings, [settings.c] if settings.c else [0.5, 2, 0.125])]
+        if settings.kiwi_vectors is not None:
+            return settings.kiwi_vectors
+        megabytes = _DICTIONARY_MEGABYTES + _MEGABYTES_PER_CLASS * len(self.labels)
+        fits_budget = settings.max_megabytes is None or megabytes <= settings.max_megabytes / 2
+        return context.language == "ko" and len(rows.train) <= _MAX_LABELS_FOR_VECTORS and fits_budget
 
-    def _set_up(
-        self, labelled: Documents, trained: int, morphemes: bool, context: FitContext
-    ) -> "tuple[Features, Batches, Search]":
-        """The training problem. Its rows are the train, the validation and any softly labelled documents."""
-        from pipeline.classify.linear.features import choose_features, count_ngrams, tfidf_matrix
-        from pipeline.classify.linear.one_vs_rest import OneVsRest
-        from pipeline.classify.linear.search import Search
+    def _search_vectors(self, ngrams: SearchResult, rows: TrainingRows) -> SearchResult:
+        """Put Kiwi's vectors beside the n-grams, and keep them if they do better on held-out rows."""
+        vectors = kiwi_vectors()
+        pooled = morphemes_of(vectors).pool(rows.texts, vectors.table)
+        search = replace(ngrams.search, problem=ngrams.search.problem.with_vectors(pooled))
+        candidates = vector_candidates(ngrams.chosen, self.settings, taught=rows.taught is not None)
+        tried = search.rank(candidates) if len(candidates) > 1 else [Scored(candidates[0], np.nan)]
+        if not tried[0].candidate.vector_weight:
+            return ngrams
+        return replace(ngrams, search=search, tried=tried + ngrams.tried[1:] if len(tried) > 1 else tried)
 
-        settings, soft = self.settings, context.soft_targets
+    def _choose_features(
+        self, rows: TrainingRows, morphemes: bool, context: FitContext
+    ) -> "tuple[Features, Batches]":
+        """The n-grams that are features, and the counts of every row's n-grams."""
+        from pipeline.classify.linear.features import choose_features, count_ngrams
+
+        settings = self.settings
         letters = _LETTERS if settings.letter_ngrams is None else settings.letter_ngrams
         share = _SPACED_KOREAN_SHARE if context.language == "ko" and not morphemes else _WORD_SHARE
         ngrams = Ngrams(letters, settings.word_ngrams, morphemes, share)
-        own = count_ngrams(ngrams, labelled.take(range(trained)))
-        held_out = count_ngrams(ngrams, labelled.take(range(trained, len(labelled))))
-        taught = count_ngrams(ngrams, soft.documents) if soft else []
-        in_train = np.ones(len(labelled) + (len(soft.documents) if soft else 0), bool)
-        in_train[trained : len(labelled)] = False
-        least = settings.min_documents or (1 if in_train.sum() < _FEW_DOCUMENTS else 2)
-        features = choose_features(
-            ngrams, own + taught + (held_out if context.refit else []), least, settings.max_features
-        )
+        train = count_ngrams(ngrams, rows.train)
+        validation = count_ngrams(ngrams, rows.validation)
+        further = [batch for part in rows.further if len(part) for batch in count_ngrams(ngrams, part)]
+        trained = train + further + (validation if context.refit else [])
+        min_documents = settings.min_documents or (1 if rows.in_train.sum() < _FEW_DOCUMENTS else 2)
+        features = choose_features(ngrams, trained, min_documents, settings.max_features)
+        return features, train + validation + further
 
+    def _set_up(self, rows: TrainingRows, features: Features, counts: "Batches") -> "Search":
+        from pipeline.classify.linear.features import tfidf_matrix
+        from pipeline.classify.linear.one_vs_rest import OneVsRest
+        from pipeline.classify.linear.search import Search
+
+        labelled, in_train = rows.labelled, rows.in_train
         targets = self.targets(labelled)
-        class_weights = self.class_weights(targets[:trained])
+        class_weights = self.class_weights(targets[: len(rows.train)])
         row_weights, positive_weights = np.ones(len(in_train)), np.ones(len(self.labels))
         if self.criterion.multilabel:
-            membership, positive_weights = targets, class_weights
+            positive_weights = class_weights
         else:
-            membership = targets[:, None] == np.arange(len(self.labels))
             row_weights[: len(labelled)] = class_weights[targets]
-        if soft:
-            membership = np.vstack([membership, soft.for_labels(self.labels)], dtype=np.float32)
         first = int(len(self.labels) == 2 and not self.criterion.multilabel)  # one column serves two classes
-        counts = own + held_out + taught
         problem = OneVsRest(
             tfidf_matrix(features, counts),
-            membership[:, first:],
+            rows.membership(self)[:, first:],
             row_weights,
             positive_weights[first:],
-            settings.seed,
+            self.settings.seed,
         )
         # A teacher has seen the labelled rows, so with soft targets no fold would be truly held out.
-        folds = None if soft else Folds.if_small(labelled)
-        return features, counts, Search(problem, targets, in_train, folds, self.criterion, settings.monitor)
+        folds = None if rows.taught else Folds.if_small(labelled)
+        return Search(problem, targets, in_train, folds, self.criterion, self.settings.monitor)
 
-    def _fit_weights(self, features: Features, counts: "Batches", problem: "OneVsRest", fit: "Fit") -> None:
-        """Under a size budget, keep the features that move the margins most, and train again on those."""
+    def _fit_weights(self, result: SearchResult, fit: "Fit") -> None:
+        """Under a size budget, keep the n-grams that move the margins most, and train again on those."""
         from pipeline.classify.linear.features import tfidf_matrix
         from pipeline.classify.linear.packing import pack, serialized, weight_norms
 
+        features, problem = result.features, result.search.problem
         budget = self.settings.max_megabytes and self.settings.max_megabytes * 1e6 - _OTHER_FILES
         while True:
-            arrays = pack(
-                features, problem.weights([fit]), problem.membership.shape[1], one_byte=bool(budget)
-            )
+            columns = problem.membership.shape[1]
+            arrays, vector_weights = pack(features, problem.weights([fit]), columns, one_byte=bool(budget))
+            if problem.vector_width:
+                arrays |= MorphemeWeights.fold(kiwi_vectors(), vector_weights).arrays()
             self.stored = serialized(arrays, compressed=bool(budget))
             if not budget or len(self.stored) <= budget:
                 return self.unpack(features.ngrams, arrays)
             room = int(len(features.buckets) * 0.95 * budget / len(self.stored))
             if not room:
                 raise MunseoError(
-                    f"{len(self.labels)} classes don't fit the budget.", "Raise `max_megabytes`."
+                    f"{len(self.labels)} classes don't fit the budget.",
+                    "Raise `max_megabytes`"
+                    + (", or set `kiwi_vectors: false`." if problem.vector_width else "."),
                 )
-            matrix = problem.matrix
-            lengths = np.sqrt(np.bincount(matrix.indices, matrix.data**2, matrix.shape[1]))
-            kept = np.sort(np.argsort(-(weight_norms(arrays) * lengths)[1:], kind="stable")[:room])
+            importance = weight_norms(arrays) * problem.ngram_lengths()
+            kept = np.sort(np.argsort(-importance[1:], kind="stable")[:room])
             idf_steps = features.idf_steps[np.append(0, kept + 1)]
             features = Features(features.ngrams, features.buckets[kept], idf_steps)
-            problem = replace(problem, matrix=tfidf_matrix(features, counts))
+            problem = problem.with_ngrams(tfidf_matrix(features, result.counts))
 
     def read(self, folder: Path) -> None:
         super().read(folder)

@@ -10,22 +10,25 @@ from pipeline.runtime.linear import Features
 
 Arrays = dict[str, np.ndarray]
 
-_MOST_DENSE_WEIGHTS = 20_000_000
-_MOST_SPARSE_WEIGHTS = 10_000_000
+_MAX_DENSE_WEIGHTS = 20_000_000
+_MAX_SPARSE_WEIGHTS = 10_000_000
 
 
 def pack(
     features: Features, blocks: Iterable[tuple[np.ndarray, np.ndarray]], columns: int, one_byte: bool
-) -> Arrays:
+) -> tuple[Arrays, np.ndarray]:
     """The arrays of weights.npz, from blocks of weights [features, some columns] and their biases.
 
     A weight takes two bytes, or `one_byte`. Where they are too many, each class keeps its largest.
+    The weights that follow the n-grams' are of dense vectors, and are returned beside the arrays.
     """
-    count, kept_per_class = len(features.idf_steps), _MOST_SPARSE_WEIGHTS // columns
-    dense = count * columns <= _MOST_DENSE_WEIGHTS or kept_per_class >= count
+    count, kept_per_class = len(features.idf_steps), _MAX_SPARSE_WEIGHTS // columns
+    dense = count * columns <= _MAX_DENSE_WEIGHTS or kept_per_class >= count
     stored_type = np.int8 if one_byte else np.int16
-    stored, scales, biases = [], [], []
-    for weights, bias in blocks:
+    stored, scales, biases, of_vectors = [], [], [], []
+    for block, bias in blocks:
+        weights = block[:count]
+        of_vectors.append(block[count:].copy())
         sizes = np.abs(weights.T, order="C")
         scale = np.maximum(sizes.max(1), 1e-12) / np.iinfo(stored_type).max
         steps = np.round(weights / scale).astype(stored_type)
@@ -42,9 +45,11 @@ def pack(
         "bias": np.concatenate(biases),
     }
     if dense:
-        return {**arrays, "weights": np.hstack(stored)}
-    rows = sparse.hstack(stored).tocsr()
-    return {**arrays, "weights": rows.data, "starts": rows.indptr, "indices": _narrowest(rows.indices)}
+        arrays["weights"] = np.hstack(stored)
+    else:
+        rows = sparse.hstack(stored).tocsr()
+        arrays |= {"weights": rows.data, "starts": rows.indptr, "indices": _narrowest(rows.indices)}
+    return arrays, np.hstack(of_vectors)
 
 
 def _narrowest(numbers: np.ndarray) -> np.ndarray:

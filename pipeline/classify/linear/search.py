@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.classify.criteria import Criterion
+from pipeline.classify.linear.candidates import Candidate, Scored
 from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
 from pipeline.metrics.classification import standard_error
 from pipeline.runtime.linear import as_logits
 from pipeline.training.folds import COARSE_FOLDS, Folds
-
-Candidate = tuple[float, bool]
-"""`c` and `naive_bayes`."""
 
 _WORK = 60_000_000  # matrix entries in a pass over all the fits of one step: a few seconds in all
 _CLASSES_SEARCHED = 32
@@ -30,7 +28,12 @@ class Search:
     criterion: Criterion
     monitor: str
 
-    def rank(self, candidates: Sequence[Candidate]) -> list[tuple[float, Candidate]]:
+    def fit(self, candidate: Candidate, rows: np.ndarray) -> Fit:
+        """The candidate on `rows`, a mask. A mask of the labelled rows alone is extended by all the others."""
+        rows = np.concatenate([rows, self.in_train[len(rows) :]])
+        return Fit(candidate.c, candidate.naive_bayes, rows, candidate.vector_weight)
+
+    def rank(self, candidates: Sequence[Candidate]) -> list[Scored]:
         """The candidates with their held-out scores, the chosen one first.
 
         Of those within a standard error of the best score, it is the one with the least loss once calibrated.
@@ -39,12 +42,12 @@ class Search:
         margins, targets = self._held_out(candidates)
         logits = [self._logits(each) for each in margins]
         scores = [self.criterion.validation_score(each, targets, self.monitor) for each in logits]
-        least = max(scores) - standard_error(max(scores), len(targets))
+        min_score = max(scores) - standard_error(max(scores), len(targets))
         losses = [
-            self.criterion.calibrated_loss(each, targets) if score >= least else np.inf
+            self.criterion.calibrated_loss(each, targets) if score >= min_score else np.inf
             for each, score in zip(logits, scores, strict=True)
         ]
-        return [(scores[i], candidates[i]) for i in np.argsort(losses, kind="stable")]
+        return [Scored(candidates[i], scores[i]) for i in np.argsort(losses, kind="stable")]
 
     def _held_out(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
         """Margins [candidates, rows, columns] and their targets.
@@ -55,7 +58,7 @@ class Search:
             return self._out_of_fold(candidates, self.folds.coarse()), self.targets
         search = self._commonest_classes() if self.problem.work(len(candidates)) > _WORK else self
         rows = np.flatnonzero(~search.in_train)
-        fits = [Fit(*candidate, search.in_train) for candidate in candidates]
+        fits = [search.fit(candidate, search.in_train) for candidate in candidates]
         return search.problem.margins(fits, rows), search.targets[rows]
 
     def out_of_fold(self, candidate: Candidate) -> np.ndarray | None:
@@ -80,7 +83,7 @@ class Search:
     def _out_of_fold(self, candidates: Sequence[Candidate], folds: Folds, share: float = 1.0) -> np.ndarray:
         """Margins, [candidates, labelled rows, columns]."""
         rows = np.arange(len(self.targets))
-        fits = [Fit(*each, trained) for each in candidates for trained in folds.training_rows(share)]
+        fits = [self.fit(each, trained) for each in candidates for trained in folds.training_rows(share)]
         margins = self.problem.margins(fits, rows).reshape(len(candidates), folds.count, len(rows), -1)
         return margins[:, folds.numbers, rows]
 
@@ -91,12 +94,12 @@ class Search:
         columns = np.argsort(-membership[~self.in_train].sum(0), kind="stable")[:_CLASSES_SEARCHED]
         rows = np.flatnonzero((membership[:, columns] > 0.5).any(1))
         own = membership[np.ix_(rows, columns)]
-        problem = OneVsRest(
-            self.problem.matrix[rows],
-            own,
-            self.problem.row_weights[rows],
-            self.problem.positive_weights[columns],
-            self.problem.seed,
+        problem = replace(
+            self.problem,
+            matrix=self.problem.matrix[rows],
+            membership=own,
+            row_weights=self.problem.row_weights[rows],
+            positive_weights=self.problem.positive_weights[columns],
         )
         targets = own > 0.5 if self.criterion.multilabel else own.argmax(1)
         return replace(self, problem=problem, targets=targets, in_train=self.in_train[rows], folds=None)
