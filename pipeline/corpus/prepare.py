@@ -6,11 +6,11 @@ second, once every document's fate is known, writes them out.
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,6 +34,9 @@ from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import PARTS
 from pipeline.corpus.write import spreadsheet_text
 from pipeline.text.identity import fold_numbers
+
+if TYPE_CHECKING:
+    from pipeline.traffic.join import Traffic
 
 FORMAT = 2  # 1 had no groups or folds
 SCHEMA = pa.schema(
@@ -62,10 +65,14 @@ Reject = Callable[[Rejection], None]
 
 
 def prepare(
-    settings: DatasetSettings, locate: Locator, folder: Path, corrections: Sequence[Correction] = ()
+    settings: DatasetSettings,
+    locate: Locator,
+    folder: Path,
+    corrections: Sequence[Correction] = (),
+    traffic: "Traffic | None" = None,
 ) -> dict[str, Any]:
     """Fill `folder` with documents.parquet, rejects.csv and card.json, and return the card."""
-    card = build(settings, locate, folder, corrections)
+    card = build(settings, locate, folder, corrections, traffic)
     counts = card["counts"]
     log.info(
         "%s rows: %s; %s rejected (see rejects.csv)%s.",
@@ -74,6 +81,8 @@ def prepare(
         f"{counts['rejected']:,}",
         f"; {counts['filtered']:,} left out by `where`" if counts["filtered"] else "",
     )
+    if joined := card.get("traffic"):
+        log.info("Traffic: %(requests)d requests gave %(rows)d rows; feedback labels %(feedback)d.", joined)
     if applied := card.get("corrections"):
         log.info(
             "Corrections: %(labelled)d labelled, %(corrected)d corrected, %(confirmed)d confirmed.", applied
@@ -84,7 +93,11 @@ def prepare(
 
 
 def build(
-    settings: DatasetSettings, locate: Locator, folder: Path, corrections: Sequence[Correction] = ()
+    settings: DatasetSettings,
+    locate: Locator,
+    folder: Path,
+    corrections: Sequence[Correction] = (),
+    traffic: "Traffic | None" = None,
 ) -> dict[str, Any]:
     """`prepare` without the log."""
     documents = DatasetReader(settings, locate)
@@ -92,7 +105,7 @@ def build(
     with TemporaryFile(dir=folder) as parked, _rejects(folder / "rejects.csv", rejected) as reject:
         only_pretrains = settings.label == settings.title == "none" and not corrections
         index = DocumentIndex(find_near_copies=settings.split.near_duplicates < 1 and not only_pretrains)
-        _park(documents, index, parked, reject)
+        _park(traffic.after(documents) if traffic else documents, index, parked, reject)
         if not len(index.rows):
             lost = rejected + Counter({"left out by `where`": documents.filtered})
             reasons = ", ".join(f"{count:,} {reason}" for reason, count in lost.items()) or "no rows"
@@ -101,7 +114,10 @@ def build(
                 "See how it is read with `munseo inspect`, and check `text`.",
             )
         arranged = arrange_labels(index, settings, corrections) if settings.has_tree else None
-        corrector = Corrector(corrections, index, settings, arranged.tree if arranged else None)
+        tree = arranged.tree if arranged else None
+        if traffic:
+            corrections = traffic.corrections(index.labels, tree)
+        corrector = Corrector(corrections, index, settings, tree)
         corrector.hide_queue_labels()
         plan = Plan(index, settings)
         keys = RowKeys(plan.rows["identity"], index.label_hashes, plan.kept)
@@ -113,6 +129,9 @@ def build(
         card["levels"] = arranged.tree.level_sizes()
         card["warnings"] += arranged.warnings
         corrector.reviewed.parent_only = {keys.of(row): path for row, path in arranged.parent_only.items()}
+    if traffic:
+        card["traffic"] = traffic.counts()
+        card["warnings"] += traffic.warnings()
     if corrector.corrections:
         card["corrections"] = corrector.summary()
         card["warnings"] += corrector.warnings()
@@ -134,7 +153,7 @@ def _rejects(path: Path, counts: Counter[str]) -> Iterator[Reject]:
         yield reject
 
 
-def _batches(documents: DatasetReader, reject: Reject) -> Iterator[list[Document]]:
+def _batches(documents: Iterable[Document | Rejection], reject: Reject) -> Iterator[list[Document]]:
     batch: list[Document] = []
     characters = 0
     for item in documents:
@@ -150,7 +169,9 @@ def _batches(documents: DatasetReader, reject: Reject) -> Iterator[list[Document
         yield batch
 
 
-def _park(documents: DatasetReader, index: DocumentIndex, parked: IO[bytes], reject: Reject) -> None:
+def _park(
+    documents: Iterable[Document | Rejection], index: DocumentIndex, parked: IO[bytes], reject: Reject
+) -> None:
     """Add the documents to the index, and write them to the `parked` file."""
     with pa.ipc.new_stream(parked, _PARKED) as writer, progress("Reading documents") as advance:
         for batch in _batches(documents, reject):

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pipeline.base.files import read_json, write_json
 
@@ -24,13 +25,16 @@ class Reviewed:
     """Unlabelled rows that would leak a validation or test document into train if they got a label."""
     parent_only: dict[str, str] = field(default_factory=dict)
     """The joined path of each row that the source labels down to a parent only."""
+    served: list[dict[str, Any]] = field(default_factory=list)
+    """The latest audited requests: each one's `text_hash`, and its answer's `confidence` and `is_right`."""
 
     def save(self, folder: Path, has_corrections: bool) -> None:
         """Later stages read reviewed.json. Only `munseo review` reads the rest."""
         rest = asdict(self)
         for_models = {name: rest.pop(name) for name in ("labelled", "corrected")}
-        if audited := rest.pop("audited"):
-            for_models["audited"] = audited
+        for name in ("audited", "served"):
+            if found := rest.pop(name):
+                for_models[name] = found
         if has_corrections:
             write_json(folder / "reviewed.json", for_models)
         if any(rest.values()):

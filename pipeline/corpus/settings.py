@@ -180,6 +180,8 @@ class DatasetSettings(ReadSettings):
     """`{parent: [child, child]}` makes a tree of one label column. A child may be a parent too."""
     where: dict[str, list[str]] = Field(default_factory=dict)
     """`{column: value}` or `{column: [values]}` keeps only the rows that have one. `null` is an empty cell."""
+    traffic: Source | None = None
+    """The folder of a server's `--log`. Its texts join as unlabelled rows, and its feedback labels them."""
     context: Names | None = None
     """Columns that reviewers see beside the text, and models don't."""
     classes: Annotated[dict[str, str], BeforeValidator(parse_classes)] = Field(default_factory=dict)

@@ -8,6 +8,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.messages import message
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.documents import Documents
+from pipeline.traffic.rows import TRAFFIC_FILE
 from pipeline.workspace.layout import Workspace
 
 
@@ -53,6 +54,7 @@ def _read_again(
     with pq.ParquetFile(workspace.prepared(dataset) / "documents.parquet") as file:
         prepared = file.read(["file", "row", "key"]).to_pydict()
     keys = dict(zip(zip(prepared["file"], prepared["row"], strict=True), prepared["key"], strict=True))
+    keys = {place: key for place, key in keys.items() if place[0] != TRAFFIC_FILE}  # those have no columns
     texts = dict.fromkeys(keys.values(), "")  # stays so for a row that is empty in those columns
     for row in DatasetReader(DatasetSettings.parse(entry, f"datasets.{dataset}"), workspace.locate):
         if isinstance(row, Document) and (key := keys.get((row.file, row.row))):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.review.dataset import PreparedRow
+from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.review.item import Item
 from pipeline.review.journal import CorrectionLog
 
@@ -28,3 +28,8 @@ def audit_queue(rows: Iterable[PreparedRow], wanted: int, journal: CorrectionLog
         if not decision or decision.label:
             wanted -= 1
     return items
+
+
+def request_audit_queue(dataset: Dataset) -> list[Item]:
+    """Requests that the served model automated, in random order. They measure the precision in service."""
+    return [Item(dataset.rows[key], "audit", suggested="") for key in dataset.traffic.to_audit]

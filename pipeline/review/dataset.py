@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from pipeline.text.documents import Documents
 from pipeline.text.labels import split_labels
 from pipeline.text.tree import LabelTree, join_path
 from pipeline.text.words import split_words
+from pipeline.traffic.rows import TrafficRows
 
 
 class PreparedRow(NamedTuple):
@@ -46,6 +47,7 @@ class Dataset:
     reviewed: Reviewed
     tree: LabelTree | None = None
     """None if the labels are flat."""
+    traffic: TrafficRows = field(default_factory=TrafficRows)
 
     @classmethod
     def load(cls, name: str, settings: DatasetSettings, folder: Path) -> "Dataset":
@@ -60,7 +62,12 @@ class Dataset:
             columns = file.read(columns=list(PreparedRow._fields)).to_pydict()
         rows = map(PreparedRow, *(columns[field] for field in PreparedRow._fields))
         return cls(
-            name, settings, {row.key: row for row in rows}, Reviewed.load(folder), LabelTree.load(folder)
+            name,
+            settings,
+            {row.key: row for row in rows},
+            Reviewed.load(folder),
+            LabelTree.load(folder),
+            TrafficRows.load(folder),
         )
 
     @cached_property
@@ -113,8 +120,12 @@ class Dataset:
         return join_path(self.tree.path(label)) if self.tree else label
 
     def is_settled(self, row: PreparedRow) -> bool:
-        """Whether prepare has applied a decision to the row."""
-        return row.key in self.reviewed.source_labels
+        """Whether prepare has applied a reviewer's decision to the row. Feedback settles nothing."""
+        return row.key in self.reviewed.source_labels and row.key not in self._from_feedback
+
+    @cached_property
+    def _from_feedback(self) -> set[str]:
+        return set(self.traffic.from_feedback)
 
 
 def unspaced(text: str) -> str:

@@ -1,6 +1,7 @@
 """The label queue: the unlabelled rows that would teach the most."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -25,9 +26,19 @@ NEAR_COPY = 0.85
 _WIDTH = 1024
 
 
-def label_queue(dataset: Dataset, advisor: Advisor) -> Iterator[Item]:
-    """Uncertain rows that stand for many others, best first. All use of the model ends before this returns."""
-    pool = _unlabelled(dataset)
+def label_queue(dataset: Dataset, advisor: Advisor, audited: Collection[str] = ()) -> Iterator[Item]:
+    """Uncertain rows that stand for many others, best first. Requests that needed review come before the rest.
+
+    The rows that are offered to be `audited` are left out. All use of the model ends before this returns.
+    """
+    pool = _unlabelled(dataset, audited)
+    unsure = set(dataset.traffic.unsure)
+    first = _sample([row for row in pool if row.key in unsure])
+    rest = _sample([row for row in pool if row.key not in unsure])
+    return chain(_most_useful(first, dataset, advisor), _most_useful(rest, dataset, advisor))
+
+
+def _most_useful(pool: list[PreparedRow], dataset: Dataset, advisor: Advisor) -> Iterator[Item]:
     if not pool:
         return iter(())
     scores = without_typos(advisor.scores([row.text for row in pool]), advisor.labels, dataset.typos)
@@ -68,9 +79,9 @@ def _within_known_parents(
     return scores
 
 
-def _unlabelled(dataset: Dataset) -> list[PreparedRow]:
+def _unlabelled(dataset: Dataset, audited: Collection[str]) -> list[PreparedRow]:
     """One row of each text that has no label anywhere, and that may be trained on."""
-    barred = {*dataset.reviewed.near_held_out, *dataset.reviewed.source_labels}
+    barred = {*dataset.reviewed.near_held_out, *dataset.reviewed.source_labels, *audited}
     rows = sorted(dataset.rows.values(), key=lambda row: (row.label is None, row.key))
     _, firsts = np.unique(text_hashes(row.text for row in rows), return_index=True)
     distinct = (rows[i] for i in firsts.tolist())
@@ -78,7 +89,7 @@ def _unlabelled(dataset: Dataset) -> list[PreparedRow]:
     if pool:
         share = f"{MOST_READ:,} of the " if len(pool) > MOST_READ else ""
         log.info("Choosing among %s%s unlabelled texts.", share, f"{len(pool):,}")
-    return _sample(pool)
+    return pool
 
 
 def _sample(rows: list[PreparedRow]) -> list[PreparedRow]:

@@ -10,6 +10,7 @@ from pipeline.corpus.settings import DatasetSettings
 from pipeline.models import MODELS
 from pipeline.pretrained.cache import cached_in
 from pipeline.review.advisor import Advisor
+from pipeline.review.audit_queue import request_audit_queue
 from pipeline.review.check_queue import Opinions, check_queue
 from pipeline.review.dataset import Dataset
 from pipeline.review.journal import JournalFile
@@ -60,13 +61,15 @@ def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
 
 
 def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor, size: int) -> Session:
-    """Build both queues."""
+    """Build the queues."""
     dataset = file.dataset
     if not _is_current(advisor.model.rows, dataset):
         log.warning("The model was trained on other labels than today's. `dvc repro` trains it again.")
     check = check_queue(dataset, _opinions(workspace, dataset, advisor))
     with cached_in(workspace.state / "cache"):
-        return Session(file, check, label_queue(dataset, advisor), size)
+        audit = request_audit_queue(dataset)
+        label = label_queue(dataset, advisor, {item.row.key for item in audit[:size]})
+        return Session(file, check, label, size, audit)
 
 
 def _is_current(trained_from: DataRows | None, dataset: Dataset) -> bool:

@@ -1,6 +1,6 @@
 """The precision–coverage curve, which turns a target precision into a threshold on confidence."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from pipeline.metrics.classification import design_effect, wilson_interval
 _MAX_POINTS = 200
 _ALWAYS_FLAGGED = 0.02  # the lowest share of confidences, even of a model that never errs
 _MARGIN = 1.645  # standard errors by which the held-out precision must exceed the target: one-sided 95%
+_HELD_OUT_WEIGHT = 10  # beside the audits, the held-out precision counts as this many of them
 
 
 def check_precision(precision: float) -> None:
@@ -32,6 +33,9 @@ class PrecisionCurve:
     right: list[int]
     design_effects: list[float] | None = None
     """How many accepted answers are worth one independent answer. None where all rows are independent."""
+    audited: list[int] | None = None
+    """The audited requests that reach each threshold. None unless they did worse than the held-out rows."""
+    audited_right: list[int] | None = None
 
     @classmethod
     def of(
@@ -63,10 +67,31 @@ class PrecisionCurve:
             effects = [design_effect(correct[rows], groups[rows]) for rows in reached]
         return cls(len(confidence), thresholds, accepted, right, effects)
 
+    def with_audits(self, confidence: np.ndarray, correct: np.ndarray) -> "PrecisionCurve":
+        """Take a random sample of automated requests into account, if it did worse than chance explains."""
+        audits = self._counted(self.thresholds, confidence, correct, None)
+        accepted, right = np.array(audits.accepted), np.array(audits.right)
+        at_best = wilson_interval(right, np.maximum(accepted, 1), _MARGIN)[1]
+        is_worse = (accepted > 0) & (at_best < np.array(self.right) / np.array(self.accepted))
+        return replace(self, audited=audits.accepted, audited_right=audits.right) if is_worse.any() else self
+
     def promised(self) -> np.ndarray:
-        """The precision that each threshold can promise: the lower end of a Wilson interval."""
+        """The precision that each threshold can promise: the lower end of a Wilson interval.
+
+        With audits, it is at most their precision less one standard error. Where few of them reach a threshold,
+        the held-out precision p fills in:
+
+            1 - (errors + √errors + w (1 - p)) / (audits + w)
+        """
+        right, accepted = np.array(self.right), np.array(self.accepted)
         effects = np.array(self.design_effects or 1.0)
-        return wilson_interval(np.array(self.right) / effects, np.array(self.accepted) / effects, _MARGIN)[0]
+        promised = wilson_interval(right / effects, accepted / effects, _MARGIN)[0]
+        if self.audited is None:
+            return promised
+        audits = np.array(self.audited)
+        errors = audits - np.array(self.audited_right)
+        assumed_errors = errors + np.sqrt(errors) + _HELD_OUT_WEIGHT * (1 - right / accepted)
+        return np.minimum(promised, 1 - assumed_errors / (audits + _HELD_OUT_WEIGHT))
 
     def point(self, precision: float) -> int | None:
         """The lowest threshold that promises this precision, as an index. None if there is none."""
@@ -95,8 +120,9 @@ class PrecisionCurve:
 
     def shortfall(self, precision: float) -> str:
         """Says that a target can't be met, and what can."""
+        audits = f" and {self.audited[-1]:,} audited requests" if self.audited else ""
         return (
-            f"{precision * 100:g}% precision can't be promised: the {self.rows:,} held-out rows support "
+            f"{precision * 100:g}% precision can't be promised: the {self.rows:,} held-out rows{audits} support "
             f"at most {self.highest():.1%}. Every answer needs review. Ask for less, or label more rows."
         )
 

@@ -27,7 +27,8 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
     crawled = {name: list(filter(crawl_of, dataset.sources())) for name, dataset in config.datasets.items()}
     yield "collect", {**_code("collect"), "snapshots": crawled}
     for name, dataset in config.datasets.items():
-        yield f"prepare/{name}", {**_code("prepare"), "files": dataset.sources(), "corrections": name}
+        inputs = {"files": dataset.sources(), "corrections": name, "traffic": dataset.traffic}
+        yield f"prepare/{name}", {**_code("prepare"), **inputs}
         tokenizers = dict(_tokenizers(dataset)) if _needs_tokens(name, config) else {}
         yield f"tokenize/{name}", {**_code("tokenize"), "tokenizers": tokenizers}
     for name, (embedding, method) in config.embeddings.items():

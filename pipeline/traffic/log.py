@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -69,6 +70,19 @@ class Log:
     damaged: list[str] = field(default_factory=list)
     """The place of each line that could not be read."""
 
+    @classmethod
+    def of(cls, records: Iterable[Request | Feedback], damaged: list[str]) -> "Log":
+        """Sort records by kind and time. One that is there twice counts once."""
+        ordered = sorted(dict.fromkeys(records), key=lambda record: (record.at, record.id))
+        return cls(
+            [record for record in ordered if isinstance(record, Request)],
+            [record for record in ordered if isinstance(record, Feedback)],
+            damaged,
+        )
+
+    def records(self) -> list[Request | Feedback]:
+        return [*self.requests, *self.feedback]
+
 
 def stored_label(cell: str | None) -> str | list[str] | None:
     """Write one label as a string, and several as a list."""
@@ -99,9 +113,18 @@ def log_files(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.jsonl"))
 
 
+def file_sizes(folder: Path) -> dict[str, int] | None:
+    """A fingerprint of the log, whose files only grow or go. None if the folder is missing."""
+    sizes = {}
+    for path in log_files(folder):
+        with suppress(FileNotFoundError):
+            sizes[path.relative_to(folder).as_posix()] = path.stat().st_size
+    return sizes if folder.is_dir() else None
+
+
 def read_log(paths: Iterable[Path]) -> Log:
-    """Read log files, which servers may be writing and deleting meanwhile. A line that is there twice counts once."""
-    found: dict[Request | Feedback, None] = {}
+    """Read log files, which servers may be writing and deleting meanwhile."""
+    records = []
     damaged = []
     for path in paths:
         try:
@@ -111,17 +134,12 @@ def read_log(paths: Iterable[Path]) -> Log:
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
-                    found[_parse(json.loads(line), path)] = None
+                    records.append(_parse(json.loads(line), path))
             except (ValueError, KeyError, TypeError):
                 is_unfinished = number == len(lines)
                 if not is_unfinished:
                     damaged.append(f"{path.name}, line {number}")
-    records = sorted(found, key=lambda record: (record.at, record.id))
-    return Log(
-        [record for record in records if isinstance(record, Request)],
-        [record for record in records if isinstance(record, Feedback)],
-        damaged,
-    )
+    return Log.of(records, damaged)
 
 
 def _parse(fields: Any, path: Path) -> Request | Feedback:

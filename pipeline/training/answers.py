@@ -1,6 +1,6 @@
 """From a classifier's held-out probabilities to the answers by which its precision and its scores are measured."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from pipeline.runtime.folder import TRAINING
 from pipeline.runtime.novelty import Novelty
+from pipeline.runtime.precision import PrecisionCurve
 from pipeline.runtime.record import DataRows, HeldOut, HeldOutAnswers
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
@@ -18,6 +19,13 @@ from pipeline.text.words import split_words
 _MAX_TRAINING_TEXTS = 20_000  # enough to tell what is familiar
 
 
+@dataclass(frozen=True)
+class Judgement:
+    novelty: Novelty
+    answers: HeldOutAnswers
+    curve: PrecisionCurve
+
+
 def judge_held_out(
     model: Scorer,
     held_out: HeldOut,
@@ -25,7 +33,7 @@ def judge_held_out(
     validation: Documents,
     reviewed: dict[str, Any],
     teacher: Path | None,
-) -> tuple[Novelty, HeldOutAnswers]:
+) -> Judgement:
     """Measure what text is familiar, and give the held-out rows the confidence that they would get as new text."""
     leaked = set()
     if held_out.method == "validation":
@@ -46,7 +54,31 @@ def judge_held_out(
     answers = HeldOutAnswers(
         keys, list(truth.values()), model.decide(scores).tolist(), confidence.tolist(), groups.tolist()
     )
-    return novelty, without_leaks(answers, teacher / TRAINING) if teacher else answers
+    if teacher:
+        answers = without_leaks(answers, teacher / TRAINING)
+    curve = PrecisionCurve.of(np.array(answers.confidence), answers.correct(), answers.group_numbers())
+    if served := reviewed.get("served"):
+        held_out_familiarity = familiarity[[position_of[key] for key in held_out.keys]]
+        curve = curve.with_audits(*_audited_answers(model, held_out, held_out_familiarity, served))
+    return Judgement(novelty, answers, curve)
+
+
+def _audited_answers(
+    model: Scorer, held_out: HeldOut, familiarity: np.ndarray, served: list[dict[str, Any]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The confidence of the answer to each audited request, and whether it is right.
+
+    It is this model's held-out answer where there is one, and else the answer that was served.
+    """
+    row_of = {text_hash: row for row, text_hash in enumerate(held_out.hashes.tolist())}
+    confidence = np.array([audit["confidence"] for audit in served])
+    correct = np.array([audit["is_right"] for audit in served])
+    found = [number for number, audit in enumerate(served) if audit["text_hash"] in row_of]
+    if rows := [row_of[served[number]["text_hash"]] for number in found]:
+        scores = held_out.scores[rows].astype(np.float64)
+        confidence[found] = model.decisions.probability(scores) * familiarity[rows]
+        correct[found] = model.decide(scores) == np.array(held_out.truth)[rows]
+    return confidence, correct
 
 
 def without_leaks(student: HeldOutAnswers, teacher_record: Path) -> HeldOutAnswers:

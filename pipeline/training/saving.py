@@ -11,7 +11,6 @@ from pipeline.metrics.drift import Profile
 from pipeline.metrics.topics import Topics
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.levels import Levels
-from pipeline.runtime.precision import PrecisionCurve
 from pipeline.runtime.record import DataRows
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
@@ -55,11 +54,11 @@ def save_model(
     _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
     if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
         held_out.save(folder / TRAINING)
-        novelty, answers = judge_held_out(model, held_out, train, validation, reviewed or {}, teacher)
-        novelty.save(folder / "novelty.npz")
+        judged = judge_held_out(model, held_out, train, validation, reviewed or {}, teacher)
+        answers = judged.answers
         answers.save(folder / TRAINING)
-        curve = PrecisionCurve.of(np.array(answers.confidence), answers.correct(), answers.group_numbers())
-        curve.save(folder / "precision.json")
+        judged.novelty.save(folder / "novelty.npz")
+        judged.curve.save(folder / "precision.json")
         if tree:
             Levels.of(tree, model.labels, held_out.scores_of(answers.keys), answers).save(folder)
     settings = model.settings.model_dump(mode="json")
