@@ -79,8 +79,10 @@ def trial(train: Texts, test: Texts, labels_per_half: int, seed: int) -> list[ob
     parent_of = {
         child: parent for parent, children in proposals.parents.children.items() for child in children
     }
+    # A class with twice the labels counts twice on test too.
+    weighted = {label: own * (len(sample[label]) // LABELS_PER_CLASS) for label, own in test.items()}
     today, merged, grouped = (
-        accuracy_on_test(model, *labelled(test, split), groups)
+        accuracy_on_test(model, *labelled(weighted, split), groups)
         for groups in ({}, proposals.rename, parent_of)
     )
     return [

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from pipeline.base.locate import Locator
+from pipeline.base.messages import message
 from pipeline.corpus.keys import Identifier, Identity
 from pipeline.corpus.labels import SEVERAL_LABELS, Renamer
 from pipeline.corpus.leakage import GapCounter
@@ -108,8 +109,14 @@ class DatasetReader:
             yield item
         if overruled:
             reading.table.warnings.append(
-                f"All of {reading.table.name} is used as {part}, though its column '{reading.roles.split}' "
-                f"puts {overruled:,} rows elsewhere."
+                message(
+                    "split_overruled",
+                    "All of {table} is used as {part}, though its column '{column}' puts {rows:,} rows elsewhere.",
+                    table=reading.table.name,
+                    part=part,
+                    column=reading.roles.split,
+                    rows=overruled,
+                )
             )
 
     def _convert(
@@ -174,9 +181,13 @@ def _rival_warnings(reading: Reading) -> Iterator[str]:
     roles = reading.roles
     for role, taken in (("text", roles.text[0]), ("label", roles.label)):
         if isinstance(taken, str) and fold(last_step(taken)) != role and (rivals := roles.rivals.get(role)):
-            yield (
-                f"In {reading.table.name}, '{taken}' is taken as the {role}, and not {', '.join(rivals[:10])}. "
-                f"Set `{role}` (--{role}) to choose."
+            yield message(
+                "rival_columns",
+                "In {table}, '{taken}' is taken as the {role}, and not {rivals}. Set `{role}` (--{role}) to choose.",
+                table=reading.table.name,
+                taken=taken,
+                role=role,
+                rivals=", ".join(rivals[:10]),
             )
 
 
@@ -186,6 +197,10 @@ def _pooled_test_warnings(pooled: list[str]) -> list[str]:
     if not held_out or len(pooled) == 1:
         return []
     return [
-        f"{held_out[0]} is named like a held-out part, but is pooled with the other files and split again. "
-        "To keep it apart, write `source: {train: FILE, test: FILE}`; to pool it, `split: hash`."
+        message(
+            "pooled_test",
+            "{table} is named like a held-out part, but is pooled with the other files and split again. "
+            "To keep it apart, write `source: {{train: FILE, test: FILE}}`; to pool it, `split: hash`.",
+            table=held_out[0],
+        )
     ]

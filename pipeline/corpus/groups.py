@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
+from pipeline.base.messages import message
 from pipeline.corpus.duplicates import DEFAULT_SIMILARITY, CopyIndex, Hashes, Numbers, first_alike, join
 
 NO_NAME = 0
@@ -36,15 +37,19 @@ class Groups:
 
 def find_groups(index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT_SIMILARITY) -> Groups:
     """Group the texts of `index`. `names` has the hash of each row's own group, or `NO_NAME`."""
-    warnings = []
+    warnings: list[str] = []
     copies = index.copies()
     near_copies = index.near_copies(min_similarity)
     from_template = _in_long_chain(near_copies, copies)
     if from_template.any():
         near_copies = np.where(from_template, copies, near_copies)
         warnings.append(
-            f"{from_template.sum():,} texts are so alike, as if from a template, that they can't stay on "
-            "one side of the split. Only their exact copies do, so test scores may be too high."
+            message(
+                "template_texts",
+                "{count:,} texts are so alike, as if from a template, that they can't stay on "
+                "one side of the split. Only their exact copies do, so test scores may be too high.",
+                count=from_template.sum(),
+            )
         )
 
     named = np.flatnonzero(names != NO_NAME)
@@ -56,8 +61,12 @@ def find_groups(index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT
         by_name[named] = first_of_name
         together = first_alike(np.where(overmerged, by_name, together))
         warnings.append(
-            f"{overmerged.sum():,} rows are in groups that share texts, too many to merge into one. "
-            "Each group stays whole, and a text that several groups have may be on two sides of the split."
+            message(
+                "groups_share_texts",
+                "{count:,} rows are in groups that share texts, too many to merge into one. "
+                "Each group stays whole, and a text that several groups have may be on two sides of the split.",
+                count=overmerged.sum(),
+            )
         )
     return Groups(copies, near_copies, together, _group_ids(together, names, index), warnings)
 

@@ -10,6 +10,7 @@ from itertools import product
 from typing import Any
 
 from pipeline.base.errors import suggest
+from pipeline.base.messages import list_some, message
 from pipeline.corpus.readers.table import Record, Table
 from pipeline.corpus.values import as_name, as_text
 from pipeline.text.tree import PATH_SEPARATOR, join_path, typed_path
@@ -42,8 +43,13 @@ class LabelReader:
             self.vector_length = _vector_length([names for cells in rows if (names := self._names(cells))])
         if self.vector_length:
             table.warnings.append(
-                f"In {table.name}, '{columns[0]}' holds vectors of 0 and 1, so each label is named by its "
-                "position, from 0. `rename` can give them names."
+                message(
+                    "label_vectors",
+                    "In {table}, '{column}' holds vectors of 0 and 1, so each label is named by its "
+                    "position, from 0. `rename` can give them names.",
+                    table=table.name,
+                    column=columns[0],
+                )
             )
 
     def __call__(self, cells: dict[str, Any]) -> list[str] | None:
@@ -196,9 +202,15 @@ class Renamer:
         return list(dict.fromkeys(new for name in names if (new := self.rename.get(name, name))))
 
     def warnings(self) -> list[str]:
-        """One for each old name that no row had."""
+        """One that lists the old names that no row had, with a suggestion for the first."""
+        unused = [name for name in self.rename if name not in self.met]
+        if not unused:
+            return []
         return [
-            f"`rename` names '{name}', which is no label in the data. {suggest(name, sorted(self.met)[:50])}"
-            for name in self.rename
-            if name not in self.met
+            message(
+                "unused_rename",
+                "`rename` names {names}, which is no label in the data. {suggestion}",
+                names=list_some([f"'{name}'" for name in unused], 10),
+                suggestion=suggest(unused[0], sorted(self.met)[:50]),
+            )
         ]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import message
 from pipeline.corpus.dates import parse_dates
 from pipeline.corpus.duplicates import Hashes, first_alike
 from pipeline.corpus.groups import NO_NAME, find_groups, name_hashes
@@ -81,7 +82,12 @@ class Plan:
         if moved := np.count_nonzero((parts > TRAIN) & ~self.has_target):
             target = "label" if self.index.labels else "title"
             self.warnings.append(
-                f"{moved:,} validation or test rows have no {target}, so they are pretraining text in train."
+                message(
+                    "moved_to_train",
+                    "{count:,} validation or test rows have no {target}, so they are pretraining text in train.",
+                    count=moved,
+                    target=target,
+                )
             )
 
     def _drop_duplicates(self) -> None:

@@ -51,16 +51,17 @@ def why_chosen(chosen: Result, models: list[Result]) -> Phrase:
     faster = [
         model
         for model in models
-        if "common_rows" in model and model["costs"]["documents_per_second"] >= _MIN_SPEED_RATIO * speed
+        if model.get("versus_first", {}).get("rows", 0) >= MIN_ROWS
+        and model["costs"]["documents_per_second"] >= _MIN_SPEED_RATIO * speed
     ]
-    if faster and chosen["common_rows"]["rows"] >= MIN_ROWS:
+    if faster:
         rival = faster[0]  # the models are in the order of their scores
         text += say(
             "If speed matters, {0} is {1:,.0f} times as fast ({2} on the same rows).",
             "속도가 중요하다면 {0} 모델이 {1:,.0f}배 빠릅니다(같은 데이터에서 {2}).",
             rival["name"],
             rival["costs"]["documents_per_second"] / speed,
-            points(rival["common_rows"]["score"] - chosen["common_rows"]["score"]),
+            points(rival["versus_first"]["gain"]),
         )
     return text
 

@@ -1,10 +1,10 @@
 """Korean for what other stages write in English: their messages, and the names of their counts."""
 
 from pipeline.base.messages import JOINED, Message
-from pipeline.report.korean import data, models, promotion, service
+from pipeline.report.korean import data, models, promotion, reading, service
 from pipeline.report.phrases import Phrase
 
-KOREAN = data.KOREAN | models.KOREAN | promotion.KOREAN | service.KOREAN
+KOREAN = data.KOREAN | models.KOREAN | promotion.KOREAN | reading.KOREAN | service.KOREAN
 _TERMS = {
     "train": "학습",
     "validation": "검증",

@@ -35,6 +35,11 @@ class F1Terms(NamedTuple):
     """The number of true labels plus the number of given ones."""
 
 
+class Gain(NamedTuple):
+    gain: float
+    rows: int
+
+
 @dataclass(frozen=True)
 class Candidate:
     """An entry, with how well it did on each of its held-out rows."""
@@ -60,6 +65,11 @@ class Candidate:
     def row_scores(self, rows: list[Row]) -> np.ndarray:
         """The F1 of each row, [rows]."""
         return np.array([self.rows[row].numerator / self.rows[row].denominator for row in rows])
+
+    def gain_over(self, other: "Candidate") -> "Gain":
+        """How much higher it scores than another, on the rows that both have."""
+        shared = self.rows.keys() & other.rows.keys()
+        return Gain(self.score(shared) - other.score(shared), len(shared))
 
     def clearly_beats(self, other: "Candidate") -> bool:
         """Apply the sign test to the rows that both have. With one label for each, that is McNemar's test."""

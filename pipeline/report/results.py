@@ -28,7 +28,7 @@ _RESULT_FILES = {
 _ALWAYS_SUMMARIZED = ("name", "dataset", "model", "metrics")
 _SUMMARIZED = (
     *("version", "outcome", "interval", "caveat", "spreads", "baselines", "versus_linear", "versus_teacher"),
-    *("recommended", "counts", "held_out", "common_rows", "automation", "link"),
+    *("recommended", "counts", "held_out", "common_rows", "versus_first", "automation", "link"),
     *("validation", "rouge_unit", "test_documents", "class_list", "levels", "demonstration"),
 )
 
@@ -132,10 +132,16 @@ def _ranked_classifiers(models: list[Result]) -> list[Result]:
     others = [model for model in models if model["name"] not in scored]
     if not scored:
         return others
-    ranking = rank([Candidate.of(name, model["model"], model["answers"]) for name, model in scored.items()])
+    candidates = {
+        name: Candidate.of(name, model["model"], model["answers"]) for name, model in scored.items()
+    }
+    ranking = rank(list(candidates.values()))
+    first, *rest = ranking.order
+    for name in rest:
+        scored[name]["versus_first"] = candidates[name].gain_over(candidates[first])._asdict()
     for name, model in scored.items():
         model["common_rows"] = {"rows": ranking.rows, "score": ranking.scores[name]}
-    scored[ranking.order[0]]["recommended"] = ranking.reason
+    scored[first]["recommended"] = ranking.reason
     return [scored[name] for name in ranking.order] + others
 
 

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_text
 from pipeline.metrics.rouge import letters, repeats, rouge, words
+from pipeline.report.phrases import excerpt
 from pipeline.text.documents import Documents, Tokenize, offsets
 from pipeline.titles.dangling import is_incomplete
 from pipeline.titles.grounding import Body, Grounding
@@ -119,7 +120,7 @@ def evaluate(model: Model, test: Documents, tokenize: Tokenize, folder: Path, un
         "interval": interval(scores["rougeL"]),
         "baselines": yardstick.score_baselines(extracts),
         "samples": [
-            {"text": cut(text, _SAMPLE_LETTERS), "title": true, "generated": title}
+            {"text": excerpt(text, _SAMPLE_LETTERS), "title": true, "generated": title}
             for text, true, title in zip(test.texts[:_SAMPLES], test.titles, titles, strict=False)
         ],
     }

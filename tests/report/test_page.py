@@ -38,6 +38,7 @@ def test_held_out_scores_stand_apart_from_test_scores(reproduced, capsys):
     assert (linear["held_out"]["method"], han["held_out"]["method"]) == ("out-of-fold", "validation")
     assert linear["held_out"]["rows"] == counts["train"] + counts["validation"]
     assert han["held_out"]["rows"] == linear["common_rows"]["rows"] == counts["validation"]
+    assert summary[1]["versus_first"]["rows"] == counts["validation"]
     assert linear["counts"] == {"labelled": counts["documents"], "unlabelled": 0}
     print_results(summary)
     assert f"munseo predict {summary[0]['name']}@champion FILE" in capsys.readouterr().out

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import message
 from pipeline.corpus.readers.header import Filled, find_header
 from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
 from pipeline.corpus.settings import ReadSettings
@@ -65,13 +66,26 @@ def _filled(cells: list[Any]) -> Filled:
 def _warn_of_skipped_rows(table: Table, header: range, titles: int) -> None:
     if titles > MAX_USUAL_TITLES:
         table.warnings.append(
-            f"Row {header[0]} of {table.name} is taken as the header, and the {titles} rows above it as "
-            "titles. If they are data, set `header` (--header)."
+            message(
+                "title_rows",
+                "Row {row} of {table} is taken as the header, and the {titles} rows above it as "
+                "titles. If they are data, set `header` (--header).",
+                row=header[0],
+                table=table.name,
+                titles=titles,
+            )
         )
     if len(header) > 1:
         table.warnings.append(
-            f"Rows {header[0]} to {header[-1]} of {table.name} are taken as the header. "
-            f"If the data starts in row {header[1]}, set `header: {header[0]}` (--header)."
+            message(
+                "header_rows",
+                "Rows {first} to {last} of {table} are taken as the header. "
+                "If the data starts in row {second}, set `header: {first}` (--header).",
+                first=header[0],
+                second=header[1],
+                last=header[-1],
+                table=table.name,
+            )
         )
 
 
@@ -128,6 +142,12 @@ def _records(
         yield Record(number, record, problem)
     if short:
         table.warnings.append(
-            f"{table.name} has {len(short):,} rows with fewer cells than columns (first: row {short[0]}). "
-            "The missing cells count as empty; check for line breaks in unquoted text."
+            message(
+                "short_rows",
+                "{table} has {count:,} rows with fewer cells than columns (first: row {first}). "
+                "The missing cells count as empty; check for line breaks in unquoted text.",
+                table=table.name,
+                count=len(short),
+                first=short[0],
+            )
         )

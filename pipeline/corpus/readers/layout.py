@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import message
 from pipeline.corpus.readers.formats import TABLE_SUFFIXES, open_tables, text_format
 from pipeline.corpus.readers.json_files import hold_a_document_each, read_json_documents
 from pipeline.corpus.readers.plain import read_files
@@ -71,7 +72,14 @@ def _tables(files: list[File], path: Path, settings: ReadSettings) -> Tables:
     skipped = sorted({file.name for file in files} - {file.name for file in used})
     for table, part in found:
         if skipped:
-            table.warnings.append(f"{len(skipped):,} files were not read as data: {', '.join(skipped[:5])}.")
+            table.warnings.append(
+                message(
+                    "files_skipped",
+                    "{count:,} files were not read as data: {files}.",
+                    count=len(skipped),
+                    files=", ".join(skipped[:5]),
+                )
+            )
             skipped = []
         yield table, part
 

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
+from pipeline.base.messages import message
 from pipeline.corpus.names import rank
 from pipeline.corpus.readers.grid import GridRow, grid_table
 from pipeline.corpus.readers.table import File, Table, over_limit
@@ -67,8 +68,13 @@ def choose_sheets(
         if others := [t.facts["sheet"] for t in filled if not any(t is c for c in chosen)]:
             chosen[0].facts["other_sheets"] = others
             chosen[0].warnings.append(
-                f"Of {file.name}, the sheet {chosen[0].facts['sheet']} was read and not {', '.join(others)}. "
-                "Set `sheet` to choose."
+                message(
+                    "other_sheets",
+                    "Of {file}, the sheet {sheet} was read and not {others}. Set `sheet` to choose.",
+                    file=file.name,
+                    sheet=chosen[0].facts["sheet"],
+                    others=", ".join(others),
+                )
             )
     if len(chosen) > 1:
         for each in chosen:
