@@ -8,7 +8,7 @@ from dvc.exceptions import DvcException
 from flows.dvc import opened_repo
 from pipeline.base.errors import MunseoError
 from pipeline.tracking.artifacts import files_in
-from pipeline.tracking.journal import send_waiting
+from pipeline.tracking.outbox import send_waiting
 from pipeline.tracking.retention import Garbage
 from pipeline.workspace.layout import Workspace
 

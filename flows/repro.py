@@ -15,7 +15,7 @@ from flows.gc import collect_garbage
 from flows.outcome import Outcome, notify
 from flows.side_by_side import default_jobs, refuse_if_stopped, run_graph
 from pipeline.base.errors import MunseoError, TransientError
-from pipeline.tracking.journal import send_waiting
+from pipeline.tracking.outbox import send_waiting
 from pipeline.workspace.layout import KEEP, Workspace
 from pipeline.workspace.locks import flow_turn
 
@@ -79,7 +79,7 @@ class _Tasks:
         self.outcome.blocked = run_graph(graph, run, jobs)
         if self.outcome.failed:
             note_failure(self.outcome.workspace, self.outcome.failed)
-        send_waiting(self.outcome.workspace)  # the runs that no promote stage came to send
+        send_waiting(self.outcome.workspace)  # the runs that a killed stage or an outage has left
 
 
 @flow(name="munseo", persist_result=False)

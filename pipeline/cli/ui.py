@@ -34,8 +34,9 @@ def ui(
     """Open MLflow on a data set's runs and their scores."""
     from pipeline.base.children import child_process
     from pipeline.base.ports import listen
-    from pipeline.tracking.journal import send_waiting
-    from pipeline.tracking.store import team_address, ui_command
+    from pipeline.tracking.address import team_address
+    from pipeline.tracking.outbox import send_waiting
+    from pipeline.tracking.store import ui_command
     from pipeline.tracking.view import prepare_views, run_page
 
     workspace, team = Workspace.find(), team_address()

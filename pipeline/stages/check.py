@@ -9,7 +9,7 @@ from typing import Any
 
 from pipeline.base import webhook
 from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_drafts, write_json, write_text
-from pipeline.tracking.journal import send_waiting
+from pipeline.tracking.outbox import send_waiting
 from pipeline.tracking.registry import Registry
 from pipeline.tracking.store import store_identity
 from pipeline.workspace.code import minor_version, package_fingerprint
@@ -32,7 +32,7 @@ def run(workspace: Workspace) -> None:
         require_upgrade(workspace, "${key}" + MODEL_SUFFIX, "students")
     store, locate = store_identity(workspace), cache(replace(workspace.locate, refresh=True))
     send_waiting(workspace)
-    for name in (*workspace.params["models"], *workspace.params["ensembles"]):
+    for name in workspace.trained_entries():
         Registry(workspace, name).reconcile()  # DVC then sees the folder changed, and runs `promote`
     for folder in ("data", "models", "reports", ".munseo"):
         remove_dead_drafts(workspace.root / folder)

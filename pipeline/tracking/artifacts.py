@@ -18,11 +18,12 @@ MUNSEO_FOLDER = "data/munseo"
 
 
 def local_path(uri: str) -> Path | None:
-    """None for an address on a server."""
+    """Return the path of a `file:` address, or None for an address on a server."""
     return Path(url2pathname(urlsplit(uri).path)) if uri.startswith("file:") else None
 
 
 def files_in(folder: Path) -> list[Path]:
+    """List the files in a folder and its subfolders."""
     return [path for path in folder.rglob("*") if path.is_file()]
 
 

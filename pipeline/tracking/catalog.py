@@ -1,79 +1,98 @@
-"""Reads the model registry. The workspace's own is read without importing MLflow, so that it may be polled."""
+"""Reads an entry's registered model through MLflow's client.
 
-from dataclasses import dataclass
+Importing MLflow takes seconds, which `munseo predict NAME@champion` and a polling server should not pay.
+So what was read from the workspace's own store is cached for as long as mlflow.db is unchanged.
+"""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipeline.base.files import write_json
+from pipeline.tracking.address import team_store
 from pipeline.tracking.champion_copy import Version
 from pipeline.tracking.database import Database
-from pipeline.tracking.store import opened, team_store
+from pipeline.tracking.errors import InvalidRequest, translated_errors
+from pipeline.tracking.store import opened
 from pipeline.workspace.layout import Workspace
 
-_VERSIONS = "FROM model_versions WHERE current_stage != 'Deleted_Internal'"
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+_CACHE_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class TeamCatalog:
-    workspace: Workspace
-    name: str
+class RegisteredModel:
+    """What the registry holds under one name. It is empty if nothing is registered."""
 
-    def model(self) -> tuple[dict[str, int], dict[str, str]]:
-        """The aliases and the tags of the registered model."""
-        with opened(self.workspace) as client:
-            found = client.search_registered_models(f"name = '{self.name}'")
-        if not found:
-            return {}, {}
-        return {alias: int(version) for alias, version in found[0].aliases.items()}, found[0].tags
-
-    def versions(self) -> list[Version]:
-        """Oldest first."""
-        with opened(self.workspace) as client:
-            found = client.search_model_versions(f"name = '{self.name}'")
-        versions = [Version(int(each.version), each.run_id or "", dict(each.tags)) for each in found]
-        return sorted(versions, key=lambda each: each.version)
-
-    def source(self, version: int) -> str:
-        """The address of a version's pyfunc model."""
-        with opened(self.workspace) as client:
-            return client.get_model_version(self.name, str(version)).source
-
-    def recent_sources(self) -> list[str]:
-        """Of the versions that a new one may share files with."""
-        return [self.source(each.version) for each in self.versions()[-1:]]
+    aliases: dict[str, int] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    versions: list[Version] = field(default_factory=list)
+    """Oldest first."""
+    sources: dict[int, str] = field(default_factory=dict)
+    """The address of each version's pyfunc model."""
 
 
-@dataclass(frozen=True)
-class OwnCatalog:
-    """As `TeamCatalog`."""
-
-    database: Database
-    name: str
-
-    def model(self) -> tuple[dict[str, int], dict[str, str]]:
-        self.database.follow_move()
-        query = self.database.query
-        aliases = query("SELECT alias, version FROM registered_model_aliases WHERE name = ?", self.name)
-        tags = query("SELECT key, value FROM registered_model_tags WHERE name = ?", self.name)
-        return dict(aliases), dict(tags)
-
-    def versions(self) -> list[Version]:
-        query = self.database.query
-        rows = query(f"SELECT version, run_id {_VERSIONS} AND name = ? ORDER BY version", self.name)
-        versions = {number: Version(number, run or "", {}) for number, run in rows}
-        tags = query("SELECT version, key, value FROM model_version_tags WHERE name = ?", self.name)
-        for number, key, value in tags:
-            if number in versions:
-                versions[number].tags[key] = value
-        return list(versions.values())
-
-    def source(self, version: int) -> str:
-        self.database.follow_move()
-        statement = f"SELECT source {_VERSIONS} AND name = ? AND version = ?"
-        return self.database.query(statement, self.name, version)[0][0]
-
-    def recent_sources(self) -> list[str]:
-        rows = self.database.query(f"SELECT source, max(version) {_VERSIONS} GROUP BY name")
-        aliased = "SELECT source FROM model_versions JOIN registered_model_aliases USING (name, version)"
-        return [row[0] for row in rows + self.database.query(aliased)]
+@contextmanager
+def opened_registry(workspace: Workspace, name: str, seconds: int | None = None) -> Iterator["MlflowClient"]:
+    """Open the store as `opened` does, to work on the registered model `name`."""
+    remedy = "Ask its owner for the permission MANAGE, or give the entry another name in params.yaml."
+    with opened(workspace, seconds) as client, translated_errors(f"the registered model '{name}'", remedy):
+        yield client
 
 
-def catalog_of(workspace: Workspace, name: str) -> TeamCatalog | OwnCatalog:
-    return TeamCatalog(workspace, name) if team_store() else OwnCatalog(Database(workspace), name)
+def registered_model(workspace: Workspace, name: str) -> RegisteredModel:
+    """Return the aliases, tags and versions that the workspace's store has for an entry."""
+    if team_store():
+        return _ask_mlflow(workspace, name)
+    database = Database(workspace)
+    if not database.path.exists():
+        return RegisteredModel()
+    cache = workspace.state / "registry" / f"{name}.json"
+    stamp = database.stamp()  # taken first, so that a commit during the reading outdates the cache
+    model = _read_cache(cache, stamp)
+    if model is None:
+        model = _ask_mlflow(workspace, name)
+        write_json(cache, {"format": _CACHE_FORMAT, "stamp": stamp, **asdict(model)})
+    sources = {version: database.relocated(source) for version, source in model.sources.items()}
+    return replace(model, sources=sources)
+
+
+def refresh_caches(workspace: Workspace) -> None:
+    """Read every entry's model while MLflow is imported anyway, so that the next command need not import it."""
+    if not team_store():
+        for name in workspace.trained_entries():
+            registered_model(workspace, name)
+
+
+def _ask_mlflow(workspace: Workspace, name: str) -> RegisteredModel:
+    with suppress(InvalidRequest), opened_registry(workspace, name) as client:
+        model = client.get_registered_model(name)
+        found = sorted(client.search_model_versions(f"name = '{name}'"), key=lambda each: int(each.version))
+        return RegisteredModel(
+            aliases={alias: int(version) for alias, version in model.aliases.items()},
+            tags=dict(model.tags),
+            versions=[Version(int(each.version), each.run_id or "", dict(each.tags)) for each in found],
+            sources={int(each.version): each.source for each in found},
+        )
+    return RegisteredModel()  # there is none of this name
+
+
+def _read_cache(path: Path, stamp: str | None) -> RegisteredModel | None:
+    """Return None if the cache is missing, damaged or outdated."""
+    try:
+        stored = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    if stamp is None or (stored["format"], stored["stamp"]) != (_CACHE_FORMAT, stamp):
+        return None
+    return RegisteredModel(
+        aliases=stored["aliases"],
+        tags=stored["tags"],
+        versions=[Version(**each) for each in stored["versions"]],
+        sources={int(version): source for version, source in stored["sources"].items()},
+    )

@@ -14,18 +14,20 @@ from pipeline.workspace.fingerprint import content_hash
 
 FORMAT = 1
 _RECORD = ".registry.json"  # hidden, so that it is no part of the model's hash
-_MOST_DELETED = 100
+_MAX_DELETED = 100
 
 
 @dataclass(frozen=True)
 class Version:
+    """A registered version: its number, the id of its run, and its tags."""
+
     version: int
     run: str
     tags: dict[str, str]
 
     @property
     def model_hash(self) -> str:
-        """Empty for a version that Munseo did not register."""
+        """The hash of its whole folder. It is empty for a version that Munseo did not register."""
         return self.tags.get("model_hash", "")
 
     @property
@@ -44,6 +46,8 @@ class Version:
 
 @dataclass(frozen=True)
 class RegistryRecord:
+    """An entry's registry, as it was when the champion's folder was last written."""
+
     champion: int | None = None
     since: int = 0
     """When the champion was chosen, in nanoseconds. Of a record and a registry, the later choice holds."""
@@ -53,7 +57,7 @@ class RegistryRecord:
 
     @classmethod
     def read(cls, folder: Path) -> "RegistryRecord":
-        """An empty one where there is none, or a damaged one: the registry then writes it again."""
+        """Read the record. A missing or damaged one counts as empty, and the registry writes it again."""
         try:
             stored = json.loads((folder / _RECORD).read_bytes())
         except FileNotFoundError:
@@ -68,19 +72,19 @@ class RegistryRecord:
         return cls(stored["champion"], stored["since"], versions, deleted)
 
     def history(self) -> list[Version]:
-        """Oldest first."""
+        """List all versions, the deleted ones too, oldest first."""
         return sorted([*self.deleted, *self.versions], key=lambda each: each.version)
 
     def followed_by(self, champion: int, since: int, versions: list[Version]) -> "RegistryRecord":
-        """The record of the registry as it is today."""
+        """Return the record of today's registry, which remembers the versions that are gone since."""
         numbers = {each.version for each in versions}
         deleted = [
             each for each in self.history() if each.version not in numbers and each.version < max(numbers)
         ]
-        return RegistryRecord(champion, since, versions, deleted[-_MOST_DELETED:])
+        return RegistryRecord(champion, since, versions, deleted[-_MAX_DELETED:])
 
     def write(self, folder: Path, model: Path | None = None) -> None:
-        """With `model`, its files replace those in the folder."""
+        """Write the record into the folder. With `model`, that model's files replace those in the folder."""
         stored = {"format": FORMAT, **asdict(self)}
         if model is None:
             write_json(folder / _RECORD, stored)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def log_dataset(client: "MlflowClient", run_id: str, params: Mapping[str, str]) -> None:
-    """Describe it from the run's parameters. A run from an earlier release has only its name and hash there."""
+    """Log the data set that a run's parameters describe. An earlier release logged only its name and hash."""
     from mlflow.entities import Dataset, DatasetInput
 
     if "data_hash" not in params:

@@ -3,7 +3,6 @@
 import shutil
 import warnings
 from pathlib import Path
-from unittest.mock import patch
 
 from pipeline.base.files import read_json
 from pipeline.runtime.prediction import Target, required_fields
@@ -28,14 +27,12 @@ def save_pyfunc(folder: Path, target: Target, scratch: Path) -> None:
     shutil.copytree(folder, scratch / "munseo")  # MLflow keeps the name, and the registry looks for it
     # Given an example, MLflow would run the model.
     warnings.filterwarnings("ignore", ".*An input example was not provided")
-    # The requirements are pinned to what is installed. MLflow would read every package's file list to confirm it.
-    with patch("mlflow.utils.environment.warn_dependency_requirement_mismatches", create=True):
-        mlflow.pyfunc.save_model(
-            scratch / "model",
-            loader_module=f"{code.name}.tracking.pyfunc",
-            data_path=str(scratch / "munseo"),
-            code_paths=[str(code)],
-            model_config={"device": "auto"},
-            signature=ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema(outputs)),
-            pip_requirements=runtime.requirements("mlflow"),
-        )
+    mlflow.pyfunc.save_model(
+        scratch / "model",
+        loader_module=f"{code.name}.tracking.pyfunc",
+        data_path=str(scratch / "munseo"),
+        code_paths=[str(code)],
+        model_config={"device": "auto"},
+        signature=ModelSignature(Schema([ColSpec(DataType.string, "text")]), Schema(outputs)),
+        pip_requirements=runtime.requirements("mlflow"),
+    )

@@ -9,17 +9,17 @@ from pipeline.tracking.runs import metric_key
 from pipeline.workspace.fingerprint import content_hash
 from pipeline.workspace.layout import Workspace
 
-_MOST_FILES = 5
-_MOST_CLASSES = 200
+_MAX_FILES = 5
+_MAX_CLASSES = 200
 
 
 def data_params(workspace: Workspace, dataset: str) -> dict[str, Any]:
-    """A `data.*` key is there even if the entry leaves it out, so that any two runs can be compared by it."""
+    """Describe a data set. Every `data.*` key is always there, so that any two runs can be compared by it."""
     card, entry = read_json(workspace.prepared(dataset) / "card.json"), workspace.entry("datasets", dataset)
     files, counts, corrections = card["files"], card["counts"], card.get("corrections", {})
     class_sizes = Counter({label: sum(parts.values()) for label, parts in card["classes"].items()})
     settings = {
-        "files": ", ".join(file["file"] for file in files[:_MOST_FILES]),
+        "files": ", ".join(file["file"] for file in files[:_MAX_FILES]),
         **{role: _columns(files, role) for role in ("text", "label", "title")},
         "language": card["language"],
         **{key: entry.get(key) for key in ("label_separator", "rename", "split", "duplicates")},
@@ -32,7 +32,7 @@ def data_params(workspace: Workspace, dataset: str) -> dict[str, Any]:
         },
         "all": counts["documents"],
         **{f"review.{kind}": corrections.get(kind, 0) for kind in ("labelled", "corrected")},
-        **{f"with_label.{metric_key(label)}": size for label, size in class_sizes.most_common(_MOST_CLASSES)},
+        **{f"with_label.{metric_key(label)}": size for label, size in class_sizes.most_common(_MAX_CLASSES)},
     }
     return {
         "dataset": dataset,
@@ -44,14 +44,14 @@ def data_params(workspace: Workspace, dataset: str) -> dict[str, Any]:
 
 
 def code_params(fingerprint: Path) -> dict[str, str]:
-    """From what `check` wrote for a stage: the hash of Munseo's code, and the versions of its libraries."""
+    """Read the hash of Munseo's code and its libraries' versions from what `check` wrote for a stage."""
     checked = read_json(fingerprint)
     versions = {f"library.{name}": version for name, version in checked["libraries"].items()}
     return {"code_hash": checked["code"], **versions}
 
 
 def _columns(files: list[dict[str, Any]], role: str) -> str | None:
-    """The columns that have this role in any of the files, whether they were named or guessed."""
+    """Name the columns that have this role in any of the files, whether they were named or guessed."""
     found = [file["roles"].get(role, []) for file in files]
     names = [name for columns in found for name in ([columns] if isinstance(columns, str) else columns)]
     return " + ".join(dict.fromkeys(names)) or None

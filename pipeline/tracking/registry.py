@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +11,13 @@ from filelock import BaseFileLock, FileLock
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
-from pipeline.base.files import atomic_folder, digest
 from pipeline.base.messages import add_to_table, message
-from pipeline.models import KINDS
-from pipeline.runtime.folder import Manifest
-from pipeline.tracking.artifacts import MODEL, MUNSEO_FOLDER, local_path, store_linked
-from pipeline.tracking.catalog import OwnCatalog, TeamCatalog, catalog_of
+from pipeline.tracking.address import team_store
+from pipeline.tracking.catalog import RegisteredModel, opened_registry, registered_model
 from pipeline.tracking.champion_copy import RegistryRecord, Version
-from pipeline.tracking.database import Database
+from pipeline.tracking.errors import InvalidRequest
 from pipeline.tracking.runs import tracked
-from pipeline.tracking.store import is_rejection, opened, team_store
+from pipeline.tracking.version_files import VersionFiles
 from pipeline.tracking.version_runs import tag_champion, tag_version_runs
 from pipeline.tracking.weights import weights_hash
 from pipeline.workspace.fingerprint import content_hash
@@ -36,17 +33,25 @@ _PROMOTED_BY_HAND = message("promoted_by_hand", "It was promoted by hand.")
 OUTCOME_TAGS = ("promotion", "reason")
 """The tags of a version that its runs repeat, since MLflow's table of runs can't show a version's."""
 _SINCE = "champion_since"
-_TRANSFER_SECONDS = 300  # a server may be silent for long while it passes a large model on
+"""The registered model's tag with the time, in nanoseconds, at which its champion was chosen."""
 
 
 @dataclass(frozen=True)
 class Registry:
+    """The registered versions of the entry `name`, in the workspace's store."""
+
     workspace: Workspace
     name: str
 
     @property
-    def _catalog(self) -> TeamCatalog | OwnCatalog:
-        return catalog_of(self.workspace, self.name)
+    def files(self) -> VersionFiles:
+        return VersionFiles(self.workspace, self.name)
+
+    def _model(self) -> RegisteredModel:
+        return registered_model(self.workspace, self.name)
+
+    def _champion_since(self) -> int:
+        return int(self._model().tags.get(_SINCE, 0))
 
     @cached_property
     def lock(self) -> BaseFileLock:
@@ -76,20 +81,21 @@ class Registry:
 
     def _aliases(self) -> dict[str, int]:
         """Read the aliases. A later choice of champion that `dvc pull` has brought is taken over first."""
-        aliases, tags = self._catalog.model()
-        if not self._record_to_follow(aliases, tags):
-            return aliases
+        model = self._model()
+        if not self._record_to_follow(model):
+            return model.aliases
         with self.lock:
-            aliases, tags = self._catalog.model()
-            if record := self._record_to_follow(aliases, tags):
-                self._restore(record, aliases.get(CHAMPION))
-        return self._catalog.model()[0]
+            model = self._model()
+            if record := self._record_to_follow(model):
+                self._restore(record, model.aliases.get(CHAMPION))
+        return self._model().aliases
 
     def versions(self) -> list[Version]:
-        """Oldest first."""
-        return self._catalog.versions()
+        """Return the versions, oldest first."""
+        return self._model().versions
 
     def version(self, number: int) -> Version:
+        """Return one version. An unknown number raises MunseoError."""
         versions = {each.version: each for each in self.versions()}
         if number not in versions:
             raise MunseoError(
@@ -98,7 +104,7 @@ class Registry:
         return versions[number]
 
     def resolve(self, alias: str) -> int:
-        """The version that an alias, or a version's number, stands for."""
+        """Return the version that an alias, or a version's number, stands for."""
         known = self.aliases()
         if alias not in known:
             known |= {str(each.version): each.version for each in self.versions()}
@@ -111,41 +117,12 @@ class Registry:
         return known[alias]
 
     def fetch(self, version: int) -> Path:
-        """The Munseo folder of a version: where it lies if that is local, else a copy kept in the workspace."""
-        source = self._catalog.source(version)
-        if path := local_path(source):
-            return path / MUNSEO_FOLDER
-        copy = self.downloads() / f"{version}-{digest(source)}"
-        if not copy.exists():
-            with opened(self.workspace, _TRANSFER_SECONDS), atomic_folder(copy) as draft:
-                from mlflow.artifacts import download_artifacts
+        """Return a version's Munseo folder. One on a server is downloaded the first time."""
+        return self.files.fetch(version)
 
-                download_artifacts(f"{source}/{MUNSEO_FOLDER}", dst_path=str(draft))
-        return copy / "munseo"
-
-    def downloads(self) -> Path:
-        """Holds a folder `<version>-<hash>` for each version that was fetched from a server."""
-        return self.workspace.state / "versions" / self.name
-
-    def fetch_intact(self, number: int) -> Path | None:
-        """As `fetch`, but checked against the hash that the version was registered with.
-
-        Damaged files are replaced from the workspace's copies. None if no whole copy is left.
-        """
-        version = self.version(number)
-        try:
-            folder = self.fetch(number)
-        except Exception as error:
-            if not is_rejection(error):
-                raise
-            return self._local_copy(version)  # the server has lost the files
-        if version.is_in(folder) or not version.model_hash:
-            return folder
-        if not (copy := self._local_copy(version)):
-            return None
-        store_linked(copy, folder, [])
-        log.warning("%s version %d was damaged, and is restored from %s.", self.name, number, copy)
-        return folder
+    def fetch_intact(self, version: int) -> Path | None:
+        """Fetch a version, and repair it if it is damaged. Returns None if no whole copy is left."""
+        return self.files.fetch_intact(self.version(version))
 
     def register(self, folder: Path, run_id: str) -> int:
         """Register a model, unless a version has the same weights already.
@@ -169,32 +146,16 @@ class Registry:
         for version in self.versions():
             if version.model_hash == model_hash:
                 return version.version
-        source = self._upload(folder, run_id)
+        source = self.files.upload(folder, run_id)
         tags = {"model_hash": model_hash, "weights_hash": weights_hash(folder)}
-        with opened(self.workspace) as client:
-            if not client.search_registered_models(f"name = '{self.name}'"):
-                client.create_registered_model(self.name, description="Takes raw text in a column `text`.")
+        with suppress(InvalidRequest), opened_registry(self.workspace, self.name) as client:  # if it exists
+            client.create_registered_model(self.name, description="Takes raw text in a column `text`.")
+        with opened_registry(self.workspace, self.name) as client:
             while True:  # MLflow counts up, and never gives a deleted version's number again
                 made = client.create_model_version(self.name, source, run_id, tags)
                 if int(made.version) >= min_version:
                     return int(made.version)
                 client.delete_model_version(self.name, made.version)
-
-    def _upload(self, folder: Path, run_id: str) -> str:
-        from pipeline.tracking.packaging import save_pyfunc
-
-        with opened(self.workspace, _TRANSFER_SECONDS) as client, self.workspace.scratch() as scratch:
-            source = f"{client.get_run(run_id).info.artifact_uri}/{MODEL}"
-            path = local_path(source)
-            if path and path / MUNSEO_FOLDER == folder:
-                return source  # it has outlived its database
-            save_pyfunc(folder, KINDS[Manifest.read(folder).model].target, Path(scratch))
-            if path:
-                others = filter(None, map(local_path, self._catalog.recent_sources()))
-                store_linked(Path(scratch, MODEL), path, others)
-            else:
-                client.log_artifacts(run_id, str(Path(scratch, MODEL)), MODEL)
-        return source
 
     def record(self, version: int, **tags: object) -> None:
         """Set tags of a version. None removes one. The version's runs get its `promotion` and `reason` too."""
@@ -206,7 +167,7 @@ class Registry:
         outcome = {key: value for key in OUTCOME_TAGS if (value := changed.get(key))}
         if outcome:
             tag_version_runs(self.workspace, self.name, stored, outcome)
-        with opened(self.workspace) as client:
+        with opened_registry(self.workspace, self.name) as client:
             for key, value in changed.items():
                 if value is None:
                     client.delete_model_version_tag(self.name, str(version), key)
@@ -287,38 +248,41 @@ class Registry:
 
     def _set_alias(self, version: int, since: int | None = None) -> None:
         # Later than the last choice, even if that was made by a clock that is ahead.
-        since = since or max(time.time_ns(), int(self._catalog.model()[1].get(_SINCE, 0)) + 1)
-        with opened(self.workspace) as client:
+        since = since or max(time.time_ns(), self._champion_since() + 1)
+        with opened_registry(self.workspace, self.name) as client:
             client.set_registered_model_alias(self.name, CHAMPION, str(version))
             client.set_registered_model_tag(self.name, _SINCE, str(since))
         tag_champion(self.workspace, self.name, self.version(version).run)
 
     def share(self) -> None:
         """Bring models/NAME@champion up to date with the registry."""
-        folder, champion = self.workspace.champion(self.name), self._aliases().get(CHAMPION)
+        folder = self.workspace.champion(self.name)
+        champion = self._aliases().get(CHAMPION)
         earlier = RegistryRecord.read(folder)
         if champion is None:
             earlier.write(folder)  # DVC needs the folder to be there
             return
         self._mark_as_champion(champion)
-        version, model = self.version(champion), None
-        if not version.is_in(folder):
-            model = self.fetch_intact(champion)
-            if model is None:
+        new_files = None
+        if not self.version(champion).is_in(folder):
+            new_files = self.fetch_intact(champion)
+            if new_files is None:
                 earlier.write(folder)
                 return
-        since = int(self._catalog.model()[1].get(_SINCE, 0))
-        if not since or (since == earlier.since and champion != earlier.champion and model):
-            self._set_alias(champion)  # it was chosen by an earlier release, or in MLflow's UI
-            since = int(self._catalog.model()[1][_SINCE])
-        earlier.followed_by(champion, since, self.versions()).write(folder, model)
+        # An earlier release and MLflow's own pages move the alias without saying when.
+        since = self._champion_since()
+        moved_without_time = new_files and champion != earlier.champion and since == earlier.since
+        if not since or moved_without_time:
+            self._set_alias(champion)
+        record = earlier.followed_by(champion, self._champion_since(), self.versions())
+        record.write(folder, new_files)
 
-    def _record_to_follow(self, aliases: dict[str, int], tags: dict[str, str]) -> RegistryRecord | None:
-        """The record in models/NAME@champion, if it is ahead. A team's champion is chosen on its server only."""
-        if team_store() and CHAMPION in aliases:
+    def _record_to_follow(self, model: RegisteredModel) -> RegistryRecord | None:
+        """Return the record in models/NAME@champion if it is ahead. A team's server is never behind."""
+        if team_store() and CHAMPION in model.aliases:
             return None
         record = RegistryRecord.read(self.workspace.champion(self.name))
-        return record if record.since > int(tags.get(_SINCE, 0)) else None
+        return record if record.since > int(model.tags.get(_SINCE, 0)) else None
 
     def _restore(self, record: RegistryRecord, present_champion: int | None) -> None:
         """Register the record's versions whose files are at hand, under their own numbers where those are free."""
@@ -327,7 +291,7 @@ class Registry:
         for version in record.versions:
             if version.model_hash in present:
                 numbers[version.version] = present[version.model_hash]
-            elif folder := self._local_copy(version):
+            elif folder := self.files.local_copy(version):
                 dataset = self.workspace.dataset_of(self.name)
                 with tracked(self.workspace, self.name, dataset, resume=version.run) as run:
                     numbers[version.version] = self._add_version(folder, run.id, version.version)
@@ -349,10 +313,3 @@ class Registry:
             self.record(champion, replaced=present_champion)
         self._set_alias(champion, record.since)
         log.info("%s@champion is version %d, restored from %s.", self.name, champion, folder)
-
-    def _local_copy(self, version: Version) -> Path | None:
-        """A folder of this workspace that holds the version, undamaged."""
-        stored = Database(self.workspace).artifacts.glob(f"*/{version.run or '-'}/artifacts/{MODEL}")
-        folders = [path / MUNSEO_FOLDER for path in stored]
-        folders += [self.workspace.champion(self.name), self.workspace.model(self.name)]
-        return next(filter(version.is_in, folders), None)

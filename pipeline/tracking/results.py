@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.files import read_json
-from pipeline.tracking.store import is_rejection, opened
+from pipeline.tracking.errors import Forbidden, InvalidRequest
+from pipeline.tracking.store import opened
 from pipeline.workspace.layout import Workspace
 
 _RESULT = "result.json"
 
 
 def logged_result(workspace: Workspace, run_id: str) -> dict[str, Any] | None:
-    """The run's result.json. None if the store lacks it, as a clone's does for a run of another machine."""
+    """Return a run's result.json, or None if it is not to be had, as in a clone for another machine's run."""
     if not run_id:
         return None
     try:
@@ -20,7 +21,5 @@ def logged_result(workspace: Workspace, run_id: str) -> dict[str, Any] | None:
                 return None
             result: dict[str, Any] = read_json(Path(client.download_artifacts(run_id, _RESULT, scratch)))
             return result
-    except Exception as error:
-        if not is_rejection(error):
-            raise
+    except (InvalidRequest, Forbidden):
         return None

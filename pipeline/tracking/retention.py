@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipeline.tracking.artifacts import files_in, local_path
-from pipeline.tracking.catalog import catalog_of
 from pipeline.tracking.champion_copy import Version
 from pipeline.tracking.registry import CHAMPION, Registry
 from pipeline.tracking.runs import runs_of
@@ -17,7 +16,7 @@ _EMPTIED = "artifacts_deleted"
 
 
 def versions_to_keep(versions: list[Version], aliases: dict[str, int], keep: int) -> set[int]:
-    """The last `keep`, those with an alias, and the champions that `keep` rollbacks would reach."""
+    """Return the last `keep` versions, those with an alias, and the champions that `keep` rollbacks would reach."""
     kept = {each.version for each in versions[-keep:]} | set(aliases.values())
     replaced = {each.version: int(each.tags["replaced"]) for each in versions if "replaced" in each.tags}
     champion = aliases.get(CHAMPION)
@@ -30,18 +29,20 @@ def versions_to_keep(versions: list[Version], aliases: dict[str, int], keep: int
 
 @dataclass(frozen=True)
 class Garbage:
+    """What `munseo gc` deletes from MLflow."""
+
     workspace: Workspace
     versions: dict[str, list[int]]
-    """By entry."""
+    """The numbers of the versions that go, by entry."""
     runs: list[str]
-    """Those that lose their artifacts. Their settings, curves and scores stay."""
+    """The runs that lose their artifacts. Their settings, curves and scores stay."""
     addresses: set[str]
-    """Of the folders that go, here or on a server."""
+    """The addresses of the folders that go, here or on a server."""
 
     @classmethod
     def find(cls, workspace: Workspace, keep: int) -> "Garbage":
-        """Of the entries in params.yaml only, since a team's server holds other people's too."""
-        trained = [*workspace.params["models"], *workspace.params["ensembles"]]
+        """Find what can go. Only the entries in params.yaml are searched, since a server holds other people's."""
+        trained = workspace.trained_entries()
         old = {name: _old_versions(Registry(workspace, name), keep) for name in trained}
         numbers = {name: [each.version for each in versions] for name, versions in old.items() if versions}
         needed = _runs_with_other_versions(workspace, numbers)
@@ -53,15 +54,16 @@ class Garbage:
         ]
         addresses = {run.info.artifact_uri for run in runs}
         for name, versions in old.items():
+            files = Registry(workspace, name).files
             for version in versions:
-                downloads = Registry(workspace, name).downloads().glob(f"{version.version}-*")
+                downloads = files.downloads().glob(f"{version.version}-*")
                 addresses.update(folder.as_uri() for folder in downloads)
                 if version.run not in needed:
-                    addresses.add(catalog_of(workspace, name).source(version.version))
+                    addresses.add(files.source(version.version))
         return cls(workspace, numbers, [run.info.run_id for run in runs], addresses)
 
     def size(self) -> int:
-        """The bytes that deleting frees on this disk. A file that a kept version shares frees none."""
+        """Count the bytes that deleting frees on this disk. A file that a kept version shares frees none."""
         folders = filter(None, map(local_path, self.addresses))
         stats = [path.stat() for path in {path for folder in folders for path in files_in(folder)}]
         links = Counter((stat.st_dev, stat.st_ino) for stat in stats)
@@ -69,7 +71,7 @@ class Garbage:
         return sum(freed.values())
 
     def delete(self) -> None:
-        """Versions go before their files, so that none is ever listed without them."""
+        """Delete it all. Versions go before their files, so that none is ever listed without them."""
         with opened(self.workspace) as client:
             from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
@@ -86,7 +88,7 @@ class Garbage:
 
 
 def _old_versions(registry: Registry, keep: int) -> list[Version]:
-    """A version without a hash was registered by somebody else, and is not ours to delete."""
+    """List the versions that can go. One without a hash was registered by somebody else, and stays."""
     aliases = registry.aliases()
     versions = registry.versions()
     kept = versions_to_keep(versions, aliases, keep)
@@ -94,7 +96,7 @@ def _old_versions(registry: Registry, keep: int) -> list[Version]:
 
 
 def _runs_with_other_versions(workspace: Workspace, going: dict[str, list[int]]) -> set[str]:
-    """The runs that a version still needs, also one that was registered by hand under another name."""
+    """Find the runs that a version still needs, also one that was registered by hand under another name."""
     with opened(workspace) as client:
         pages = [client.search_model_versions()]
         while pages[-1].token:
@@ -104,7 +106,7 @@ def _runs_with_other_versions(workspace: Workspace, going: dict[str, list[int]])
 
 
 def _finished_runs(workspace: Workspace, entry: str) -> list[Any]:
-    """The newest first."""
+    """List an entry's finished trainings, newest first."""
     with opened(workspace) as client:
         runs = runs_of(client, entry, "attributes.status = 'FINISHED'")
     return [run for run in runs if run.data.tags.get("kind") in ("model", "embedding")]

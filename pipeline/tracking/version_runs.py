@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from pipeline.base.console import log
 from pipeline.base.messages import message
 from pipeline.tracking.artifacts import MODEL
 from pipeline.tracking.champion_copy import Version
 from pipeline.tracking.dataset_input import log_dataset
+from pipeline.tracking.errors import Forbidden, InvalidRequest
 from pipeline.tracking.runs import runs_of
-from pipeline.tracking.store import is_rejection, opened
+from pipeline.tracking.store import opened
 from pipeline.workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -20,17 +22,17 @@ if TYPE_CHECKING:
 RUN_NAME = "mlflow.runName"
 _LOGGED_MODELS = "mlflow.log-model.history"
 _NOT_SETTINGS = ("rows.", "classes", "data.files", "data_hash", "features_hash", "code_hash")
-_MOST_LISTED = 8
-_LONGEST_VALUE = 60
+_MAX_LISTED = 8
+_MAX_VALUE_LENGTH = 60
 
 
 def run_name(entry: str, label: str | None, caveat: str | None) -> str:
-    """Such as `news-textgcn v3 (transductive)`."""
+    """Name a run, such as `news-textgcn v3 (transductive)`."""
     return " ".join(filter(None, [entry, label, caveat and f"({caveat})"]))
 
 
 def model_link(run_id: str) -> dict[str, str]:
-    """The tag without which MLflow's Models column doesn't look for a run's registered versions."""
+    """Return the tag without which MLflow's Models column doesn't look for a run's registered versions."""
     model = {
         "run_id": run_id,
         "artifact_path": MODEL,
@@ -42,7 +44,7 @@ def model_link(run_id: str) -> dict[str, str]:
 
 def tag_champion(workspace: Workspace, entry: str, run_id: str) -> None:
     """Move the tag `alias: champion` to this run. The table of runs doesn't show the registry's aliases."""
-    with _unless_gone(workspace) as client:
+    with _opened_for_runs(workspace) as client:
         for run in runs_of(client, entry, "tags.alias = 'champion'"):
             client.delete_tag(run.info.run_id, "alias")
         client.set_tag(run_id, "alias", "champion")
@@ -50,7 +52,7 @@ def tag_champion(workspace: Workspace, entry: str, run_id: str) -> None:
 
 def tag_version_runs(workspace: Workspace, entry: str, version: Version, tags: dict[str, str]) -> None:
     """Set tags on the run that trained a version, and on later runs that gave the same weights."""
-    with _unless_gone(workspace) as client:
+    with _opened_for_runs(workspace) as client:
         tagged = runs_of(client, entry, f"tags.version = '{version.version}'")
         run_ids = [run.info.run_id for run in tagged] + [version.run]
         for run_id in filter(None, dict.fromkeys(run_ids)):
@@ -60,11 +62,13 @@ def tag_version_runs(workspace: Workspace, entry: str, version: Version, tags: d
 
 def complete_earlier_runs(workspace: Workspace, entry: str, versions: list[Version]) -> None:
     """Give the runs of an earlier release their version's name, their model and their data set."""
-    with opened(workspace) as client:
+    with _opened_for_runs(workspace) as client:
         from mlflow.entities import RunTag
 
         numbers = {each.run: each.version for each in versions}
-        for run in runs_of(client, entry, f"tags.`{_LOGGED_MODELS}` IS NULL"):
+        for run in runs_of(client, entry):  # older servers can't filter by IS NULL
+            if _LOGGED_MODELS in run.data.tags:
+                continue
             run_id, caveat = run.info.run_id, run.data.tags.get("caveat")
             if not run.inputs.dataset_inputs:
                 log_dataset(client, run_id, run.data.params)
@@ -76,14 +80,14 @@ def complete_earlier_runs(workspace: Workspace, entry: str, versions: list[Versi
 
 
 def stored_params(workspace: Workspace, version: Version) -> dict[str, str]:
-    """Empty if the version was trained elsewhere, and this store has only its files."""
-    with _unless_gone(workspace) as client:
+    """Return the parameters of a version's run. There are none if it was trained with another store."""
+    with _opened_for_runs(workspace) as client:
         return client.get_run(version.run).data.params
     return {}
 
 
 def settings_changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
-    """In sentences, what differs apart from the rows. Only parameters that both runs have are compared."""
+    """Describe how two runs' parameters differ, apart from the rows. Only those that both have are compared."""
     changed = sorted(key for key in before.keys() & now.keys() if before[key] != now[key])
     listed = [
         f"{key}: {_shortened(before[key])} → {_shortened(now[key])}"
@@ -92,8 +96,8 @@ def settings_changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
     ]
     sentences: list[str] = []
     if listed:
-        more = "; …" if len(listed) > _MOST_LISTED else ""
-        settings = "; ".join(listed[:_MOST_LISTED]) + more
+        more = "; …" if len(listed) > _MAX_LISTED else ""
+        settings = "; ".join(listed[:_MAX_LISTED]) + more
         sentences.append(message("settings_changed", "Settings changed: {settings}.", settings=settings))
     if "features_hash" in changed and "data_hash" not in changed:
         sentences.append(message("features_changed", "Its vectors, graph, teacher or members changed."))
@@ -104,15 +108,16 @@ def settings_changes(before: dict[str, str], now: dict[str, str]) -> list[str]:
 
 def _shortened(value: str) -> str:
     line = " ".join(value.split())
-    return line if len(line) <= _LONGEST_VALUE else line[: _LONGEST_VALUE - 1] + "…"
+    return line if len(line) <= _MAX_VALUE_LENGTH else line[: _MAX_VALUE_LENGTH - 1] + "…"
 
 
 @contextmanager
-def _unless_gone(workspace: Workspace) -> Iterator["MlflowClient"]:
-    """A version outlives a run that somebody has deleted. The block then ends early."""
+def _opened_for_runs(workspace: Workspace) -> Iterator["MlflowClient"]:
+    """Open the store to work on a version's run. The block ends early if the run is deleted, or not the user's."""
     try:
         with opened(workspace) as client:
             yield client
-    except Exception as error:
-        if not is_rejection(error):
-            raise
+    except InvalidRequest as error:
+        log.debug("A version's run is gone. %s", error)
+    except Forbidden as error:
+        log.warning("A version's run is left as it is. %s", error)

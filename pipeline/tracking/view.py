@@ -2,11 +2,15 @@
 
 import json
 import time
+from contextlib import suppress
 
 from pipeline.base.errors import MunseoError
+from pipeline.tracking.address import CLASSIC_LAYOUT
+from pipeline.tracking.errors import Forbidden, InvalidRequest, translated_errors
+from pipeline.tracking.outbox import EXPERIMENT_KIND
 from pipeline.tracking.registry import CHAMPION, Registry
 from pipeline.tracking.runs import experiment_name
-from pipeline.tracking.store import is_rejection, opened
+from pipeline.tracking.store import opened
 from pipeline.tracking.version_runs import complete_earlier_runs, tag_champion
 from pipeline.workspace.layout import Workspace
 
@@ -34,7 +38,7 @@ _COLUMNS = {
 
 def prepare_views(workspace: Workspace) -> dict[str, str]:
     """Save the view in each data set's experiment. Returns its page, for the data sets that have runs."""
-    for entry in (*workspace.params["models"], *workspace.params["ensembles"]):
+    for entry in workspace.trained_entries():
         registry = Registry(workspace, entry)
         if champion := registry.aliases().get(CHAMPION):
             tag_champion(workspace, entry, registry.version(champion).run)
@@ -45,16 +49,19 @@ def prepare_views(workspace: Workspace) -> dict[str, str]:
             experiment = client.get_experiment_by_name(experiment_name(dataset))
             if experiment is None or experiment.lifecycle_stage != "active":
                 continue
-            client.set_experiment_tag(
-                experiment.experiment_id, f"mlflow.sharedViewState.{_VIEW}", _saved_view()
-            )
-            query = f"viewStateShareKey={_VIEW}&workflowType=machine_learning"
+            tags = {f"mlflow.sharedViewState.{_VIEW}": _saved_view()}
+            if not experiment.tags.keys() & EXPERIMENT_KIND.keys():  # somebody else has created it
+                tags |= EXPERIMENT_KIND
+            with suppress(Forbidden), translated_errors():  # a reader sees the view that its owner saved
+                for key, value in tags.items():
+                    client.set_experiment_tag(experiment.experiment_id, key, value)
+            query = f"viewStateShareKey={_VIEW}&{CLASSIC_LAYOUT}"
             pages[dataset] = f"/#/experiments/{experiment.experiment_id}/runs?{query}"
     return pages
 
 
 def _saved_view() -> str:
-    """As MLflow's own "Save as new view" writes it."""
+    """Return the view as MLflow's own "Save as new view" writes it."""
     state = {
         "selectedColumns": list(_COLUMNS),
         "columnOrder": list(_COLUMNS),
@@ -66,15 +73,13 @@ def _saved_view() -> str:
 
 
 def run_page(workspace: Workspace, run_id: str) -> str:
-    """The path of a run's page in MLflow's UI."""
+    """Return the path of a run's page in MLflow's UI."""
     try:
         with opened(workspace) as client:
             experiment = client.get_run(run_id).info.experiment_id
-    except Exception as error:
-        if not is_rejection(error):
-            raise
+    except InvalidRequest:
         raise MunseoError(
             f"This workspace's MLflow has no run '{run_id}'.",
             "It was trained elsewhere, or deleted. `munseo ui` lists the runs that there are.",
         ) from None
-    return f"/#/experiments/{experiment}/runs/{run_id}"
+    return f"/#/experiments/{experiment}/runs/{run_id}?{CLASSIC_LAYOUT}"

@@ -58,6 +58,10 @@ class Workspace:
             raise MunseoError(f"params.yaml has no '{name}' under {section}.", suggest(name, entries))
         return dict(entries[name])
 
+    def trained_entries(self) -> list[str]:
+        """List the names of the models and the ensembles."""
+        return [name for section in ("models", "ensembles") for name in self.params.get(section) or {}]
+
     def section_of(self, name: str) -> str:
         """Where a trained model's entry is: `models` or `ensembles`."""
         sections = {

@@ -23,7 +23,7 @@ def _lock(workspace: Workspace) -> FileLock:
 
 
 def _dvc_arguments(command_line: list[str]) -> list[str]:
-    """The words after `dvc`; none if it is another program."""
+    """Return the words after `dvc`, or none if the command is another program."""
     for position, word in enumerate(command_line[:3]):
         if Path(word).stem == "dvc":
             return command_line[position + 1 :]
@@ -31,31 +31,13 @@ def _dvc_arguments(command_line: list[str]) -> list[str]:
 
 
 def manual_runs(workspace: Workspace) -> list[int]:
-    """The processes that are reproducing this workspace. DVC's own lock is free while a stage runs."""
+    """List the processes that reproduce this workspace. DVC can't tell: its lock is free while a stage runs."""
     found = []
     for process in psutil.process_iter(["cmdline", "cwd"]):
         arguments, folder = _dvc_arguments(process.info["cmdline"] or []), process.info["cwd"]
         if {"repro", "run"} & set(arguments) and folder and Path(folder).is_relative_to(workspace.root):
             found.append(process.pid)
     return found
-
-
-def promotion_follows(workspace: Workspace, entry: str) -> bool:
-    """Whether this process is a stage of a run that goes on to promote the entry, or a model that uses it."""
-    if os.environ.get(IN_FLOW):
-        return True
-    models = workspace.params["models"]
-    if entry not in {
-        *models,
-        *workspace.params["ensembles"],
-        *(each["features"] for each in models.values()),
-    }:
-        return False
-    with suppress(psutil.Error):
-        for parent in psutil.Process().parents():
-            if arguments := _dvc_arguments(parent.cmdline()):
-                return arguments in (["repro"], ["repro", f"promote@{entry}"])
-    return False
 
 
 @contextmanager
@@ -78,6 +60,7 @@ def flow_turn(workspace: Workspace, wait: float) -> Iterator[None]:
 
 
 def refuse_during_flow(workspace: Workspace) -> None:
+    """Raise MunseoError if a flow holds the workspace, and this process is not one of its stages."""
     if os.environ.get(IN_FLOW) or workspace.root != workspace.home:
         return
     try:

@@ -11,7 +11,7 @@ import pytest
 from pipeline.base.errors import TransientError
 from pipeline.base.ports import free_port
 from pipeline.tracking import runs, store
-from pipeline.tracking.journal import send_waiting
+from pipeline.tracking.outbox import send_waiting
 from pipeline.tracking.registry import Registry
 from pipeline.tracking.retention import Garbage
 from pipeline.workspace.layout import Workspace

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.base.errors import MunseoError
+from pipeline.tracking.address import run_link
 from pipeline.tracking.champion_copy import Version
 from pipeline.tracking.database import Database
-from pipeline.tracking.journal import send_waiting
 from pipeline.tracking.registry import Registry
 from pipeline.tracking.retention import versions_to_keep
 from pipeline.tracking.runs import metric_key, tracked
-from pipeline.tracking.store import opened, run_link, store_identity, tracking_uri
+from pipeline.tracking.store import opened, store_identity, tracking_uri
 from pipeline.workspace.layout import Workspace
 
 
@@ -57,7 +57,8 @@ def test_an_older_schema_is_migrated_with_a_backup_and_a_newer_one_refused(proje
     with closing(sqlite3.connect(next(workspace.state.glob("mlflow.before-upgrade-*.db")))) as backup:
         assert backup.execute(revision).fetchall() == older
 
-    Database(workspace).query("UPDATE alembic_version SET version_num = 'future'")
+    with closing(sqlite3.connect(project.root / "mlflow.db")) as db, db:
+        db.execute("UPDATE alembic_version SET version_num = 'future'")
     with pytest.raises(MunseoError, match="newer MLflow"):
         Database(workspace).prepare()
     (project.root / "mlflow.db").write_bytes(b"not a database, but long enough to have a header" * 9)
@@ -76,19 +77,25 @@ print(registry.fetch(registry.resolve("champion")).is_relative_to(Workspace.find
     assert project.python(code).split() == ["True", "False"]
 
 
-def test_a_run_keeps_the_link_that_it_was_given_before_the_store_was_opened(project, monkeypatch):
+def test_a_run_has_mlflows_own_id_and_a_link_to_the_classic_layout(project):
     workspace = Workspace.find(project.root)
-    monkeypatch.setenv("MUNSEO_IN_FLOW", "1")
     with tracked(workspace, "later", "another") as run:
         run.epoch({"loss": 0.5})
         run.text("note.txt", "메모")
-    assert project.sql("SELECT name FROM runs WHERE name = 'later'") == []
-    send_waiting(workspace)
     with opened(workspace) as client:
         stored = client.get_run(run.id)
         assert [file.path for file in client.list_artifacts(run.id)] == ["note.txt"]
-    assert run.link == run_link(stored.info.experiment_id, run.id)
+    assert run.link.endswith(f"/{stored.info.experiment_id}/runs/{run.id}?workflowType=machine_learning")
     assert (stored.info.status, stored.data.metrics) == ("FINISHED", {"loss": 0.5})
+
+
+def test_a_change_made_with_mlflow_itself_outdates_the_cached_registry(project):
+    workspace = Workspace.find(project.root)
+    registry = Registry(workspace, "toy-linear")
+    assert registry.aliases() == {"champion": 1}
+    with opened(workspace) as client:
+        client.set_registered_model_alias("toy-linear", "mine", "1")
+    assert registry.aliases() == {"champion": 1, "mine": 1}
 
 
 def test_gc_keeps_the_last_versions_aliases_and_what_rollback_needs():
