@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from pipeline.base.messages import join_messages, message
-from pipeline.metrics.drift import DriftWatch
+from pipeline.metrics.drift import DriftWatch, topic_drift
 from pipeline.promotion import guards
 from pipeline.promotion.compare import compare
 from pipeline.promotion.contender import Contender
@@ -14,6 +14,7 @@ from pipeline.promotion.diff import DataDiff, class_counts, diff_rows, with_clas
 from pipeline.promotion.matching import UNMATCHED
 from pipeline.promotion.scores import RowScores
 from pipeline.promotion.texts import TextChange
+from pipeline.runtime.drift import MAX_TEXTS
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import label_cell
 from pipeline.text.identity import text_hashes
@@ -242,7 +243,8 @@ def _drift(champion: Contender) -> list[str]:
     watch = DriftWatch(champion.model.profile())
     added = champion.model.text([champion.texts[i] for i in rows])
     watch.add(replace(added, labels=[champion.documents.labels[i] for i in rows]))
-    return watch.warnings()
+    topic = topic_drift(champion.model.topics, added.texts[:: len(added) // MAX_TEXTS + 1])
+    return [topic, *watch.warnings()] if topic else watch.warnings()
 
 
 def _counts(diff: DataDiff) -> dict[str, object]:

@@ -44,6 +44,7 @@ def render_report(
         "class_list_part": "class_list.html.j2",
         "levels_part": "levels.html.j2",
         "embedding_part": "embedding.html.j2",
+        "in_service_part": "in_service.html.j2",
         "card_part": "card.html.j2",
     }
     return render_page(

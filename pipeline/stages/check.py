@@ -12,6 +12,7 @@ from pipeline.base.files import atomic_folder, digest, read_json, remove_dead_dr
 from pipeline.tracking.outbox import send_waiting
 from pipeline.tracking.registry import Registry
 from pipeline.tracking.store import store_identity
+from pipeline.traffic.log import file_sizes
 from pipeline.workspace.code import minor_version, package_fingerprint
 from pipeline.workspace.fingerprint import ContentHashes
 from pipeline.workspace.layout import MODEL_SUFFIX, NONE, Workspace, crawl_of
@@ -47,6 +48,7 @@ def run(workspace: Workspace) -> None:
             "corrections": lambda name: (
                 hashes(path) if (path := workspace.corrections(name)).exists() else None
             ),
+            "traffic": lambda folder: folder and file_sizes(workspace.home / Path(folder).expanduser()),
             "libraries": lambda libraries: {library: minor_version(library) for library in libraries},
             "tokenizers": lambda tokenizers: {kind: measured(each) for kind, each in tokenizers.items()},
             "members": lambda members: {name: measured(each) for name, each in members.items()},

@@ -12,6 +12,7 @@ from pipeline.report.results import every_version, gather, summarize
 from pipeline.report.scores import Result
 from pipeline.report.terminal import print_results
 from pipeline.tracking.champion_copy import RegistryRecord
+from pipeline.traffic import in_service
 from pipeline.workspace.layout import Workspace
 
 
@@ -23,6 +24,7 @@ def run(workspace: Workspace) -> None:
     for dataset in entries["datasets"]:
         card = restore_messages(read_json(workspace.prepared(dataset) / "card.json"))
         cards[dataset] = card | entries.get("dataset_facts", {}).get(dataset, {})
+        cards[dataset]["in_service"] = in_service.load(workspace.prepared(dataset))
         models = [model for model in results["models"] if model["dataset"] == dataset]
         _add_details(workspace, dataset, models, cards[dataset])
 
