@@ -17,10 +17,9 @@ import pyarrow.parquet as pq
 from benchmarks.corpora import arguments
 from benchmarks.measure import print_table
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.write import write_rows
 from pipeline.runtime.model import TrainedModel
-from pipeline.serving.files import file_rows
-from pipeline.serving.output import with_answer
+from pipeline.serving.files import open_input
+from pipeline.serving.output import write_answers
 from pipeline.text.token_cache import TokenCache
 from pipeline.text.tokenize_file import tokenize_file
 from pipeline.text.tokenizers.table import make_tokenizer
@@ -62,9 +61,9 @@ def main() -> None:
             rate(
                 "Driver: cache and write tokens", tokenize_file, source, Path(scratch, "out"), cache.tokenize
             )
-        answer = {"label": "1", "scores": {"0": 0.25, "1": 0.75}}
-        answered = (with_answer(row, answer) for row in file_rows(source, ReadSettings(text="text"), []))
-        rate("Driver: read rows and write answers", write_rows, Path(scratch, "out.jsonl"), answered)
+        batches = open_input(source, ReadSettings(text="text"), [], {}).batches()
+        answered = ((batch, {"label": ["1"] * len(batch), "score": [0.75] * len(batch)}) for batch in batches)
+        rate("Driver: read rows and write answers", write_answers, Path(scratch, "out.jsonl"), answered, None)
     print_table(["Work", "Documents a CPU second"], rows)
 
 

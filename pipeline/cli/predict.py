@@ -42,8 +42,9 @@ def predict(
     format_: options.Format = None,
 ) -> None:
     """Run a model over a file or standard input, and print a JSON line for each row."""
-    from pipeline.serving.batch import answer_rows, line_rows
-    from pipeline.serving.output import Detail, print_answers, write_answers
+    from pipeline.serving.answers import Detail
+    from pipeline.serving.batch import answer_batches, line_batches
+    from pipeline.serving.output import print_answers, write_answers
 
     given = options.given(
         text=text, sheet=sheet, encoding=encoding, separator=separator, header=header, format=format_
@@ -63,20 +64,27 @@ def predict(
         if file and settings:
             from pipeline.cluster.connect import connected
             from pipeline.cluster.settings import cluster_of
-            from pipeline.serving.files import file_rows
+            from pipeline.serving.files import open_input
 
-            rows = file_rows(file, settings, source.columns_of(model), model.manifest.way_of_reading)
+            opened = open_input(file, settings, source.columns_of(model), model.manifest.way_of_reading)
             # A cluster is for files. Starting it would cost a few piped lines more than it saves.
             pool = stack.enter_context(connected(cluster_of(trained.params_here())))
-            answers = answer_rows(model, rows, pool=pool, device=device)
+            answered = answer_batches(
+                model,
+                detail,
+                opened.batches(),
+                expected_rows=opened.expected_rows(),
+                pool=pool,
+                device=device,
+            )
         else:
-            rows = None
-            lines = line_rows(sys.stdin.buffer, settings and settings.encoding)
-            answers = answer_rows(model, lines, one_by_one=sys.stdin.isatty())
+            opened, is_typed = None, sys.stdin.isatty()
+            lines = line_batches(sys.stdin.buffer, settings and settings.encoding, one_by_one=is_typed)
+            answered = answer_batches(model, detail, lines, interactive=is_typed)
         if out:
-            write_answers(out, answers, detail, rows)
+            write_answers(out, answered, opened)
         else:
-            print_answers(answers, detail)
+            print_answers(answered)
 
 
 def _read_settings(given: dict[str, Any]) -> Any:

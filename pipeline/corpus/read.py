@@ -15,7 +15,7 @@ from pipeline.corpus.columns import Roles, find_roles, find_text
 from pipeline.corpus.labels import LabelReader, PathReader
 from pipeline.corpus.readers.layout import source_tables
 from pipeline.corpus.readers.table import SAMPLE_ROWS, Record, Table, over_limit
-from pipeline.corpus.settings import DatasetSettings, ReadSettings, as_list
+from pipeline.corpus.settings import DatasetSettings, ReadLimits, ReadSettings, as_list
 from pipeline.corpus.values import as_text
 from pipeline.corpus.where import RowFilter
 
@@ -61,8 +61,28 @@ class Reading:
         }
 
 
+@dataclass
+class TextTable:
+    """An open table of which only the text is needed."""
+
+    table: Table
+    roles: Roles
+    sample: list[Record]
+    """Its first records, which `rows` includes."""
+    rows: Iterator[Row]
+    limits: ReadLimits
+
+
 def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False) -> Iterator[Row]:
-    """A Row for every row of a file, folder or archive, in order. Only the text columns have to be there.
+    """Yield every row of a file, folder or archive, in order. See `open_text_tables`."""
+    for opened in open_text_tables(path, settings, allow_missing=allow_missing):
+        yield from opened.rows
+
+
+def open_text_tables(
+    path: Path, settings: ReadSettings, *, allow_missing: bool = False
+) -> Iterator[TextTable]:
+    """Yield each table that has rows. Only the text columns have to be there.
 
     With `allow_missing`, some of the text columns are enough, and one warning says what is read.
     """
@@ -83,7 +103,8 @@ def read_rows(path: Path, settings: ReadSettings, *, allow_missing: bool = False
                 f"{table.name} has only part of the text columns {' + '.join(as_list(settings.text))}, "
                 f"so answers may be worse. Reading {' + '.join(roles.text)}.",
             )
-        yield from _rows(sample, table, roles, settings, partial(warn_once, "serialized"))
+        rows = _rows(sample, table, roles, settings, partial(warn_once, "serialized"))
+        yield TextTable(table, roles, sample, rows, settings.limits)
 
 
 def read_source(path: Path, settings: DatasetSettings, row_filter: RowFilter) -> Iterator[Reading]:
@@ -138,10 +159,10 @@ class Findings:
                 f"`label_separator` is set, but no column of {self._roles[0][0]} looks like the label.",
                 "Name it with `label` (--label).",
             )
-        return _one_of_each_kind(warnings)
+        return one_of_each_kind(warnings)
 
 
-def _one_of_each_kind(warnings: Iterable[tuple[str, str]]) -> list[str]:
+def one_of_each_kind(warnings: Iterable[tuple[str, str]]) -> list[str]:
     """Of the warnings that differ only in their table's name and their numbers, the first."""
     first: dict[str, str] = {}
     counts: Counter[str] = Counter()

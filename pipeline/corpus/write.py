@@ -2,38 +2,72 @@
 
 import csv
 import io
-import json
 import math
+import pickle
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
+from pipeline.base.columns import (
+    Columns,
+    cell_text,
+    is_missing,
+    json_lines,
+    row_count,
+    to_columns,
+    valid_text,
+)
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file
 
-Rows = Iterator[dict[str, Any]]
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_EXCEL_ROWS = 1_048_576
+EXCEL_ROWS = 1_048_576
 EXCEL_COLUMNS = 16_384
 EXCEL_CELL = 32_767  # characters
-_BATCH = 4096
+BATCH_ROWS = 4096
+ROW_GROUP_BYTES = 16_000_000
+MAX_EXACT_INTEGER = 2**53 - 1
+"""A longer id is written as text, since a float would round it."""
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_FORMULA_AFTER_NUL = re.compile(f"\0(?:{_FORMULA.pattern})")
+_PLAIN_NUMBER = re.compile(r"-\d+(?:\.\d+)?")
+_KINDS: tuple[type, ...] = (bool, int, float, datetime, date, time)
+
+Batches = Iterator[Columns]
+Kinds = dict[str, set[type]]
+"""The kinds of value that each column holds."""
 
 
 def write_rows(path: Path, rows: Iterable[dict[str, Any]]) -> int:
-    """Write atomically, in the format of the suffix, and return the number of rows."""
+    """Write rows atomically, in the format of the suffix, and return their number."""
+    waiting = iter(rows)
+    batches = iter(lambda: list(islice(waiting, BATCH_ROWS)), [])
+    return write_batches(path, map(to_columns, batches))
+
+
+def write_batches(path: Path, batches: Iterable[Columns]) -> int:
+    """`write_rows` for rows in column batches. A later batch may have other columns than the first."""
     writer = _WRITERS.get(path.suffix.lower())
     if writer is None:
         raise MunseoError(f"Munseo can't write '{path.name}'.", f"End the name with {', '.join(_WRITERS)}.")
+    rows = 0
+
+    def counted() -> Batches:
+        nonlocal rows
+        for batch in batches:
+            rows += row_count(batch)
+            yield {cell_text(name): cells for name, cells in batch.items()}
+
     with output_file(path) as draft:
-        return writer(draft, iter(rows))
+        writer(draft, counted())
+    return rows
 
 
 @contextmanager
@@ -61,178 +95,208 @@ def zipped_in_memory(path: Path) -> Iterator[io.BytesIO]:
 
 
 def spreadsheet_text(value: Any) -> str:
-    """A CSV cell. An apostrophe goes before text that Excel would run as a formula."""
+    """Return a CSV cell. An apostrophe goes before text that Excel would run as a formula."""
     text = cell_text(value)
     risky = isinstance(value, str) and _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text)
     return "'" + text if risky else text
 
 
-def _json(value: Any) -> str:
-    try:
-        encoded = _ENCODER.encode(value)
-    except ValueError:
-        encoded = _ENCODER.encode(_finite(value))
-    return _SURROGATE.sub("\ufffd", encoded)
+def _csv_cells(cells: Sequence[Any], separator: str) -> Sequence[str]:
+    """`spreadsheet_text` of each cell, quoted as `csv.writer` would. One search shows that most need neither."""
+    types = set(map(type, cells))
+    if types <= {int, bool} or (types == {float} and math.isfinite(sum(cells))):
+        return list(map(repr, cells))
+    if types != {str}:
+        cells = list(map(spreadsheet_text, cells))
+    joined = "\0" + "\0".join(cells)
+    if types == {str} and _FORMULA_AFTER_NUL.search(joined):
+        cells = [spreadsheet_text(cell) if _FORMULA.match(cell) else cell for cell in cells]
+    if not any(mark in joined for mark in (separator, '"', "\r", "\n")):
+        return cells
+    return [
+        '"' + cell.replace('"', '""') + '"'
+        if '"' in cell or separator in cell or "\n" in cell or "\r" in cell
+        else cell
+        for cell in cells
+    ]
 
 
-def _finite(item: Any) -> Any:
-    """With null for NaN and infinity, which JSON lacks."""
-    if isinstance(item, dict):
-        return {key: _finite(inner) for key, inner in item.items()}
-    if isinstance(item, list | tuple):
-        return [_finite(inner) for inner in item]
-    return None if isinstance(item, float) and not math.isfinite(item) else item
+def _csv_lines(batch: Columns, names: list[str], separator: str) -> str:
+    """Lines with these columns. It is four times as fast as `csv.writer`, which looks at every character."""
+    blank = [""] * row_count(batch)
+    columns = [_csv_cells(batch[name], separator) if name in batch else blank for name in names]
+    lines = [separator.join(row) or '""' for row in zip(*columns, strict=True)]
+    return valid_text("\r\n".join([*lines, ""]))
 
 
-def cell_text(value: Any) -> str:
-    """A value as a cell's text: nested data as JSON, and nothing for a missing value."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    return _json(value) if isinstance(value, dict | list) else _SURROGATE.sub("\ufffd", str(value))
+def _delimited(path: Path, batches: Batches, separator: str) -> None:
+    names: list[str] = []
+    header_width = 0
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
+        for batch in batches:
+            names += [name for name in batch if name not in names]
+            if not header_width:
+                file.write(_csv_lines({name: [name] for name in names}, names, separator))
+                header_width = len(names)
+            file.write(_csv_lines(batch, names, separator))
+    if len(names) > header_width:
+        _add_late_columns(path, names, separator)
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=cell_text)
-
-
-def _kind(value: Any) -> str:
-    if type(value) in (str, float, bool):
-        return type(value).__name__
-    if isinstance(value, int) and abs(value) >= 2**53:  # a long id, which a float would round
-        return "str"
-    if isinstance(value, datetime | time) and value.tzinfo:
-        return "str"
-    return next((kind.__name__ for kind in _KINDS if isinstance(value, kind)), "str")
-
-
-_KINDS: tuple[type, ...] = (bool, int, float, datetime, date, time)
-_REVIVERS: dict[str, Callable[[str], Any]] = {
-    "datetime": datetime.fromisoformat,
-    "date": date.fromisoformat,
-    "time": time.fromisoformat,
-    "float": float,
-}
-
-
-def _surveyed(rows: Rows) -> tuple[dict[str, set[str]], Rows]:
-    """Every column with its kinds of value, and the rows again. They wait on disk meanwhile, since the
-    last row may bring a new column or put text among numbers, and a header or schema comes first."""
-    columns: dict[str, set[str]] = {}
-
-    def replay() -> Rows:
-        with TemporaryFile("w+", encoding="utf-8") as spool:
-            for row in rows:
-                cells = {}
-                for name, value in row.items():
-                    kinds = columns.setdefault(cell_text(name), set())
-                    if value is not None and value == value:  # NaN is no value
-                        kinds.add(kind := _kind(value))
-                        cells[cell_text(name)] = (
-                            kind,
-                            value if kind in ("bool", "int") else cell_text(value),
-                        )
-                spool.write(json.dumps(cells, ensure_ascii=False) + "\n")
-            spool.seek(0)
-            for line in spool:
-                stored = json.loads(line).items()
-                yield {name: _REVIVERS[k](value) if k in _REVIVERS else value for name, (k, value) in stored}
-
-    again = replay()
-    first = list(islice(again, 1))
-    return columns, chain(first, again)
-
-
-def _delimited(separator: str) -> Callable[[Path, Rows], int]:
-    def write(path: Path, rows: Rows) -> int:
-        columns, rows = _surveyed(rows)
-        count = 0
-        with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
+def _add_late_columns(path: Path, names: list[str], separator: str) -> None:
+    """Write the file again with all these columns, of which the last came after its header was written."""
+    csv.field_size_limit(2**26)
+    with TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as copy:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        with path.open("w", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file, delimiter=separator)
-            if columns:
-                writer.writerow(map(spreadsheet_text, columns))
-            for row in rows:
-                writer.writerow([spreadsheet_text(row.get(name)) for name in columns])
-                count += 1
-        return count
-
-    return write
+            writer.writerow(map(spreadsheet_text, names))
+            for row in islice(csv.reader(copy, delimiter=separator), 1, None):
+                writer.writerow(row + [""] * (len(names) - len(row)))
 
 
-def _jsonl(path: Path, rows: Rows) -> int:
-    count = 0
+def _jsonl(path: Path, batches: Batches) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for row in rows:
-            file.write(_json(row) + "\n")
+        file.writelines(map(json_lines, batches))
+
+
+def _kind(value: Any) -> type:
+    """The type that a value keeps in a workbook or in Parquet. All that has none there is text."""
+    if isinstance(value, int) and abs(value) > MAX_EXACT_INTEGER:
+        return str
+    if isinstance(value, datetime | time) and value.tzinfo:
+        return str
+    return next((kind for kind in _KINDS if isinstance(value, kind)), str)
+
+
+def _kinds(cells: Sequence[Any]) -> set[type]:
+    types = set(map(type, cells))
+    if types in ({str}, {bool}) or (types == {float} and not math.isnan(sum(cells))):
+        return types
+    if types == {int}:
+        return {_kind(min(cells)), _kind(max(cells))}
+    return {_kind(cell) for cell in cells if not is_missing(cell)}
+
+
+@contextmanager
+def _surveyed(batches: Batches) -> Iterator[tuple[Kinds, Batches]]:
+    """Yield every column's kinds of value, and the batches again.
+
+    The last row may bring a new column, or put text among numbers, but a header or a schema comes first.
+    Meanwhile the batches wait in a file that has no name, and that only this process ever reads.
+    """
+    kinds: Kinds = {}
+    with TemporaryFile() as spool:
+        count = 0
+        for batch in batches:
+            for name, cells in batch.items():
+                kinds.setdefault(name, set()).update(_kinds(cells))
+            pickle.dump(batch, spool)
             count += 1
-    return count
+        spool.seek(0)
+        yield kinds, (pickle.load(spool) for _ in range(count))
 
 
-def _xlsx(path: Path, rows: Rows) -> int:
+def _xlsx(path: Path, batches: Batches) -> None:
     import xlsxwriter
 
-    columns, rows = _surveyed(rows)
-    count = 0
     with (
+        _surveyed(batches) as (kinds, surveyed),
         TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
         zipped_in_memory(path) as buffer,
         xlsxwriter.Workbook(buffer, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
     ):
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        patterns = {"datetime": "yyyy-mm-dd hh:mm:ss", "date": "yyyy-mm-dd", "time": "hh:mm:ss"}
+        patterns = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
         styles = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
-        for count, row in enumerate(chain([{name: name for name in columns}], rows)):
-            if count >= _EXCEL_ROWS or len(columns) > EXCEL_COLUMNS:
+        names = list(kinds)
+        for number, row in enumerate(_header_and_rows(names, surveyed)):
+            if number >= EXCEL_ROWS or len(names) > EXCEL_COLUMNS:
                 raise MunseoError(
                     "There are more rows or columns than Excel holds.", "Write .csv or .parquet."
                 )
-            for place, name in enumerate(columns):
-                value = row.get(name, "")
-                if not isinstance(value, str) and value not in (math.inf, -math.inf):
-                    sheet.write(count, place, value, styles.get(_kind(value)))
-                elif len(text := str(value)) > EXCEL_CELL:
-                    raise MunseoError(
-                        f"'{name}' in row {count} is longer than an Excel cell ({EXCEL_CELL:,} characters).",
-                        "Write .csv, .jsonl or .parquet.",
-                    )
-                elif text.startswith("<r>") and text.endswith(
-                    "</r>"
-                ):  # xlsxwriter would take it for its own XML
-                    sheet.write_rich_string(count, place, text[:1], text[1:2], text[2:])
-                elif text:
-                    sheet.write_string(count, place, text)
-    return count
+            for place, value in enumerate(row):
+                if is_missing(value):
+                    continue
+                if (kind := _kind(value)) is not str and value not in (math.inf, -math.inf):
+                    sheet.write(number, place, value, styles.get(kind))
+                else:
+                    _write_text(sheet, number, place, cell_text(value), names[place])
 
 
-def _parquet(path: Path, rows: Rows) -> int:
+def _header_and_rows(names: list[str], batches: Batches) -> Iterator[Sequence[Any]]:
+    yield names
+    for batch in batches:
+        blank = [None] * row_count(batch)
+        yield from zip(*(batch.get(name, blank) for name in names), strict=True)
+
+
+def _write_text(sheet: Any, number: int, place: int, text: str, column: str) -> None:
+    if len(text) > EXCEL_CELL:
+        raise MunseoError(
+            f"'{column}' in row {number} is longer than an Excel cell ({EXCEL_CELL:,} characters).",
+            "Write .csv, .jsonl or .parquet.",
+        )
+    if text.startswith("<r>") and text.endswith("</r>"):  # xlsxwriter would take it for its own XML
+        sheet.write_rich_string(number, place, text[:1], text[1:2], text[2:])
+    elif text:
+        sheet.write_string(number, place, text)
+
+
+def _parquet(path: Path, batches: Batches) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    with _surveyed(batches) as (kinds, surveyed):
+        schema = pa.schema({name: _arrow_type(column_kinds) for name, column_kinds in kinds.items()})
+        with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+            row_group: list[pa.RecordBatch] = []
+            size = 0
+            for batch in surveyed:
+                blank = [None] * row_count(batch)
+                arrays = [_arrow_array(batch.get(field.name, blank), field.type) for field in schema]
+                row_group.append(pa.record_batch(arrays, schema=schema))
+                size += row_group[-1].nbytes
+                if size > ROW_GROUP_BYTES:
+                    writer.write_table(pa.Table.from_batches(row_group))
+                    row_group, size = [], 0
+            if row_group:
+                writer.write_table(pa.Table.from_batches(row_group))
+
+
+def _arrow_type(kinds: set[type]) -> Any:
+    import pyarrow as pa
+
     types = {
-        "bool": pa.bool_(),
-        "int": pa.int64(),
-        "float": pa.float64(),
-        "float int": pa.float64(),
-        "date": pa.date32(),
-        "datetime": pa.timestamp("us"),
-        "time": pa.time64("us"),
+        (bool,): pa.bool_(),
+        (int,): pa.int64(),
+        (float,): pa.float64(),
+        (float, int): pa.float64(),
+        (date,): pa.date32(),
+        (datetime,): pa.timestamp("us"),
+        (time,): pa.time64("us"),
     }
-    columns, rows = _surveyed(rows)
-    schema = pa.schema(
-        {name: types.get(" ".join(sorted(kinds)), pa.string()) for name, kinds in columns.items()}
-    )
-    texts = [column.name for column in schema if column.type == pa.string()]
-    count = 0
-    with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
-        while batch := list(islice(rows, _BATCH)):
-            batch = [row | {name: cell_text(row[name]) for name in texts if name in row} for row in batch]
-            writer.write_table(pa.Table.from_pylist(batch, schema))
-            count += len(batch)
-    return count
+    return next((arrow for python, arrow in types.items() if set(python) == kinds), pa.string())
 
 
-_WRITERS: dict[str, Callable[[Path, Rows], int]] = {
-    ".csv": _delimited(","),
-    ".tsv": _delimited("\t"),
+def _arrow_array(cells: Sequence[Any], arrow_type: Any) -> Any:
+    import pyarrow as pa
+
+    types = set(map(type, cells))
+    is_text = arrow_type == pa.string()
+    if types == {str} or (not is_text and types <= {bool, int, float}):
+        with suppress(UnicodeEncodeError):  # a lone surrogate, which `cell_text` replaces below
+            return pa.array(cells, arrow_type, from_pandas=True)  # NaN is null
+    values = [None if is_missing(cell) else cell_text(cell) if is_text else cell for cell in cells]
+    return pa.array(values, arrow_type)
+
+
+_WRITERS: dict[str, Callable[[Path, Batches], None]] = {
+    ".csv": partial(_delimited, separator=","),
+    ".tsv": partial(_delimited, separator="\t"),
     ".xlsx": _xlsx,
     ".jsonl": _jsonl,
     ".parquet": _parquet,

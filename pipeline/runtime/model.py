@@ -97,12 +97,22 @@ class TrainedModel:
 
     def answer(self, documents: Documents, precision: float | None = None) -> list[Prediction]:
         """`predict` for documents that `text` has already made."""
-        threshold = self.threshold(precision)
         if self.model.target != "label":
+            self.threshold(precision)  # refuses one
             with self._turn:
                 return self.model.answer(documents)
-        scores, confidence = self.assess(documents)
-        predictions = self.model.predictions(scores, confidence)
+        return self.conclude(*self.assess(documents), precision)
+
+    def conclude(
+        self,
+        scores: np.ndarray,
+        confidence: np.ndarray,
+        precision: float | None = None,
+        with_scores: bool = True,
+    ) -> list[Prediction]:
+        """A classifier's answers, from what `assess` gives. They are much cheaper without their `scores`."""
+        threshold = self.threshold(precision)
+        predictions = self.model.predictions(scores, confidence, with_scores)
         if threshold is not None:
             for prediction, unsure in zip(predictions, (confidence < threshold).tolist(), strict=True):
                 prediction["needs_review"] = unsure

@@ -1,9 +1,6 @@
 """What a model answers for one text."""
 
 import math
-import re
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Literal, TypedDict
 
 from pipeline.text.labels import join_labels
@@ -64,29 +61,3 @@ def required_fields(target: Target, multilabel: bool, has_tree: bool = False) ->
 def label_cell(prediction: Prediction) -> str:
     """A classifier's labels in the form of `Documents.labels`."""
     return join_labels(prediction.get("labels") or [prediction["label"]])
-
-
-def as_columns(prediction: Prediction, levels: Sequence[str] = ()) -> dict[str, object]:
-    """The cells that a prediction adds to a table. The label's own `score` stands before the full `scores`.
-
-    `levels` names the levels of the model's tree. Each gets a column, and with a precision `sure_LEVEL` too.
-    """
-    columns = {key: value for key, value in prediction.items() if key not in ("scores", "review_reason")}
-    for prefix, path in (("", prediction.get("path")), ("sure_", prediction.get("sure_path"))):
-        if path is not None and levels:
-            columns.update(zip_longest(_level_columns(levels, prefix), path, fillvalue=""))
-    if "scores" in prediction:
-        columns["score"] = prediction["scores"][prediction["label"]]
-        columns["scores"] = prediction["scores"]
-    if "needs_review" in prediction:
-        columns["review_reason"] = prediction.get("review_reason", "")
-    return columns
-
-
-def _level_columns(levels: Sequence[str], prefix: str) -> list[str]:
-    """A level that is named like one of an answer's own columns, such as `label`, is `level_N` instead."""
-    taken = {*Prediction.__annotations__, "score"}
-    return [
-        prefix + (f"level_{number}" if re.sub(r"_\d+$", "", name.casefold()) in taken else name)
-        for number, name in enumerate(levels, 1)
-    ]

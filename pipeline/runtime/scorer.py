@@ -79,17 +79,24 @@ class Scorer(Predictor):
         scores = self.predict(documents)
         return self.predictions(scores, self.decisions.probability(scores))
 
-    def predictions(self, scores: np.ndarray, confidence: np.ndarray) -> list[Prediction]:
+    def predictions(
+        self, scores: np.ndarray, confidence: np.ndarray, with_scores: bool = True
+    ) -> list[Prediction]:
         """The answers that `predict`'s scores come to, each with its confidence."""
         labels = self.labels
-        rows = [dict(zip(labels, row, strict=True)) for row in scores.tolist()]
-        if not self.decisions.multilabel:
-            answers = zip(scores.argmax(1).tolist(), confidence.tolist(), rows, strict=True)
-            return [{"label": labels[best], "confidence": sure, "scores": row} for best, sure, row in answers]
         predictions: list[Prediction] = []
-        for chosen, sure, row in zip(self.decisions.chosen(scores), confidence.tolist(), rows, strict=True):
-            given = sorted((labels[i] for i in np.flatnonzero(chosen)), key=row.__getitem__, reverse=True)
-            predictions.append({"label": given[0], "labels": given, "confidence": sure, "scores": row})
+        if self.decisions.multilabel:
+            for row, chosen, sure in zip(
+                scores, self.decisions.chosen(scores), confidence.tolist(), strict=True
+            ):
+                given = [labels[i] for i in sorted(np.flatnonzero(chosen), key=row.__getitem__, reverse=True)]
+                predictions.append({"label": given[0], "labels": given, "confidence": sure})
+        else:
+            answers = zip(scores.argmax(1).tolist(), confidence.tolist(), strict=True)
+            predictions = [{"label": labels[best], "confidence": sure} for best, sure in answers]
+        if with_scores:
+            for prediction, row in zip(predictions, scores.tolist(), strict=True):
+                prediction["scores"] = dict(zip(labels, row, strict=True))
         return predictions
 
     def score(self, documents: Documents) -> float:

@@ -12,13 +12,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.base.columns import cell_text, to_rows
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.write import EXCEL_COLUMNS, cell_text, output_file
+from pipeline.corpus.write import EXCEL_COLUMNS, output_file
 
 if TYPE_CHECKING:
-    from pipeline.corpus.read import Row
-    from pipeline.serving.files import FileRows
+    from pipeline.serving.batch import Answered
+    from pipeline.serving.files import InputFile
 
 _TYPES = "[Content_Types].xml"
 _PLAIN_WORKBOOK = b"spreadsheetml.sheet.main+xml"  # not one with macros, a template or a binary one
@@ -38,14 +39,14 @@ def is_xlsx(path: Path) -> bool:
         return _TYPES in archive.namelist() and _PLAIN_WORKBOOK in archive.read(_TYPES)
 
 
-def add_columns(source: "FileRows", out: Path, added: Iterable[tuple["Row", Cells]]) -> int:
+def add_columns(source: "InputFile", out: Path, answered: "Answered") -> int:
     """Copy the workbook to `out`, with each row's cells to the right of its own. Returns the number of rows."""
     from pipeline.corpus.readers.layout import source_tables
 
     with output_file(out) as draft, zipfile.ZipFile(source.path) as archive:
         by_table: dict[str, dict[int, Cells]] = {}
-        for row, cells in added:
-            by_table.setdefault(row.file, {})[row.number] = cells
+        for batch, answers in answered:
+            by_table.setdefault(batch.table, {}).update(zip(batch.numbers, to_rows(answers), strict=True))
         book = _Book(archive)
         for table, _ in source_tables(source.path, source.settings):
             if table.name in by_table:

@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
+from pipeline.base.columns import RowBatch
 from pipeline.base.errors import MunseoError, TransientError
 from pipeline.base.ports import free_port
 from pipeline.classify.han import HAN, HANSettings
@@ -19,9 +20,9 @@ from pipeline.cluster.connect import connected
 from pipeline.cluster.parcel import Parcel
 from pipeline.cluster.settings import ClusterSettings, cluster_of
 from pipeline.cluster.tokenize import spread_tokenizer
-from pipeline.corpus.read import Row
 from pipeline.runtime.model import TrainedModel
-from pipeline.serving.batch import answer_rows
+from pipeline.serving.answers import Detail
+from pipeline.serving.batch import answer_batches
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.simple import SimpleTokenizer
@@ -78,8 +79,10 @@ def test_two_nodes_give_one_process_results_and_redo_a_killed_workers_share(pool
 
     (folder := tmp_path / "model").mkdir()
     save_model(folder, "han", model, TEXT, TRAIN, VALIDATION)
-    trained, rows = TrainedModel.load(folder), [Row(text, {}, "", i, "") for i, text in enumerate(TEXTS)]
-    assert list(answer_rows(trained, rows, pool=pool)) == list(answer_rows(trained, rows))
+    trained, rows = TrainedModel.load(folder), [RowBatch(TEXTS, {})]
+    assert list(answer_batches(trained, Detail(), rows, pool=pool)) == list(
+        answer_batches(trained, Detail(), rows)
+    )
 
     problem = Problem("han", NO_DROPOUT, TRAIN, VALIDATION, FitContext("ko"))
     runner = OnCluster(problem, pool, gpu=False)

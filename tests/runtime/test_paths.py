@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from pipeline.runtime.level_scores import score_levels
 from pipeline.runtime.levels import Levels, PathAnswers
 from pipeline.runtime.precision import PrecisionCurve
-from pipeline.runtime.prediction import as_columns
 from pipeline.runtime.record import HeldOutAnswers
+from pipeline.serving.answers import level_columns
 from pipeline.text.tree import LabelTree
 
 PATHS = st.lists(st.lists(st.sampled_from("abc"), min_size=1, max_size=4).map(tuple), min_size=1)
@@ -75,9 +75,8 @@ def test_a_row_that_stops_at_a_parent_is_scored_down_to_there():
 
 
 def test_a_level_s_column_never_replaces_one_of_the_answer_s_own():
-    cells = as_columns({"label": "x", "path": ["a", "x"], "sure_path": ["a"]}, ["Label", "중분류", "score_2"])
-    assert {name: cell for name, cell in cells.items() if "path" not in name} == {
-        "label": "x",
+    cells = level_columns({"path": [["a", "x"]], "sure_path": [["a"]]}, ["Label", "중분류", "score_2"])
+    assert {name: cell for name, [cell] in cells.items()} == {
         "level_1": "a",
         "중분류": "x",
         "level_3": "",

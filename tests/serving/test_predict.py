@@ -22,9 +22,10 @@ from python_calamine import CalamineWorkbook
 import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.cli.predict import predict
+from pipeline.corpus.write import write_rows
 from pipeline.runtime.folder import Manifest
 from pipeline.runtime.model import TrainedModel
-from pipeline.serving.output import Detail
+from pipeline.serving.answers import Answers, Detail
 from tests import toy
 from tests.corpus.support import prepared, save
 from tests.corpus.test_exports import merged_header
@@ -105,9 +106,9 @@ def test_top_gives_the_next_best_labels(run, linear, tmp_path):
         "confidence",
         "needs_review",
         "score",
-        "review_reason",
         "label_2",
         "score_2",
+        "review_reason",
     ]
 
 
@@ -179,9 +180,8 @@ def test_xlsx_to_xlsx_keeps_the_users_cells(run, tmp_path):
 
 def test_a_label_stays_text_in_a_workbook_of_several_sheets(run, tmp_path, monkeypatch):
     label = "=1+1 _x0041_ \x07"
-    monkeypatch.setattr(
-        TrainedModel, "answer", lambda _, documents: [{"label": label} for _ in documents.texts]
-    )
+    answers = lambda model, detail, texts: Answers({"label": [label] * len(texts)}, 0)  # noqa: E731
+    monkeypatch.setattr("pipeline.serving.batch.answer_texts", answers)
     book = openpyxl.Workbook()
     for name in ("a", "b"):
         sheet = book.create_sheet(name)
@@ -261,3 +261,28 @@ def test_drift_late_in_a_long_file_is_noticed(run, tmp_path, caplog):
     rows = toy.rows(2100) + [("quite another language", "")] * 30_000
     run(toy.write_csv(tmp_path / "new.csv", rows, ("text", "label")), scores=False)
     assert "common training words" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".txt"])
+def test_a_long_file_is_answered_in_order_as_the_model_answers(run, linear, tmp_path, monkeypatch, suffix):
+    texts = [f"{text} {number}" for number, (text, _) in enumerate(toy.rows(50) * 120)]
+    source = tmp_path / f"new{suffix}"
+    if suffix == ".txt":
+        save(source, "\n".join(texts))
+    else:
+        write_rows(source, ({"no": number, "text": text} for number, text in enumerate(texts)))
+    if suffix == ".csv":  # in two more processes
+        monkeypatch.setattr("pipeline.serving.batch.cores", lambda: 2)
+        monkeypatch.setattr("pipeline.serving.batch.SECONDS_ALONE", 0)
+    answers = run(source, precision=0.9)
+    expected = pipeline.load(linear).predict(texts, 0.9)
+    assert [list(answer.items()) for answer in answers] == [list(answer.items()) for answer in expected]
+
+
+def test_a_problem_late_in_a_long_file_gets_its_column(run, tmp_path):
+    lines = ["no,text", *(f"{number},환불 취소 {number}" for number in range(12_000))]
+    lines[11_001] += ",stray"
+    run(save(tmp_path / "new.csv", "\n".join(lines)), out=tmp_path / "out.csv", scores=False)
+    rows = read_csv(tmp_path / "out.csv")
+    assert [row["no"] for row in rows] == list(map(str, range(12_000)))
+    assert [row["problem"] for row in rows] == [""] * 11_000 + ["more cells than columns"] + [""] * 999

@@ -12,17 +12,21 @@ from pipeline.corpus.readers.grid import GridRow
 NEVER_CLOSED = "a quote is never closed"
 CUT_OFF = "the file ends inside a quoted cell"
 
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 _QUOTED_CELL = re.compile(r'\s*"[^"]*"\s*')
 _LOOSE_DIALECTS: list[dict[str, Any]] = [{}, {"escapechar": "\\", "doublequote": False}]
 
 
+def standard_cell(separator: str) -> str:
+    """The pattern of a cell as RFC 4180 defines it: either it is quoted whole, or it holds no quote."""
+    return rf'(?:"(?:[^"]++|"")*+"|[^"{re.escape(separator)}\r\n]*+)'
+
+
 @cache
 def standard_row(separator: str) -> re.Pattern[str]:
-    """The pattern of a row as RFC 4180 defines it: a cell is either quoted whole, or holds no quote."""
-    mark = re.escape(separator)
-    cell = rf'(?:"(?:[^"]++|"")*+"|[^"{mark}\r\n]*+)'
-    return re.compile(rf"{cell}(?:{mark}{cell})*+(?:\r\n|\n|\r|\Z)")
+    """The pattern of a row of standard cells, with its line end."""
+    cell = standard_cell(separator)
+    return re.compile(rf"{cell}(?:{re.escape(separator)}{cell})*+(?:\r\n|\n|\r|\Z)")
 
 
 def split_rows(lines: Iterable[str], separator: str | None, width: int = 0) -> Iterator[GridRow]:
@@ -62,7 +66,7 @@ class _RowSplitter:
     def __init__(self, lines: Iterable[str], separator: str | None, width: int) -> None:
         csv.field_size_limit(2**26)
         self.lines = _Lines(lines)
-        self.delimiter = separator or _NO_SEPARATOR
+        self.delimiter = separator or NO_SEPARATOR
         self.width = width
         # Text needs no quoting between tabs or in a single column, so there a stray quote is part of the text.
         self.quotes_are_optional = separator in ("\t", None)

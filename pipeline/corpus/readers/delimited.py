@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 from pipeline.corpus.readers.csv_rows import CUT_OFF, split_rows
 from pipeline.corpus.readers.grid import GridRow, grid_table
+from pipeline.corpus.readers.regular_csv import regular_csv_blocks
 from pipeline.corpus.readers.separator import find_separator, sample_lines, weigh
 from pipeline.corpus.readers.table import File, Table, over_limit
-from pipeline.corpus.readers.text_file import cut_off, read_lines
+from pipeline.corpus.readers.text_file import count_lines, cut_off, read_lines
 from pipeline.corpus.settings import NONE, ReadSettings
 
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -30,10 +32,15 @@ def read_delimited(file: File, settings: ReadSettings, encoding: str) -> Iterato
         separator = "\t" if settings.format == "tsv" else find_separator(top, asked)
     width = weigh(top, separator, asked).width if separator else 1
     rows = split_rows(chain(top, lines), separator, width)
-    if top and all(map(_ZHANG_ROW.fullmatch, top)):
+    has_escapes = bool(top) and all(map(_ZHANG_ROW.fullmatch, top))
+    if has_escapes:
         rows = (row._replace(cells=[_unescape(cell) for cell in row.cells]) for row in rows)
     facts = {"format": "tsv" if separator == "\t" else "csv", "encoding": encoding, "separator": separator}
-    yield grid_table(file.name, _checked(rows, file, settings), settings, facts)
+    table = grid_table(file.name, _checked(rows, file, settings), settings, facts)
+    table.count_lines = partial(count_lines, file)
+    if not has_escapes:
+        table.regular_blocks = partial(regular_csv_blocks, file, table, settings.limits)
+    yield table
 
 
 def _unescape(cell: str) -> str:

@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any, TextIO
 
+from pipeline.base.columns import Columns, to_columns
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.names import is_body_name
 from pipeline.corpus.readers.fields import Gathered, field_table, flatten
 from pipeline.corpus.readers.table import File, Record, Table
-from pipeline.corpus.readers.text_file import find_encoding, read_lines
+from pipeline.corpus.readers.text_file import count_lines, find_encoding, line_blocks, read_lines
 from pipeline.corpus.settings import ReadSettings, as_list
 from pipeline.corpus.values import as_text, fold, part_named
 
 FOLDER = "folder"
 """The column that holds the class folder of a document's file."""
 
+_DECODER = json.JSONDecoder(strict=False)
 _FILES_SAMPLED = 20
 _LARGEST_DOCUMENT_BYTES = 4_000_000
 
@@ -27,11 +29,23 @@ def read_jsonl(file: File, settings: ReadSettings, encoding: str) -> Iterator[Ta
         for number, line in enumerate(read_lines(file, encoding, settings.limits), 1):
             if line.strip():
                 try:
-                    yield _record(number, json.loads(line.rstrip().removesuffix(","), strict=False))
+                    yield _record(number, _DECODER.decode(line.rstrip().removesuffix(",")))
                 except (ValueError, RecursionError):
                     yield Record(number, {"text": line.rstrip("\r\n")}, "not valid JSON")
 
-    yield field_table(file.name, records, settings, {"format": "jsonl", "encoding": encoding})
+    table = field_table(file.name, records, settings, {"format": "jsonl", "encoding": encoding})
+    table.count_lines = lambda: count_lines(file)
+    table.regular_blocks = lambda: map(_objects_as_columns, line_blocks(file, encoding, settings.limits))
+    yield table
+
+
+def _objects_as_columns(lines: list[str] | None) -> Columns | None:
+    """None unless each line is blank or one JSON object."""
+    try:
+        values = [_DECODER.decode(line) for line in lines or () if line.strip()]
+    except (ValueError, RecursionError):
+        return None
+    return to_columns(values) if set(map(type, values)) == {dict} else None
 
 
 def read_json(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:

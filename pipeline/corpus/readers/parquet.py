@@ -18,17 +18,21 @@ def read_parquet(file: File, settings: ReadSettings) -> Iterator[Table]:
 
     metadata: dict[bytes, bytes] = {}
 
-    def values() -> Iterator[Any]:
+    def batches() -> Iterator[pa.RecordBatch]:
         try:
             with file.path.open("rb") as stream:
                 parquet = pq.ParquetFile(stream)
                 metadata.update(parquet.schema_arrow.metadata or {})
-                for batch in parquet.iter_batches(batch_size=2048):
-                    yield from batch.to_pylist()
+                yield from parquet.iter_batches(batch_size=2048)
         except (pa.ArrowException, OSError) as error:
             raise MunseoError(f"{file.name} is damaged ({error}).", "Copy or write it again.") from None
 
-    table = field_table(file.name, lambda: map(Record, count(1), values()), settings, {"format": "parquet"})
+    def records() -> Iterator[Record]:
+        return map(Record, count(1), (row for batch in batches() for row in batch.to_pylist()))
+
+    table = field_table(file.name, records, settings, {"format": "parquet"})
+    table.count_lines = lambda: pq.read_metadata(file.path).num_rows
+    table.regular_blocks = lambda: (batch.to_pydict() for batch in batches())
     try:
         features = json.loads(metadata.get(b"huggingface", b"{}")).get("info", {}).get("features")
     except (ValueError, AttributeError):

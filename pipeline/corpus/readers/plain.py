@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pipeline.corpus.readers.table import File, Record, Table, over_limit
-from pipeline.corpus.readers.text_file import find_encoding, read_lines
+from pipeline.corpus.readers.text_file import count_lines, find_encoding, line_blocks, read_lines
 from pipeline.corpus.settings import ReadSettings
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s,(?=\s))?\s?")
@@ -15,7 +15,12 @@ def read_plain_lines(file: File, settings: ReadSettings, encoding: str) -> Itera
     """A document from each line."""
     lines = enumerate(read_lines(file, encoding, settings.limits), 1)
     records = (Record(number, {"text": line.rstrip("\r\n")}) for number, line in lines)
-    yield Table(file.name, ["text"], records, {"format": "lines", "encoding": encoding}, fixed=True)
+    table = Table(file.name, ["text"], records, {"format": "lines", "encoding": encoding}, fixed=True)
+    table.count_lines = lambda: count_lines(file)
+    table.regular_blocks = lambda: (
+        {"text": block} if block else None for block in line_blocks(file, encoding, settings.limits)
+    )
+    yield table
 
 
 def read_fasttext(file: File, settings: ReadSettings, encoding: str) -> Iterator[Table]:

@@ -1,15 +1,18 @@
 """What every format's reader is given, and what it gives back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pipeline.base.columns import Columns
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.settings import ReadLimits
 
 SAMPLE_ROWS = 1000
 """Guesses look at this many rows from the top."""
+BLOCK_CHARACTERS = 1 << 17
+"""About how much of a text file `Table.regular_blocks` takes at a time."""
 
 
 class File(NamedTuple):
@@ -60,6 +63,11 @@ class Table:
     folder_column: str | None = None
     """The column that holds the class folder of each record's file."""
     warnings: list[str] = field(default_factory=list)
+    regular_blocks: Callable[[], Iterator[Columns | None]] | None = None
+    """A faster way to the same rows, with their `original` cells, if the format has one. It starts from the top,
+    and ends with None at the first block that only `records` can read."""
+    count_lines: Callable[[], int] | None = None
+    """Gives the lines of a text file, or the rows of another, for a progress bar."""
 
 
 def over_limit(what: str, setting: str, limits: ReadLimits) -> MunseoError:

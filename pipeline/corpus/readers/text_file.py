@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pipeline.base.encoding import detect_encoding, marked_encoding
 from pipeline.base.errors import MunseoError
-from pipeline.corpus.readers.table import File, over_limit
+from pipeline.corpus.readers.table import BLOCK_CHARACTERS, File, over_limit
 from pipeline.corpus.settings import ReadLimits
 
 _START_BYTES = 4096
@@ -45,6 +45,25 @@ def read_lines(file: File, encoding: str, limits: ReadLimits) -> Iterator[str]:
                 raise over_limit(f"{file.name}, line {number},", "cell_characters", limits)
             if line != "\x1a":  # the end-of-file mark of DOS
                 yield line.lstrip("\ufeff")
+
+
+def line_blocks(file: File, encoding: str, limits: ReadLimits) -> Iterator[list[str] | None]:
+    """Yield the lines in blocks, without their ends. It ends with None at a block that needs `read_lines`."""
+    with file.path.open(encoding=encoding) as stream:
+        text = stream.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
+        while text:
+            text += stream.readline(limits.cell_characters)
+            if len(text) >= limits.cell_characters or "\ufeff" in text or "\x1a" in text:
+                yield None
+                return
+            yield text.removesuffix("\n").split("\n")
+            text = stream.read(BLOCK_CHARACTERS)
+
+
+def count_lines(file: File) -> int:
+    """Count the lines without decoding them, so only roughly in UTF-16."""
+    with file.path.open("rb") as stream:
+        return sum(chunk.count(b"\n") for chunk in iter(lambda: stream.read(_CHUNK), b""))
 
 
 def _non_ascii_lines(file: File) -> bytes:
