@@ -4,11 +4,13 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 log = logging.getLogger("munseo")
 
 _SECONDS_BETWEEN_LINES = 20
+_job_status: ContextVar[Callable[[], str] | None] = ContextVar("job status", default=None)
 
 
 class _Formatter(logging.Formatter):
@@ -34,6 +36,16 @@ class _LogLines:
 
 
 @contextmanager
+def part_of_job(status: Callable[[], str]) -> Iterator[None]:
+    """Within the block, progress bars show the `status()` of a larger job, and not their own time left."""
+    token = _job_status.set(status)
+    try:
+        yield
+    finally:
+        _job_status.reset(token)
+
+
+@contextmanager
 def progress(
     what: str, total: float | None = None, done: float = 0, shown: bool = True
 ) -> Iterator[Callable[[float], Any]]:
@@ -45,6 +57,8 @@ def progress(
         options = dict.fromkeys(("delay", "mininterval", "maxinterval"), _SECONDS_BETWEEN_LINES)
         options["file"] = _LogLines()
         options["bar_format"] = "{desc}: {percentage:.0f}%, {remaining} left" if total else "{desc}: {n:,.0f}"
+    if total and (status := _job_status.get()):
+        options["bar_format"] = "{desc}: {percentage:.0f}%" + f" ({status()})"
     with tqdm(
         desc=what, total=total, initial=done, disable=not shown, leave=False, miniters=1, **options
     ) as bar:

@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax
 
 import pipeline
+from pipeline.base.console import part_of_job, progress
 from pipeline.base.errors import MunseoError
 from pipeline.classify.best import model as best_model
-from pipeline.classify.best.plan import Candidate, Situation, plan
-from pipeline.classify.best.selection import select
+from pipeline.classify.best.plan import Candidate, DatasetStats, plan
+from pipeline.classify.best.schedule import Schedule
+from pipeline.classify.best.selection import Selector
 from pipeline.classify.best.settings import BestSettings
 from pipeline.classify.criteria import Softmax
 from pipeline.config import parse_config
@@ -107,8 +109,7 @@ def test_networks_are_tried_and_stopped_by_the_budget(tmp_path, monkeypatch):
     trials = fitted("best", *data).trials
     assert [trial["score"] is not None for trial in trials] == [True, True, True, False]
     assert "more `minutes`" in trials[3]["note"]
-    clock = iter([0, 0, 0])
-    monkeypatch.setattr(best_model, "monotonic", lambda: next(clock, 1e9))
+    monkeypatch.setattr(Schedule, "is_over", True)
     assert fitted("best", *data).trials[1]["note"] == "it ran out of `minutes`"
 
 
@@ -122,11 +123,17 @@ def test_a_default_encoder_that_lacks_the_words_is_left_out_and_a_named_one_refu
 
 def test_the_plan_suits_the_data_and_the_hardware():
     def tried(**facts):
-        situation = replace(Situation("ko", 500, 50, 0, 30, 0, 7, 2, False), **facts)
-        return {c.name: c for c in plan(situation, BestSettings()) if not c.unsuitable and c.seconds < 500}
+        stats = replace(DatasetStats("ko", 500, 50, 0, 30, 0, 7, 2, False), **facts)
+        return {
+            c.name: c
+            for c in plan(stats, BestSettings())
+            if not c.unsuitable and c.seconds * c.headroom < 500
+        }
 
-    assert set(tried()) == {"letters", "sentence"}
-    assert set(tried(unlabelled=20_000, unlabelled_letters=600_000)) == {
+    assert set(tried(labelled=100)) - {"fine-tuned"} == {"letters", "sentence"}
+    chat = tried(labelled=200, mean_length=18, unlabelled=5000, unlabelled_characters=90_000)
+    assert {"skip-gram", "self-trained"} <= set(chat)
+    assert set(tried(unlabelled=20_000, unlabelled_characters=600_000)) == {
         "letters",
         "sentence",
         "skip-gram",
@@ -135,7 +142,7 @@ def test_the_plan_suits_the_data_and_the_hardware():
     assert "fine-tuned" in tried(gpu=True)
     assert set(tried(labelled=150_000, validation=15_000)) == {"letters", "skip-gram", "han"}
     assert "mpnet" in tried(language="en")["sentence"].settings["encoder"]
-    assert "MiniLM" in tried(language="en", letters=1500)["sentence"].settings["encoder"]
+    assert "MiniLM" in tried(language="en", mean_length=1500)["sentence"].settings["encoder"]
 
 
 @given(st.lists(st.floats(0, 2), min_size=1, max_size=4), st.integers(0, 100))
@@ -144,8 +151,59 @@ def test_the_selection_is_never_clearly_worse_than_its_best_candidate(strengths,
     targets = rng.integers(3, size=200)
     signal = np.array(strengths)[:, None, None] * np.eye(3)[targets]
     log_probs = log_softmax(signal + rng.normal(size=signal.shape), axis=2)
-    combined = np.tensordot(select(log_probs, targets, Softmax(), "accuracy"), log_probs, 1)
+    combined = Selector(log_probs, targets, Softmax(), "accuracy").most_accurate().logits
     assert (combined.argmax(1) == targets).mean() >= (log_probs.argmax(2) == targets).mean(1).max() - 0.018
+
+
+@pytest.mark.parametrize(
+    ("rows", "mended", "slowness", "kept"),
+    [
+        (1000, 2, 100, [0]),
+        (1000, 2, 5, [1]),  # it costs little
+        (300, 3, 100, [1]),  # a point, though that may be chance
+        (20_000, 100, 100, [1]),  # half a point, beyond chance
+    ],
+)
+def test_a_slow_member_stays_for_a_point_or_a_gain_beyond_chance(rows, mended, slowness, kept):
+    targets = np.arange(rows) % 2
+    right = np.stack([np.arange(rows) >= rows // 5, np.arange(rows) >= rows // 5 - mended])
+    log_probs = np.log(np.where(right[:, :, None] == np.eye(2, dtype=bool)[targets], 0.8, 0.2))
+    selector = Selector(log_probs, targets, Softmax(), "accuracy")
+    accurate = selector.most_accurate()
+    assert accurate.members == [1]
+    groups = np.random.default_rng(0).permutation(rows)
+    assert selector.worth_its_cost(accurate, np.array([1, slowness]), 1, groups).members == kept
+
+
+def test_the_log_says_what_speed_cost_and_a_setting_asks_for_accuracy(monkeypatch):
+    candidates = [
+        Candidate("fast", "linear", {"c": 0.001, "letter_ngrams": 1}, predict_seconds=1e-6),
+        Candidate("slow", "linear", predict_seconds=1),
+    ]
+    monkeypatch.setattr(best_model, "plan", lambda *_: candidates)
+    monkeypatch.setattr(Selector, "most_accurate", lambda self, among=(1,): self._combine(list(among)))
+    data = FitContext("en"), toy.documents(60), toy.documents(15, 1)
+    fast, slow = fitted("best", *data).trials
+    assert (fast["kept"], slow["kept"]) == (True, False)
+    assert "would be 100.0% with `weigh_speed: false`" in slow["note"]
+    assert [trial["kept"] for trial in fitted("best", *data, weigh_speed=False).trials] == [False, True]
+
+
+def test_progress_shows_the_fold_and_the_time_left_for_all_candidates(monkeypatch, capsys):
+    now = [0]
+    monkeypatch.setattr("pipeline.classify.best.schedule.monotonic", lambda: now[0])
+    tuned = Candidate("fine-tuned", "sentence", seconds=600, copies=True, epochs=4)
+    later = [Candidate("too long", "han", seconds=1e6), Candidate("last", "linear", seconds=120)]
+    schedule = Schedule([tuned, *later], minutes=60)
+    schedule.start(tuned)
+    assert schedule.status() == "fine-tuned; about 12 min left in all"
+    schedule.start_fold()
+    schedule.finish_epoch()
+    schedule.finish_epoch()
+    now[0] = 300  # for a quarter of the work
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    with part_of_job(schedule.status), progress("Epoch 3", 10):
+        assert "Epoch 3: 0% (fine-tuned, fold 1 of 5; about 17 min left in all)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("features", ["x-best", "none", "x-student.model", "x-ensemble.model"])

@@ -3,8 +3,6 @@
 import math
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import monotonic
 
 import numpy as np
 
@@ -13,20 +11,17 @@ from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
 from pipeline.base.messages import message, restore_messages, with_messages
 from pipeline.classify.base import Classifier, HeldOutLogits
-from pipeline.classify.best.plan import Candidate, Situation, plan
-from pipeline.classify.best.selection import select
+from pipeline.classify.best.plan import Candidate, DatasetStats, plan
+from pipeline.classify.best.schedule import Schedule
+from pipeline.classify.best.selection import Selector
 from pipeline.classify.best.settings import BestSettings
+from pipeline.classify.best.training import OutOfTime, train_candidate
 from pipeline.classify.ensemble import TrainedMember, all_out_of_fold, write_members
-from pipeline.classify.mean_vectors import pretraining_texts, train_skip_gram
-from pipeline.models import model_class
 from pipeline.pretrained.checks import UnknownWords
 from pipeline.runtime.best import BestScorer
-from pipeline.text.documents import Documents, Tokens
-from pipeline.training.folds import COARSE_FOLDS
+from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
 from pipeline.training.placement import training_device
-
-_HAN_SUBWORDS = {"ko": {"syllable_ngrams": (1, 4), "jamo_ngrams": (3, 5)}, "en": {}}
 
 
 @dataclass
@@ -40,28 +35,38 @@ class Trial:
     score: float | None = None
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 class Best(Classifier[BestSettings], BestScorer):
     settings_class = BestSettings
     refits = True
     trials: list[dict]
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
-        labelled = Documents.joined(train, validation)
-        trials, members = self._try_candidates(train, validation, labelled, context)
+        labelled, unlabelled = Documents.joined(train, validation), context.unlabelled()
+        stats = self._stats(labelled, validation, unlabelled, context)
+        candidates = plan(stats, self.settings)
+        trials = {candidate.name: Trial(candidate.name, candidate.unsuitable) for candidate in candidates}
+        shared = replace(
+            context, unlabelled=lambda: unlabelled, multilabel=self.criterion.multilabel, refit=True
+        )
+        members = self._try_candidates(candidates, trials, train, validation, shared)
+
         documents, log_probs = self._held_out(members, labelled, validation)
         targets, monitor = self.targets(documents), self.settings.monitor
-        weights = select(log_probs, targets, self.criterion, monitor)
-        for member, own, weight in zip(members, log_probs, weights, strict=True):
+        selector = Selector(log_probs, targets, self.criterion, monitor)
+        accurate = chosen = selector.most_accurate()
+        if self.settings.weigh_speed:
+            costs = {candidate.name: candidate.predict_seconds for candidate in candidates}
+            seconds = np.array([costs[member.name] for member in members])
+            chosen = selector.worth_its_cost(accurate, seconds, stats.answering_seconds, documents.groups)
+        weights = chosen.weights
+        for number, member in enumerate(members):
             trial = trials[member.name]
-            trial.score = self.criterion.validation_score(own, targets, monitor)
-            trial.kept, trial.weight = bool(weight), float(weight / weights.sum())
-            trial.note = trial.note or (
-                "" if weight else message("adds_nothing", "it adds nothing to the others")
-            )
+            trial.score = self.criterion.validation_score(log_probs[number], targets, monitor)
+            trial.kept, trial.weight = bool(weights[number]), float(weights[number] / weights.sum())
+            if not trial.kept and accurate.weights[number]:
+                trial.note = _too_slow(accurate.score, chosen.score)
+            elif not trial.kept:
+                trial.note = message("adds_nothing", "it adds nothing to the others")
             context.report({"validation_score": trial.score})
         kept = [member for member, weight in zip(members, weights, strict=True) if weight]
         self.assemble(list(kept), weights[weights > 0].tolist())
@@ -71,98 +76,62 @@ class Best(Classifier[BestSettings], BestScorer):
         logits = np.tensordot(self.weights, log_probs, 1)
         score = self.criterion.validation_score(logits, self.targets(documents), monitor)
         context.report({"validation_score": score})
-        self._tell(list(trials.values()), score, len(documents))
+        self._log_outcome(list(trials.values()), score, len(documents))
         if documents is validation:
             return HeldOutLogits(validation, logits, method="validation")
         return HeldOutLogits(labelled, logits, _combined_by_size(members, weights))
 
+    def _stats(
+        self, labelled: Documents, validation: Documents, unlabelled: Documents, context: FitContext
+    ) -> DatasetStats:
+        return DatasetStats(
+            language=context.language,
+            labelled=len(labelled),
+            validation=len(validation),
+            unlabelled=len(unlabelled),
+            mean_length=float(np.mean([len(text) for text in labelled.texts])),
+            unlabelled_characters=sum(map(len, unlabelled.texts)),
+            classes=len(self.labels),
+            cores=cores(),
+            gpu=training_device(vars(self.settings)).startswith("cuda"),
+        )
+
     def _try_candidates(
-        self, train: Documents, validation: Documents, labelled: Documents, context: FitContext
-    ) -> tuple[dict[str, Trial], list[TrainedMember]]:
-        unlabelled = context.unlabelled()
-        context = replace(
-            context, unlabelled=lambda: unlabelled, multilabel=self.criterion.multilabel, refit=True
-        )
-        situation = Situation(
-            context.language,
-            len(labelled),
-            len(validation),
-            len(unlabelled),
-            float(np.mean([len(text) for text in labelled.texts])),
-            sum(map(len, unlabelled.texts)),
-            len(self.labels),
-            cores(),
-            training_device(vars(self.settings)).startswith("cuda"),
-        )
-        budget = 60 * self.settings.minutes
-        deadline, planned = monotonic() + budget, 0.0
-        trials: dict[str, Trial] = {}
-        members: list[TrainedMember] = []
-        for candidate in plan(situation, self.settings):
-            trial = trials[candidate.name] = Trial(candidate.name, candidate.unsuitable)
-            if trial.note:
+        self,
+        candidates: list[Candidate],
+        trials: dict[str, Trial],
+        train: Documents,
+        validation: Documents,
+        context: FitContext,
+    ) -> list[TrainedMember]:
+        """Train those that suit the data and fit the budget. The others' trials get a note that says why not."""
+        schedule = Schedule(candidates, self.settings.minutes)
+        members = []
+        for candidate in candidates:
+            trial = trials[candidate.name]
+            if candidate.unsuitable:
                 continue
-            left = min(budget - planned, deadline - monotonic())
-            if members and candidate.seconds > left:
-                minutes = math.ceil((candidate.seconds - left) / 60)
+            if short := schedule.seconds_short(candidate):
+                minutes = math.ceil(short / 60)
                 trial.note = message(
                     "needs_more_minutes", "it needs about {minutes} more `minutes`", minutes=minutes
                 )
                 continue
-            log.info("Trying %s.", candidate.name)
-            planned += candidate.seconds
+            schedule.start(candidate)
+            log.info("Trying %s.", schedule.status())
             try:
-                members.append(self._fit(candidate, train, validation, context, deadline))
+                members.append(
+                    train_candidate(candidate, self.settings, train, validation, context, schedule)
+                )
                 trial.note = candidate.settings.get("encoder", "")
-            except _OutOfTime:
+            except OutOfTime:
                 trial.note = message("out_of_minutes", "it ran out of `minutes`")
             except UnknownWords as error:
                 if self.settings.encoder:  # the user's own choice is theirs to correct
                     raise
                 trial.note = message("unknown_words", "the default encoder doesn't know this text's words")
                 log.warning("%s Going on without an encoder.", error)
-        return trials, members
-
-    def _fit(
-        self,
-        candidate: Candidate,
-        train: Documents,
-        validation: Documents,
-        context: FitContext,
-        deadline: float,
-    ) -> TrainedMember:
-        def stop_if_late(row: dict[str, float]) -> None:
-            if "train_loss" in row and monotonic() > deadline:
-                raise _OutOfTime
-
-        kind = model_class(candidate.kind)
-        shared = self.settings.model_dump(include={"seed", "monitor", "class_weights"})
-        model = kind(kind.settings_class.parse({**shared, **candidate.settings}, candidate.name))
-        assert isinstance(model, Classifier)
-        checkpoints = context.checkpoints and context.checkpoints / candidate.name / "kept"
-        context = replace(context, report=stop_if_late, checkpoints=checkpoints)
-        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            if candidate.kind == "han":
-                self._pretrain_words(train, validation, context, Path(scratch))
-                context = replace(
-                    context, features=Path(scratch), refit=False
-                )  # it stops early on validation
-            model.fit(train, validation, context)
-        if candidate.copies and model.held_out.method != "out-of-fold":
-            model.cross_validate(Documents.joined(train, validation), COARSE_FOLDS, context)
-        return TrainedMember(candidate.name, candidate.kind, model)
-
-    def _pretrain_words(
-        self, train: Documents, validation: Documents, context: FitContext, folder: Path
-    ) -> None:
-        """Save word vectors for a network, in the tokens that it will read."""
-        if callable(train.token_source):
-            tokens = Tokens.from_lists(train.token_source(pretraining_texts(train, validation, context)))
-        else:
-            tokens = Documents.joined(train, context.unlabelled()).tokens
-        train_skip_gram(tokens, width=100, seed=self.settings.seed, **_HAN_SUBWORDS[context.language]).save(
-            folder
-        )
+        return members
 
     def _held_out(
         self, members: list[TrainedMember], labelled: Documents, validation: Documents
@@ -171,12 +140,14 @@ class Best(Classifier[BestSettings], BestScorer):
         documents = labelled if all_out_of_fold(members) else validation
         return documents, np.stack([member.held_out_log_probs(documents, self.labels) for member in members])
 
-    def _tell(self, trials: list[Trial], score: float, documents: int) -> None:
+    def _log_outcome(self, trials: list[Trial], score: float, documents: int) -> None:
         for trial in trials:
             if trial.score is None:
                 log.info("  %s was skipped: %s.", trial.name, trial.note)
             else:
-                outcome = f"kept, with a weight of {trial.weight:.2f}" if trial.kept else "not kept"
+                outcome = (
+                    f"kept, with a weight of {trial.weight:.2f}" if trial.kept else f"not kept: {trial.note}"
+                )
                 log.info("  %s scores %.4f: %s.", trial.name, trial.score, outcome)
         log.info("Together they score %.4f on %s held-out documents.", score, f"{documents:,}")
 
@@ -187,6 +158,16 @@ class Best(Classifier[BestSettings], BestScorer):
     def read(self, folder: Path) -> None:
         super().read(folder)
         self.trials = [restore_messages(trial) for trial in read_json(folder / "candidates.json")]
+
+
+def _too_slow(with_it: float, without: float) -> str:
+    return message(
+        "too_slow",
+        "it is left out for speed: the held-out score is {without:.1%}, and would be {with_it:.1%} with"
+        " `weigh_speed: false`, at about ten times the cost of a prediction or more",
+        with_it=with_it,
+        without=without,
+    )
 
 
 def _combined_by_size(members: list[TrainedMember], weights: np.ndarray) -> dict[int, np.ndarray]:

@@ -1,7 +1,7 @@
 """Which candidates suit the data and the hardware, and what each is expected to cost.
 
 Costs are estimated from the amount of text, not timed, so that the same data and machine get the same plan
-every night. They are seconds of one modern core, on the slow side.
+every night. They are seconds of one modern core, on the slow side, from runs of `benchmarks.few_labels`.
 """
 
 from dataclasses import dataclass, field
@@ -17,33 +17,69 @@ from pipeline.text.normalize import Language
 from pipeline.training.folds import COARSE_FOLDS
 
 _LARGE_ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
+_SHORT_TEXT = 160  # characters. On a CPU, the large encoder would predict longer ones too slowly
+_MAX_WORD_PIECES = 1024  # that are read of one document
+_MAX_HEAD_ROWS = 20_000  # a kernel head costs no more with more
+
+# What is cheap is tried, and held-out rows decide. These bounds are only where nothing could be learned.
+_MIN_CHARACTERS = 10_000  # to learn vectors from
+_MIN_UNLABELLED = 100
+_MIN_UNLABELLED_PER_LABEL = 0.25
+_MIN_LABELS_FOR_COPIES = 50  # to fill every fold's train and validation parts
+_MAX_LABELS_FOR_SELF_TRAINING = 10_000  # with more, a teacher has little to add
+_MIN_VALIDATION = 500  # to compare on, where folds would cost too much
+_MIN_CHARACTERS_FOR_HAN = 1_000_000
+
+# Training. A pair is the seconds to start, and the seconds for each character.
+_LINEAR_TRAINING = (5, 3e-6)
+_SKIP_GRAM_TRAINING = (30, 4e-6)
+_SELF_TRAINING = (2, 4e-6)  # for each copy
+_HAN_TRAINING = (30, 1e-5)  # for each epoch
+_SELF_TRAINING_PER_CHARACTER_AND_CLASS = 1e-7
+_TEACHER_PER_LABEL, _HEAD_PER_LABEL = 2e-3, 3e-3
+_OPENING_AN_ENCODER = 15
+_ENCODINGS_PER_TRAINING_STEP = 5
+_GPU_CORES = 50  # what a GPU is taken to be worth
+
+# Predicting, on a CPU, since that is where most models are served.
+_ANSWERING = 4e-7  # for each character: cleaning it and judging its novelty, which all members share
+_LINEAR_PREDICTING, _SKIP_GRAM_PREDICTING, _HAN_PREDICTING = 5e-7, 3e-6, 1e-5  # for each character
+_HEAD_PREDICTING = 1e-8  # for each labelled row
 _SECONDS_PER_WORD_PIECE = {SENTENCE_ENCODERS["en"]: 0.0003, SENTENCE_ENCODERS["ko"]: 0.0006}
 _SECONDS_PER_WORD_PIECE_BASE = 0.002  # of a base-size encoder, which any other is taken to be
-_HEADROOM = 2  # for fine-tuning, whose cost is the least certain, and all lost if it overruns
-_GPU_CORES = 50  # what a GPU is taken to be worth
-_MOST_WORD_PIECES = 1024  # that are read of one document
-_SHORT_TEXT = 160  # letters. On a CPU, the large encoder would predict longer ones too slowly
-_LEAST_LETTERS = 100_000  # to learn vectors from
-_LEAST_UNLABELLED = 500
-_LEAST_FOR_COPIES = 50  # labels, to fill every fold's train and validation parts
-_MOST_SELF_TRAINED = 10_000  # labels. With more, a teacher has little to add
-_LEAST_VALIDATION = 500  # to compare on, where folds would cost too much
-_LEAST_LETTERS_FOR_HAN = 1_000_000
 
 
 @dataclass(frozen=True)
-class Situation:
+class DatasetStats:
+    """The size of the data, and of the machine."""
+
     language: Language
     labelled: int
     validation: int
     unlabelled: int
-    letters: float
-    """The mean length of a labelled document."""
-    unlabelled_letters: int
-    """In all."""
+    mean_length: float
+    """Of a labelled document, in characters."""
+    unlabelled_characters: int
     classes: int
     cores: int
     gpu: bool
+
+    @property
+    def labelled_characters(self) -> float:
+        return self.labelled * self.mean_length
+
+    @property
+    def characters(self) -> float:
+        return self.labelled_characters + self.unlabelled_characters
+
+    @property
+    def network_cores(self) -> int:
+        return _GPU_CORES if self.gpu else self.cores
+
+    @property
+    def answering_seconds(self) -> float:
+        """What one prediction costs, whatever the members."""
+        return self.mean_length * _ANSWERING
 
 
 @dataclass(frozen=True)
@@ -52,107 +88,145 @@ class Candidate:
     kind: str
     settings: dict[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
-    """The expected wall time."""
+    """The expected wall time of training."""
     copies: bool = False
     """Whether its out-of-fold predictions need a whole copy trained for each fold."""
     unsuitable: str = ""
     """Why it is skipped whatever the budget."""
+    predict_seconds: float = 0.0
+    """What it is expected to add to one prediction."""
+    epochs: int = 1
+    """The most that each copy trains for."""
+    headroom: float = 1.0
+    """It is started only if the budget has this many times its `seconds`."""
 
 
-def plan(situation: Situation, settings: BestSettings) -> list[Candidate]:
+def plan(stats: DatasetStats, settings: BestSettings) -> list[Candidate]:
     """The candidates, in the order in which they get their share of the budget."""
-    encoder = _encoder(situation, settings)
+    encoder = _encoder(stats, settings)
     return [
-        Candidate("letters", "linear", seconds=5 + situation.labelled * situation.letters * 3e-6),
-        _skip_gram(situation),
-        _sentence(situation, settings, encoder),
-        _self_trained(situation),
-        _han(situation, settings),
-        _fine_tuned(situation, settings, encoder),
+        _letters(stats),
+        _skip_gram(stats),
+        _sentence(stats, settings, encoder),
+        _self_trained(stats),
+        _han(stats, settings),
+        _fine_tuned(stats, settings, encoder),
     ]
 
 
-def _all_letters(situation: Situation) -> float:
-    return situation.labelled * situation.letters + situation.unlabelled_letters
+def _seconds(cost: tuple[float, float], characters: float) -> float:
+    start, per_character = cost
+    return start + characters * per_character
 
 
-def _skip_gram(situation: Situation) -> Candidate:
-    letters = min(_all_letters(situation), MOST_LETTERS)
+def _letters(stats: DatasetStats) -> Candidate:
+    return Candidate(
+        "letters",
+        "linear",
+        seconds=_seconds(_LINEAR_TRAINING, stats.labelled_characters),
+        predict_seconds=stats.mean_length * _LINEAR_PREDICTING,
+    )
+
+
+def _skip_gram(stats: DatasetStats) -> Candidate:
+    unsuitable = ""
+    if stats.characters < _MIN_CHARACTERS:
+        unsuitable = message("too_little_text", "too little text to learn vectors from")
+    head_rows = min(stats.labelled, _MAX_HEAD_ROWS)
     return Candidate(
         "skip-gram",
         "mean-vectors",
-        seconds=30 + letters * 4e-6 + min(situation.labelled, 20_000) * 3e-3,
-        unsuitable=message("too_little_text", "too little text to learn vectors from")
-        if letters < _LEAST_LETTERS
-        else "",
+        seconds=_seconds(_SKIP_GRAM_TRAINING, min(stats.characters, MOST_LETTERS))
+        + head_rows * _HEAD_PER_LABEL,
+        unsuitable=unsuitable,
+        predict_seconds=stats.mean_length * _SKIP_GRAM_PREDICTING + head_rows * _HEAD_PREDICTING,
     )
 
 
-def _self_trained(situation: Situation) -> Candidate:
-    unsuitable = _skip_gram(situation).unsuitable
-    if situation.unlabelled < max(_LEAST_UNLABELLED, situation.labelled):
+def _self_trained(stats: DatasetStats) -> Candidate:
+    unsuitable = _skip_gram(stats).unsuitable  # its teacher has those vectors
+    if stats.unlabelled < max(_MIN_UNLABELLED, _MIN_UNLABELLED_PER_LABEL * stats.labelled):
         unsuitable = message("few_unlabelled", "too few unlabelled rows")
-    elif situation.labelled < _LEAST_FOR_COPIES:
+    elif stats.labelled < _MIN_LABELS_FOR_COPIES:
         unsuitable = message("few_labels", "too few labels")
-    elif situation.labelled > _MOST_SELF_TRAINED:
+    elif stats.labelled > _MAX_LABELS_FOR_SELF_TRAINING:
         unsuitable = message("enough_labels", "there are labels enough")
-    letters = _all_letters(situation) * min(MOST_TAUGHT / max(situation.unlabelled, 1), 1)
-    seconds = (COARSE_FOLDS + 1) * (
-        2 + situation.labelled * 2e-3 + letters * (4e-6 + 1e-7 * situation.classes)
+    characters = stats.characters * min(MOST_TAUGHT / max(stats.unlabelled, 1), 1)
+    one_copy = _seconds(_SELF_TRAINING, characters) + stats.labelled * _TEACHER_PER_LABEL
+    one_copy += characters * stats.classes * _SELF_TRAINING_PER_CHARACTER_AND_CLASS
+    return Candidate(
+        "self-trained",
+        "linear",
+        {"self_training": True},
+        seconds=(COARSE_FOLDS + 1) * one_copy,
+        copies=True,
+        unsuitable=unsuitable,
+        predict_seconds=_letters(stats).predict_seconds,
     )
-    return Candidate("self-trained", "linear", {"self_training": True}, seconds, True, unsuitable)
 
 
-def _encoding_seconds(situation: Situation, encoder: str) -> float:
-    word_pieces = min(situation.letters / LETTERS_PER_WORD_PIECE[situation.language] + 2, _MOST_WORD_PIECES)
-    each = _SECONDS_PER_WORD_PIECE.get(encoder, _SECONDS_PER_WORD_PIECE_BASE)
-    return situation.labelled * word_pieces * each / (_GPU_CORES if situation.gpu else situation.cores)
+def _seconds_to_encode_one(stats: DatasetStats, encoder: str) -> float:
+    word_pieces = min(stats.mean_length / LETTERS_PER_WORD_PIECE[stats.language] + 2, _MAX_WORD_PIECES)
+    return word_pieces * _SECONDS_PER_WORD_PIECE.get(encoder, _SECONDS_PER_WORD_PIECE_BASE)
 
 
-def _encoder(situation: Situation, settings: BestSettings) -> str:
+def _seconds_to_encode_all(stats: DatasetStats, encoder: str) -> float:
+    return stats.labelled * _seconds_to_encode_one(stats, encoder) / stats.network_cores
+
+
+def _encoder(stats: DatasetStats, settings: BestSettings) -> str:
     if settings.encoder:
         return settings.encoder
-    affordable = _encoding_seconds(situation, _LARGE_ENGLISH_ENCODER) < 60 * settings.minutes / 3
-    if situation.language == "en" and affordable and (situation.gpu or situation.letters <= _SHORT_TEXT):
+    affordable = _seconds_to_encode_all(stats, _LARGE_ENGLISH_ENCODER) < 60 * settings.minutes / 3
+    if stats.language == "en" and affordable and (stats.gpu or stats.mean_length <= _SHORT_TEXT):
         return _LARGE_ENGLISH_ENCODER
-    return SENTENCE_ENCODERS[situation.language]
+    return SENTENCE_ENCODERS[stats.language]
 
 
-def _sentence(situation: Situation, settings: BestSettings, encoder: str) -> Candidate:
+def _sentence(stats: DatasetStats, settings: BestSettings, encoder: str) -> Candidate:
+    head_seconds = min(stats.labelled, _MAX_HEAD_ROWS) * _HEAD_PER_LABEL
     return Candidate(
         "sentence",
         "sentence",
         {"encoder": encoder, "revision": settings.revision, "device": settings.device},
-        15 + _encoding_seconds(situation, encoder) + min(situation.labelled, 20_000) * 3e-3,
+        seconds=_OPENING_AN_ENCODER + _seconds_to_encode_all(stats, encoder) + head_seconds,
         unsuitable="`encoder` is none" if encoder == NO_ENCODER else "",
+        predict_seconds=_seconds_to_encode_one(stats, encoder),
     )
 
 
-def _han(situation: Situation, settings: BestSettings) -> Candidate:
-    letters, epochs = situation.labelled * situation.letters, 4
-    enough = letters >= _LEAST_LETTERS_FOR_HAN and situation.validation >= _LEAST_VALIDATION
+def _han(stats: DatasetStats, settings: BestSettings) -> Candidate:
+    unsuitable, epochs = "", 4
+    if stats.labelled_characters < _MIN_CHARACTERS_FOR_HAN or stats.validation < _MIN_VALIDATION:
+        unsuitable = message("too_little_labelled_text", "too little labelled text for a network of its own")
     return Candidate(
         "han",
         "han",
         {"epochs": epochs, "patience": 1, "device": settings.device},
-        30 + letters * epochs * 1e-5 / (_GPU_CORES if situation.gpu else situation.cores),
-        unsuitable=""
-        if enough
-        else message("too_little_labelled_text", "too little labelled text for a network of its own"),
+        seconds=_seconds(_HAN_TRAINING, stats.labelled_characters * epochs / stats.network_cores),
+        unsuitable=unsuitable,
+        predict_seconds=stats.mean_length * _HAN_PREDICTING,
+        epochs=epochs,
     )
 
 
-def _fine_tuned(situation: Situation, settings: BestSettings, encoder: str) -> Candidate:
-    frozen, copies = _sentence(situation, settings, encoder), situation.validation < _LEAST_VALIDATION
+def _fine_tuned(stats: DatasetStats, settings: BestSettings, encoder: str) -> Candidate:
+    frozen = _sentence(stats, settings, encoder)
+    unsuitable = frozen.unsuitable
+    if not unsuitable and stats.labelled < _MIN_LABELS_FOR_COPIES:
+        unsuitable = message("few_labels", "too few labels")
+    copies = stats.validation < _MIN_VALIDATION
     epochs = 4 if copies else 2
-    # A training step costs about five times what encoding does. Then the tuned encoder encodes once more.
-    once = 15 + _encoding_seconds(situation, encoder) * (5 * epochs + 1)
+    encodings = epochs * _ENCODINGS_PER_TRAINING_STEP + 1  # the tuned encoder encodes once more
+    one_copy = _OPENING_AN_ENCODER + encodings * _seconds_to_encode_all(stats, encoder)
     return Candidate(
         "fine-tuned",
         "sentence",
         {**frozen.settings, "fine_tune_epochs": epochs},
-        _HEADROOM * once * (COARSE_FOLDS + 1 if copies else 1),
-        copies,
-        frozen.unsuitable
-        or (message("few_labels", "too few labels") if situation.labelled < _LEAST_FOR_COPIES else ""),
+        seconds=one_copy * (COARSE_FOLDS + 1 if copies else 1),
+        copies=copies,
+        unsuitable=unsuitable,
+        predict_seconds=frozen.predict_seconds,
+        epochs=epochs,
+        headroom=2,  # its cost is the least certain, and all is lost if it overruns
     )

@@ -1,6 +1,7 @@
-"""Which candidates to combine, judged by their held-out predictions."""
+"""Which candidates to combine, judged by their held-out predictions and by what they cost."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,36 +9,94 @@ from pipeline.classify.criteria import Criterion
 from pipeline.classify.ensemble import fit_weights
 from pipeline.metrics.classification import standard_error
 
-_LEAST_GAIN = 0.01  # of the loss. A member makes every prediction slower, so it must earn its place
+_MIN_LOSS_GAIN = (
+    0.01  # a share of the loss. A member makes every prediction slower, so it must earn its place
+)
+_COSTLY = 10  # times slower
+_MIN_GAIN_IF_COSTLY = 0.01  # of the score
+_JACKKNIFE_PARTS = 20
+_CRITICAL_T = 1.73  # one-sided 5%, with 19 degrees of freedom
 
 
-class _Combination(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Combination:
     members: list[int]
     weights: np.ndarray
+    """[candidates], 0 for those left out."""
+    logits: np.ndarray
     loss: float
     score: float
 
 
-def select(log_probs: np.ndarray, targets: np.ndarray, criterion: Criterion, monitor: str) -> np.ndarray:
-    """Weights [candidates], 0 for those left out, from log-probabilities [candidates, documents, labels].
+@dataclass(frozen=True, eq=False)
+class Selector:
+    log_probs: np.ndarray
+    """Held out, [candidates, documents, labels]."""
+    targets: np.ndarray
+    criterion: Criterion
+    monitor: str
 
-    Starting from the candidate that scores best, the one that lowers the loss most is added for as long
-    as one does. If the combination then scores lower, by more than half a standard error, the first is kept alone.
-    """
+    def most_accurate(self, candidates: Sequence[int] | None = None) -> Combination:
+        """Combine some of these candidates, or of all.
 
-    def combine(members: list[int]) -> _Combination:
-        weights = np.zeros(len(log_probs))
-        weights[members] = fit_weights(log_probs[members], targets, criterion) if len(members) > 1 else 1
-        logits = np.tensordot(weights, log_probs, 1)
-        score = criterion.validation_score(logits, targets, monitor)
-        return _Combination(members, weights, criterion.loss(logits, targets)[0], score)
+        Starting from the one that scores best, the one that lowers the loss most is added for as long as one does.
+        If the combination then scores lower, by more than half a standard error, the first is kept alone.
+        """
+        candidates = range(len(self.log_probs)) if candidates is None else candidates
+        singles = [self._combine([candidate]) for candidate in candidates]
+        kept = alone = max(singles, key=lambda each: (each.score, -each.loss))
+        while larger := [self._combine([*kept.members, i]) for i in candidates if i not in kept.members]:
+            best = min(larger, key=lambda each: each.loss)
+            if best.loss > (1 - _MIN_LOSS_GAIN) * kept.loss:
+                break
+            kept = best
+        clearly_worse = kept.score < alone.score - standard_error(alone.score, len(self.targets)) / 2
+        return alone if clearly_worse else kept
 
-    candidates = range(len(log_probs))
-    kept = alone = max((combine([i]) for i in candidates), key=lambda each: (each.score, -each.loss))
-    while larger := [combine([*kept.members, i]) for i in candidates if i not in kept.members]:
-        best = min(larger, key=lambda each: each.loss)
-        if best.loss > (1 - _LEAST_GAIN) * kept.loss:
-            break
-        kept = best
-    clearly_worse = kept.score < alone.score - standard_error(alone.score, len(targets)) / 2
-    return alone.weights if clearly_worse else kept.weights
+    def worth_its_cost(
+        self, accurate: Combination, seconds: np.ndarray, shared_seconds: float, groups: np.ndarray
+    ) -> Combination:
+        """`accurate`, or a combination ten times as fast that it beats neither by a point nor beyond chance.
+
+        Args:
+            accurate: The result of `most_accurate`.
+            seconds: [candidates], what each adds to one prediction.
+            shared_seconds: What a prediction costs beside its members.
+            groups: [documents], as in `Documents.groups`.
+        """
+        kept = accurate
+        while True:
+            limit = (shared_seconds + seconds[kept.weights > 0].sum()) / _COSTLY - shared_seconds
+            cheap = np.flatnonzero(seconds < limit).tolist()
+            if not cheap:
+                return kept
+            fast = self.most_accurate(cheap)
+            gain = round(accurate.score - fast.score, 9)  # so that 5 rows in 500 are a point
+            if gain >= _MIN_GAIN_IF_COSTLY:
+                return kept
+            if gain > 0 and gain > _CRITICAL_T * self._error_of_gain(accurate, fast, groups):
+                return kept
+            kept = fast
+
+    def _error_of_gain(self, first: Combination, second: Combination, groups: np.ndarray) -> float:
+        """The standard error of the difference in score, by a jackknife that leaves out whole groups."""
+        parts = np.unique(groups, return_inverse=True)[1] % _JACKKNIFE_PARTS
+        if not parts.any():
+            return np.inf
+        gains = []
+        for part in np.unique(parts):
+            rest = parts != part
+            gains.append(self._score(first.logits, rest) - self._score(second.logits, rest))
+        return float(np.sqrt((len(gains) - 1) * np.var(gains)))
+
+    def _score(self, logits: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
+        return self.criterion.validation_score(logits[rows], self.targets[rows], self.monitor)
+
+    def _combine(self, members: list[int]) -> Combination:
+        weights = np.zeros(len(self.log_probs))
+        weights[members] = 1
+        if len(members) > 1:
+            weights[members] = fit_weights(self.log_probs[members], self.targets, self.criterion)
+        logits = np.tensordot(weights, self.log_probs, 1)
+        loss = self.criterion.loss(logits, self.targets)[0]
+        return Combination(members, weights, logits, loss, self._score(logits))

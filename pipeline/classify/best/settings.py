@@ -17,6 +17,9 @@ class BestSettings(ClassifierSettings):
 
     minutes: float = Field(10, gt=0)
     """The time budget. Candidates that are not expected to fit it are skipped; letter n-grams never are."""
+    weigh_speed: bool = True
+    """Members that make predicting ten times slower stay only if they gain a point on held-out rows, or gain beyond
+    chance. `false` asks for accuracy at any cost."""
     encoder: str | None = None
     """The sentence encoder: a Hugging Face name, a folder, or `none`. By default one for the language and budget."""
     revision: str | None = None

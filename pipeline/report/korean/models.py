@@ -10,6 +10,8 @@ KOREAN = {
     "best_titles": "검증 데이터에서 ROUGE-L이 가장 높습니다.",
     # Candidates
     "adds_nothing": "다른 후보에 더해도 나아지지 않음",
+    "too_slow": "속도 때문에 제외함. 홀드아웃 점수는 {without:.1%}이고, `weigh_speed: false`로 두면 {with_it:.1%}이지만"
+    " 예측이 약 10배 이상 느려짐",
     "needs_more_minutes": "`minutes`가 약 {minutes}분 더 필요함",
     "out_of_minutes": "시간 초과(`minutes`)",
     "unknown_words": "기본 인코더가 모르는 단어가 많음",
