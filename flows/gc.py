@@ -40,7 +40,7 @@ def _collect_cache(root: Path, keep: int, dry_run: bool) -> int | None:
     """The bytes of what neither the workspace, the last commits, a branch, a tag nor an experiment names."""
     with opened_repo(root) as repo, repo.lock:
         cache = repo.cache.local
-        if not Path(cache.path).resolve().is_relative_to(root):
+        if not Path(cache.path).resolve().is_relative_to(root.resolve()):
             return None
         commits = {} if repo.scm.no_commits else {"revs": ["HEAD"], "num": keep}
         try:

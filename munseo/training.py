@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pipeline.base.console import log
 from pipeline.base.errors import MunseoError, suggest
 from pipeline.base.locate import Locator
 from pipeline.models import MODELS, model_class
 from pipeline.pretrained.cache import cached_in
+from pipeline.pretrained.hub import SENTENCE_ENCODERS, is_in_reach
 from pipeline.text.documents import Documents
 from pipeline.text.processor import TextProcessor
 from pipeline.text.tokenizers.table import make_tokenizer
@@ -35,6 +37,12 @@ def train_folder(
     if kind not in classifiers:
         raise MunseoError(f"There is no classifier '{kind}'.", suggest(kind, classifiers))
     model = model_class(kind)
+    if kind == "best" and not given.get("encoder") and not is_in_reach(SENTENCE_ENCODERS[text.language]):
+        log.warning(
+            "The model hub is not in reach, so `best` is trained without a sentence encoder. To use one, "
+            "fit again once the hub is in reach, or set `encoder` to a folder."
+        )
+        given = {**given, "encoder": "none"}
     settings = model.settings_class.parse(given, "settings")
     features = scratch / "features"
     if MODELS[kind].features == "teacher":

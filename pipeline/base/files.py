@@ -1,20 +1,38 @@
 """Atomic writes, content hashes, and JSON files that carry a format version."""
 
+import ctypes
 import hashlib
 import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
 
 from pipeline.base.errors import MunseoError
 
+_DRAFT = re.compile(r"\.(?P<kind>partial|old)-(?P<pid>\d{1,9})-(?P<name>.*)")
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2  # Linux's constants for renameat2
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
+
+
+def real_path(path: Path) -> Path:
+    """Resolve a path, but keep the letter of a mapped network drive on Windows."""
+    return keep_drive_letter(Path(os.path.abspath(path)), path.resolve())  # noqa: PTH100 (follows no link)
+
+
+def keep_drive_letter(absolute: AnyPath, resolved: AnyPath) -> AnyPath:
+    """Prefer `Z:\\work` to the `\\\\server\\share\\work` that it resolves to, where DVC's shell can't run."""
+    is_mapped = absolute.drive.endswith(":") and resolved.drive.startswith("\\\\")
+    return absolute if is_mapped else resolved
+
 
 def draft_prefix(kind: str = "partial") -> str:
-    """Starts the name of whatever this process has not finished writing."""
+    """Return how the names of this process's unfinished files start. `old` marks one that is being replaced."""
     return f".{kind}-{os.getpid()}-"
 
 
@@ -26,6 +44,7 @@ def _sibling(path: Path, kind: str) -> Path:
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    _clear_dead_drafts_of(path)
     draft = _sibling(path, "partial")
     try:
         yield draft
@@ -37,20 +56,42 @@ def atomic_file(path: Path) -> Iterator[Path]:
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, which replaces `path` only if the block ends well."""
-    draft, old = _sibling(path, "partial"), _sibling(path, "old")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _clear_dead_drafts_of(path)
+    draft = _sibling(path, "partial")
     shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
+    draft.mkdir()
     try:
         yield draft
         if path.exists():
-            path.replace(old)
-        draft.replace(path)
-        shutil.rmtree(old, ignore_errors=True)
+            _swap(draft, path)
+        else:
+            draft.replace(path)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def _swap(draft: Path, path: Path) -> None:
+    """Make two folders change places. Linux's own file systems do it in one step, so `path` is never missing."""
+    exchange = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    if exchange and exchange(_AT_FDCWD, bytes(draft), _AT_FDCWD, bytes(path), _RENAME_EXCHANGE) == 0:
+        return
+    _swap_in_steps(draft, path)
+
+
+def _swap_in_steps(draft: Path, path: Path) -> None:
+    """After a kill between the steps, the next write to `path` or `remove_dead_drafts` puts the old one back."""
+    old = path.replace(_sibling(path, "old"))
+    try:
+        draft.replace(path)
+    except BaseException:
+        old.replace(path)
+        raise
+    old.replace(draft)
+
+
 def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
     with atomic_file(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
@@ -88,17 +129,51 @@ def file_sha256(path: Path) -> str:
 
 
 def digest(value: Any) -> str:
-    """A short, stable hash of anything that JSON can hold."""
+    """Return a short, stable hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def remove_dead_drafts(folder: Path, depth: int = 4) -> None:
-    """Delete what killed processes left half-written under `folder`."""
-    import psutil
-
-    for path in folder.iterdir() if folder.is_dir() and depth else ():
-        draft = re.match(r"\.(?:partial|old)-(\d+)-", path.name)
-        if draft is None:
+    """Clear away what killed processes left half-written in a folder, down to `depth` levels."""
+    if not depth or not folder.is_dir():
+        return
+    for path in list(folder.iterdir()):
+        if draft := _DRAFT.fullmatch(path.name):
+            _clear_if_dead(path, draft)
+        else:
             remove_dead_drafts(path, depth - 1)
-        elif not psutil.pid_exists(int(draft[1])):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _clear_dead_drafts_of(path: Path) -> None:
+    for sibling in list(path.parent.glob(".*-*-*")):
+        draft = _DRAFT.fullmatch(sibling.name)
+        if draft and draft["name"] == path.name:
+            _clear_if_dead(sibling, draft)
+
+
+def _clear_if_dead(path: Path, draft: re.Match[str]) -> None:
+    """Delete a dead process's draft. An old folder whose successor never arrived is put back instead."""
+    if _is_running(int(draft["pid"])):
+        return
+    original = path.with_name(draft["name"]) if draft["kind"] == "old" else None
+    with suppress(FileNotFoundError, PermissionError):  # another process was quicker, or another user owns it
+        if original and not original.exists():
+            path.replace(original)
+        elif path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _is_running(pid: int) -> bool:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.pid_exists(pid)
+    try:  # a package has no psutil
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        return True
+    return True

@@ -9,6 +9,7 @@ import typer
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.base.files import real_path
 from pipeline.base.messages import list_some
 from pipeline.cli import options
 
@@ -86,13 +87,13 @@ def init(
             "Both --data and --crawl are given.", "Give one; params.yaml can take the other later."
         )
     refuse_existing(folder)
-    workspace = Workspace(folder.resolve(), folder.resolve())
+    workspace = Workspace(real_path(folder), real_path(folder))
 
     def refer(source: str) -> str:
         """A path inside the workspace moves with it; one outside stays where it is."""
         if is_url(source) or source.startswith("sample:"):
             return source
-        path = workspace.locate(str(Path(source).expanduser().absolute())).resolve()
+        path = real_path(workspace.locate(str(Path(source).expanduser().absolute())))
         return (path.relative_to(workspace.root) if path.is_relative_to(workspace.root) else path).as_posix()
 
     sources = [refer(source) for source in data or crawl or ["sample:korean"]]

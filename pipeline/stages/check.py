@@ -35,7 +35,8 @@ def run(workspace: Workspace) -> None:
     send_waiting(workspace)
     for name in workspace.trained_entries():
         Registry(workspace, name).reconcile()  # DVC then sees the folder changed, and runs `promote`
-    for folder in ("data", "models", "reports", ".munseo"):
+    remove_dead_drafts(workspace.root, depth=1)
+    for folder in ("data", "models", "reports", ".munseo", "mlartifacts"):
         remove_dead_drafts(workspace.root / folder)
 
     def measured(need: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from pipeline.base.errors import MunseoError, suggest
-from pipeline.base.files import draft_prefix
+from pipeline.base.files import draft_prefix, real_path
 from pipeline.base.locate import Locator
 
 FORMAT = 2  # 1 gave DVC all of an entry's keys to watch, and had no students; it runs as it is
@@ -30,7 +30,7 @@ class Workspace:
     @classmethod
     def find(cls, start: Path = Path()) -> "Workspace":
         """The workspace that `start` is in."""
-        start = start.resolve()
+        start = real_path(start)
         for folder in (start, *start.parents):
             if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
                 real = Path(os.environ.get("DVC_ROOT") or folder)

@@ -13,15 +13,14 @@ NAME, PROMOTION = "toy-linear", "reports/models/toy-linear/promotion.json"
 # Runs a command, and stops dead just before the new champion's folder is moved into place.
 DIES = """
 import os
-from pathlib import Path
+from pipeline.base import files
 from pipeline.cli import main
 
-replace = Path.replace
-def die_or_replace(self, target):
-    if Path(target).name == "toy-linear@champion":
+def die_or_swap(draft, path, swap=files._swap):
+    if path.name == "toy-linear@champion":
         os._exit(9)
-    return replace(self, target)
-Path.replace = die_or_replace
+    swap(draft, path)
+files._swap = die_or_swap
 main()
 """
 
@@ -57,7 +56,7 @@ def test_the_next_command_finishes_a_change_of_champion_that_was_killed(project)
     assert outcome(project, 2)[0] == "held"
 
     assert project.run(sys.executable, "-c", DIES, "promote", f"{NAME}@2", ok=False).returncode == 9
-    assert not (project.root / f"models/{NAME}@champion").exists()
+    assert champions(project) == (2, 1, 1)
     assert "was interrupted" in project.run("munseo", "results").stderr
     assert champions(project) == (2, 2, 2)
     assert outcome(project, 2) == ("promoted", "It was promoted by hand.")
