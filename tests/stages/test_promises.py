@@ -11,6 +11,7 @@ from tests import toy
 from tests.promotion.exports import export, rewritten
 from tests.promotion.test_texts import FAULTS, FIRST, GROWN
 
+HEADER = ("text", "label")
 LINEAR = {"model": "linear", "features": "none", "c": 0.5, "naive_bayes": False, "promote": False}
 
 
@@ -38,35 +39,20 @@ def use_only(project, datasets, models, ensembles=None):
 
 def test_held_out_scores_are_true_of_new_text(project):
     plain = export(300, 3)
-    toy.write_csv(project.root / "groups.csv", articles(120, 1), ("text", "label", "article"))
-    toy.write_csv(
-        project.root / "copies.csv",
-        plain + rewritten(plain[:200], lambda text, _: f"hi {text} thank you very much"),
-        ("text", "label"),
-    )
-    toy.write_csv(project.root / "tail.csv", with_rare_classes(320, 4), ("text", "label"))
-    toy.write_csv(
-        project.root / "validation.csv", [*export(40, 5), ("unheard of", "unseen")], ("text", "label")
-    )
-    use_only(
-        project,
-        {
-            "groups": {"source": "groups.csv", "text": "text", "label": "label", "split": "group:article"},
-            "copies": {"source": {"train": "copies.csv", "validation": "validation.csv"}},
-            "tail": {"source": "tail.csv"},
-        },
-        {f"{name}-linear": {**LINEAR, "dataset": name} for name in ("groups", "copies", "tail")}
-        | {
-            "copies-best": {
-                "model": "best",
-                "dataset": "copies",
-                "features": "none",
-                "encoder": "none",
-                "promote": False,
-            }
-        },
-        {"copies-both": {"members": ["copies-best", "copies-linear"], "promote": False}},
-    )
+    polite = rewritten(plain[:200], lambda text, _: f"hi {text} thank you very much")
+    toy.write_csv(project.root / "groups.csv", articles(120, 1), (*HEADER, "article"))
+    toy.write_csv(project.root / "copies.csv", plain + polite, HEADER)
+    toy.write_csv(project.root / "tail.csv", with_rare_classes(320, 4), HEADER)
+    toy.write_csv(project.root / "validation.csv", [*export(40, 5), ("unheard of", "unseen")], HEADER)
+    datasets = {
+        "groups": {"source": "groups.csv", "text": "text", "label": "label", "split": "group:article"},
+        "copies": {"source": {"train": "copies.csv", "validation": "validation.csv"}},
+        "tail": {"source": "tail.csv"},
+    }
+    models = {f"{name}-linear": {**LINEAR, "dataset": name} for name in datasets}
+    models["copies-best"] = {"model": "best", "dataset": "copies", "encoder": "none", "promote": False}
+    ensemble = {"members": ["copies-best", "copies-linear"], "promote": False}
+    use_only(project, datasets, models, {"copies-both": ensemble})
     project.repro()
 
     stored = pq.read_table(project.root / "data/prepared/groups/documents.parquet").to_pydict()
@@ -85,17 +71,17 @@ def test_held_out_scores_are_true_of_new_text(project):
 
 
 def test_broken_text_with_ids_is_held_and_its_repair_is_promoted(project):
-    def night(rows):
+    def write_with_ids(name, rows):
         table = [(f"T{1000 + row}", *cells) for row, cells in enumerate(rows)]
-        toy.write_csv(project.root / "tickets.csv", table, ("id", "text", "label"))
+        toy.write_csv(project.root / name, table, ("id", *HEADER))
+
+    def night(rows):
+        write_with_ids("tickets.csv", rows)
         project.repro()
         return project.json("reports/models/tickets/promotion.json")
 
-    use_only(
-        project,
-        {"tickets": {"source": "tickets.csv"}},
-        {"tickets": {**LINEAR, "dataset": "tickets", "promote": True}},
-    )
+    model = {**LINEAR, "dataset": "data", "promote": True}
+    use_only(project, {"data": {"source": "tickets.csv"}}, {"tickets": model})
     night(FIRST)
     garbled = night(rewritten(GROWN, FAULTS["garbled"]))
     assert (garbled["champion"], "look garbled" in garbled["guards"][0]) == (1, True)
@@ -110,8 +96,9 @@ def test_broken_text_with_ids_is_held_and_its_repair_is_promoted(project):
     repaired = night(GROWN)
     assert (repaired["champion"], repaired["guards"]) == (3, [])
 
+    write_with_ids("test.csv", export(30, 8))
     with project.params() as params:
-        params["datasets"]["tickets"]["source"] = {"train": "tickets.csv", "test": "test.csv"}
+        params["datasets"]["data"]["source"] = {"train": "tickets.csv", "test": "test.csv"}
     with_test = night(GROWN)
     assert (with_test["diff"]["rows_added"], with_test["diff"]["rows_relabelled"], with_test["guards"]) == (
         30,
