@@ -225,7 +225,7 @@ class _Guesser:
             values = [
                 name for row in self.rows for name in label_names(row.get(column), self.label_separator)
             ]
-        repeats = bool(values) and len(set(map(as_name, values))) <= max(len(values) / 2, 1)
+        repeats = bool(values) and len({fold(as_name(value)) for value in values}) <= max(len(values) / 2, 1)
         dates = any(is_figure(value) and len(value) > 5 for value in values)
         return repeats and _are_short(values) and not dates
 
@@ -245,6 +245,11 @@ class _Guesser:
                 "Name it with `text` (--text).",
             )
         chosen = [self._find(column, "text") or column for column in named[:1]] or [longest]
+        if not named and self._is_category(longest):
+            self.table.warnings.append(
+                f"In {self.table.name}, '{longest}' is taken as the text for want of another, though its values "
+                "repeat as labels do. Check that the file has its text column, or set `text` (--text)."
+            )
         if not self.table.named:  # Zhang et al. spread a document over every column after the class
             first = self.table.columns[0]
             chosen = [c for c in self._candidates() if c == longest or (c != first and self._is_sentences(c))]

@@ -87,6 +87,13 @@ def test_a_column_that_never_varies_is_not_the_label_by_its_name_alone(tmp_path)
         pairs(save(tmp_path / "a.csv", table))
 
 
+def test_a_label_that_stands_in_for_an_empty_text_column_draws_a_warning(tmp_path):
+    path = save(
+        tmp_path / "a.csv", [["no", *QUESTIONS], *[[n, "", label] for n, label in enumerate(PRODUCTS)]]
+    )
+    assert warned(prepared(tmp_path, path)[0], "'Which product?' is taken as the text for want of another")
+
+
 @pytest.mark.parametrize("half", ["PM", "오후"])
 def test_google_forms(tmp_path, half):
     stamps = [f"2025/03/{day:02} 2:10:11 {half} GMT+9" for day in range(1, 13)]
@@ -109,6 +116,8 @@ def test_further_header_rows(tmp_path, header):
     assert looked(path).guesses["header"] == f"1-{len(header)}"
     assert warned(prepared(tmp_path, path)[0], f"Rows 1 to {len(header)} of a.csv are taken as the header")
     assert len(pairs(path, header=1, text=2, label=3)) == 11 + len(header)
+    save(path, path.read_text(encoding="utf-8") + "Total,,\n")
+    assert pairs(path) == COMPLAINTS
 
 
 @pytest.mark.parametrize(

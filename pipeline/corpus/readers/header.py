@@ -11,6 +11,8 @@ MAX_NAME_LENGTH = 60
 """A longer cell counts as a column's name only if it was asked for."""
 MAX_FURTHER_ROWS = 2
 MIN_ROWS_TO_COMPARE = 3
+MIN_SHARE_ALIKE = 0.9
+"""A column of figures may have a few other cells, such as `Total` at its foot."""
 
 Filled = dict[int, str]
 """A row's non-empty cells by position."""
@@ -87,6 +89,10 @@ def _holds_data(rows: Top, number: int) -> bool:
     return True
 
 
+def _are_figures(column: list[str]) -> bool:
+    return sum(map(is_figure, column)) >= MIN_SHARE_ALIKE * len(column)
+
+
 def _has_few_values(column: list[str]) -> bool:
     """Whether each value comes again and again, so that a new one would be a surprise."""
     counts = Counter(column)
@@ -101,7 +107,7 @@ def _is_unlike_the_data(rows: Top, number: int) -> bool:
         return False
     for place in row:
         column = _column(rows, place, below=number)
-        if column and (all(map(is_figure, column)) or _has_few_values(column)):
+        if column and (_are_figures(column) or _has_few_values(column)):
             return True
     return all(len(cell) <= 30 and len(cell.split()) <= 3 and cell[-1] not in ".!" for cell in row.values())
 
@@ -119,7 +125,7 @@ def _is_further_header(rows: Top, number: int, first: int) -> bool:
     signs, lacks_a_figure = 0, False
     for place in row.keys() | header.keys():
         column = _column(rows, place, below=data_start)
-        is_figures = len(column) == data_rows and all(map(is_figure, column))
+        is_figures = len(column) >= MIN_SHARE_ALIKE * data_rows and _are_figures(column)
         if place not in row:
             lacks_a_figure |= is_figures
         elif row[place] not in _column(rows, place, below=number):
