@@ -4,32 +4,22 @@ Each run prepares a team's file, trains on it as the stages do, and then predict
 Finished runs are kept under benchmarks/work, so that an interrupted benchmark goes on where it stopped.
 """
 
-import csv
 import logging
 import random
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.conditions import CONDITIONS, Condition, Sample
+from benchmarks.conditions import CONDITIONS, Sample
 from benchmarks.corpora import WORK, arguments
 from benchmarks.measure import print_table
+from benchmarks.team import Team, write_table
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
-from pipeline.base.locate import Locator
-from pipeline.classify.base import Classifier
-from pipeline.classify.ensemble import Ensemble, EnsembleSettings, TrainedMember
-from pipeline.corpus.prepare import prepare
-from pipeline.corpus.settings import DatasetSettings
-from pipeline.models import ENSEMBLE, model_class
+from pipeline.models import ENSEMBLE
 from pipeline.runtime.model import TrainedModel
-from pipeline.text.parquet import read_documents
-from pipeline.text.processor import TextProcessor
-from pipeline.text.tokenize_file import tokenize_file
-from pipeline.training.model import FitContext
-from pipeline.training.saving import save_model
 
 SEEDS = {"linear": 20, "best": 3, ENSEMBLE: 3, "student": 3}
 SURE = 0.95
@@ -48,51 +38,6 @@ class Outcome:
     """The answers with a confidence of `SURE` or more."""
     sure_right: int
     rows: int
-
-
-class Team:
-    """One prepared sample, and the models that are trained on it."""
-
-    def __init__(self, folder: Path, sample: Sample, condition: Condition, encoder: str) -> None:
-        self.folder = folder
-        self.encoder = encoder
-        self.models: dict[str, Classifier] = {}
-        with (folder / "rows.csv").open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(["text", "label", "group"])
-            writer.writerows([row.text, row.label, row.group] for row in sample.labelled)
-            writer.writerows([row.text, "", row.group] for row in sample.unlabelled)
-        entry = {"source": "rows.csv", "text": "text", "label": "label", "split": condition.split}
-        settings = DatasetSettings.parse(entry, "team")
-        card = prepare(settings, Locator(folder, folder), folder)
-        path = folder / "tokenized.parquet"
-        tokenize_file(folder / "documents.parquet", path, None)
-        self.text = TextProcessor(card["language"], settings.clean)
-        self.train = read_documents(path, ["train"], "label", tokenized=False)
-        self.validation = read_documents(path, ["validation"], "label", tokenized=False)
-        rows = read_documents(path, ["train"], tokenized=False)
-        unlabelled = rows.take([row for row, label in enumerate(rows.labels) if label is None])
-        self.context = FitContext(card["language"], unlabelled=lambda: unlabelled, cache=WORK / "cache")
-
-    def trained(self, kind: str) -> Classifier:
-        """The model of this kind, trained and saved at the first call. The ensemble is of `best` and `linear`."""
-        if kind in self.models:
-            return self.models[kind]
-        teacher = None
-        if kind == ENSEMBLE:
-            model = Ensemble(EnsembleSettings())
-            model.members = [TrainedMember(name, name, self.trained(name)) for name in ("best", "linear")]
-        else:
-            settings = {"encoder": self.encoder} if kind == "best" else {}
-            model = model_class(kind)(model_class(kind).settings_class.parse(settings, kind))  # type: ignore[assignment]
-        if kind == "student":
-            self.trained("best")
-            teacher = self.folder / "best"
-        model.fit(self.train, self.validation, replace(self.context, features=teacher))
-        (self.folder / kind).mkdir()
-        save_model(self.folder / kind, kind, model, self.text, self.train, self.validation, teacher=teacher)
-        self.models[kind] = model
-        return model
 
 
 def measure(model: TrainedModel, sample: Sample, precision: float) -> Outcome:
@@ -122,7 +67,10 @@ def run(name: str, seed: int, kinds: list[str], data_dir: Path, encoder: str) ->
         condition = CONDITIONS[name]
         sample = condition.draw(data_dir, random.Random(seed))
         with TemporaryDirectory() as scratch:
-            team = Team(Path(scratch), sample, condition, encoder)
+            table = [[row.text, row.label, row.group] for row in sample.labelled]
+            table += [[row.text, "", row.group] for row in sample.unlabelled]
+            source = write_table(Path(scratch) / "rows.csv", ["text", "label", "group"], table)
+            team = Team(Path(scratch), source, condition.split, encoder)
             for kind in missing:
                 team.trained(kind)
                 outcome = measure(TrainedModel.load(team.folder / kind), sample, condition.precision)

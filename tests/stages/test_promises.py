@@ -88,11 +88,6 @@ def test_broken_text_with_ids_is_held_and_its_repair_is_promoted(project):
     assert garbled["diff"]["texts_changed"] > 300
 
     project.run("munseo", "promote", "tickets@2")
-    toy.write_csv(
-        project.root / "test.csv",
-        [(f"T{1000 + row}", *cells) for row, cells in enumerate(export(30, 8))],
-        ("id", "text", "label"),
-    )
     repaired = night(GROWN)
     assert (repaired["champion"], repaired["guards"]) == (3, [])
 
