@@ -8,52 +8,40 @@ The problems share their feature matrix, and are the lanes of a vector: one pass
 A hard target t is ±1. `scale` is the square of a factor on each feature, which is folded into w.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import extending, njit, types
+from numba import njit
 from scipy.sparse import csr_matrix
 
-LANES = 16
+from pipeline.base.simd import LANES, aligned_zeros, broadcast, inlined, load, store
+
 # Of the projected gradient's root mean square over the support vectors. What is left of it is noise in the
 # weights, which many rows average out.
 _TOLERANCES = {1000: 0.01, 20_000: 0.08}
-_MOST_PASSES = 60
-_CACHE_LINE = 64
+_MAX_PASSES = 60
 
 
-@extending.intrinsic
+@inlined
 def _add_product(
-    typing: Any, target: Any, row: Any, factor: Any, source: Any, at: Any, scale: Any, shape: Any
-) -> Any:
-    """target[row] += factor × source[at], and × scale[row] unless `scale` is None, as one vector instruction.
+    target: np.ndarray, row: int, factor: float, source: np.ndarray, at: int, lanes: int
+) -> None:
+    """target[row] += factor × source[at]. The arrays are [rows, lanes] float32, with 1 or `LANES` lanes."""
+    if lanes == 1:
+        target[row, 0] += factor * source[at, 0]
+    else:
+        product = broadcast(factor) * load(source, at * LANES)
+        store(target, row * LANES, load(target, row * LANES) + product)
 
-    The arrays are [rows, lanes] float32, and `shape` is a tuple with an item for each lane.
-    """
-    vector = ir.VectorType(ir.FloatType(), len(shape))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def address(array: int, index: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, values[array]).data
-            wide = context.cast(builder, values[index], signature.args[index], types.intp)
-            return builder.gep(data, [builder.mul(wide, wide.type(len(shape)))])
-
-        def load(pointer: Any) -> Any:
-            return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=4)
-
-        factors = vector(ir.Undefined)
-        for lane in range(len(shape)):
-            factors = builder.insert_element(factors, values[2], ir.IntType(32)(lane))
-        product = builder.fmul(factors, load(address(3, 4)))
-        if scale != types.none:
-            product = builder.fmul(product, load(address(5, 1)))
-        destination = address(0, 1)
-        total = builder.fadd(load(destination), product)
-        builder.store(total, builder.bitcast(destination, vector.as_pointer()), align=4)
-        return context.get_dummy_value()
-
-    return types.void(target, row, types.float32, source, at, scale, shape), generate
+@inlined
+def _add_scaled_step(
+    weights: np.ndarray, feature: int, value: float, steps: np.ndarray, scale: np.ndarray, lanes: int
+) -> None:
+    """weights[feature] += value × steps[0] × scale[feature]."""
+    if lanes == 1:
+        weights[feature, 0] += value * steps[0, 0] * scale[feature, 0]
+    else:
+        product = broadcast(value) * load(steps, 0) * load(scale, feature * LANES)
+        store(weights, feature * LANES, load(weights, feature * LANES) + product)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -71,7 +59,10 @@ def _descend(
     seed: int,
     shape: tuple[int, ...],
 ) -> None:
-    """Fill `weights` and `bias`, from `rows` of a CSR matrix. An empty `scale` stands for ones."""
+    """Fill `weights` and `bias`, from `rows` of a CSR matrix. An empty `scale` stands for ones.
+
+    `shape` has an item for each lane. Its length is part of its type, so each width is compiled by itself.
+    """
     lanes, scaled = len(shape), len(scale) > 0
     np.random.seed(seed)
     duals = np.zeros(cost.shape, np.float32)
@@ -80,12 +71,12 @@ def _descend(
     for row in rows:
         for at in range(starts[row], starts[row + 1]):
             if scaled:
-                _add_product(curvature, row, values[at] ** 2, scale, features[at], None, shape)
+                _add_product(curvature, row, values[at] ** 2, scale, features[at], lanes)
             else:
-                _add_product(curvature, row, values[at] ** 2, sums, 0, None, shape)
+                _add_product(curvature, row, values[at] ** 2, sums, 0, lanes)
 
     active, slack = len(rows), np.inf
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         whole, place = active == len(rows), 0
         squares, supports = 0.0, 1
         for last in range(active - 1, 0, -1):
@@ -96,7 +87,7 @@ def _descend(
             for lane in range(lanes):
                 sums[0, lane] = bias[lane]
             for at in range(starts[row], starts[row + 1]):
-                _add_product(sums, 0, values[at], weights, features[at], None, shape)
+                _add_product(sums, 0, values[at], weights, features[at], lanes)
             moved, idle = False, True
             for lane in range(lanes):  # turns each lane's margin into its step
                 dual, step = duals[row, lane], 0.0
@@ -114,10 +105,10 @@ def _descend(
                 bias[lane] += step
             if moved and scaled:
                 for at in range(starts[row], starts[row + 1]):
-                    _add_product(weights, features[at], values[at], sums, 0, scale, shape)
+                    _add_scaled_step(weights, features[at], values[at], sums, scale, lanes)
             elif moved:
                 for at in range(starts[row], starts[row + 1]):
-                    _add_product(weights, features[at], values[at], sums, 0, None, shape)
+                    _add_product(weights, features[at], values[at], sums, 0, lanes)
             if idle:  # shrinking: this row is far outside every lane's margin
                 active -= 1
                 rows[place], rows[active] = rows[active], row
@@ -132,10 +123,8 @@ def _descend(
 
 
 def _in_lanes(array: np.ndarray, lanes: int) -> np.ndarray:
-    """A float32 copy with `lanes` columns, whose rows don't straddle the processor's cache lines."""
-    buffer = np.zeros(len(array) * lanes + _CACHE_LINE, np.float32)
-    skipped = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
-    copy = buffer[skipped : skipped + len(array) * lanes].reshape(len(array), lanes)
+    """Copy an array to float32 with `lanes` columns, so that no row straddles two cache lines."""
+    copy = aligned_zeros(len(array), LANES) if lanes == LANES else np.zeros((len(array), lanes), np.float32)
     copy[:, : array.shape[1]] = array
     return copy
 
