@@ -19,8 +19,8 @@ def add_levels(model: Result) -> None:
     if levels is None:
         return
     precision = model["automation"]["precision"]
-    leaf_threshold = PrecisionCurve(**model["precision_curve"]).threshold(precision)
-    sure_lengths = levels.sure_lengths(levels.held_out, precision, leaf_threshold)
+    curve = PrecisionCurve(**model["precision_curve"])
+    sure_lengths = levels.sure_lengths(levels.held_out, precision, curve)
     truth = [levels.tree.path(label) for label in model["answers"].truth]
     answers = [levels.tree.path(label) for label in model["answers"].predicted]
     on_test = model.get("test_levels", {})

@@ -95,7 +95,7 @@ class Levels:
         correct = correct_by_level(truth, predicted, len(tree.levels))
         return cls(tree, by_level, correct, answers.group_numbers())
 
-    def parent_thresholds(self, precision: float, leaf_threshold: float) -> list[float]:
+    def _parent_thresholds(self, precision: float, leaf_threshold: float) -> list[float]:
         """The least confidence at which a parent is sure, for each level but the last.
 
         A level's promise covers every answer that is sure at it, also those that are sure only because a name
@@ -113,9 +113,15 @@ class Levels:
             self._thresholds[precision] = thresholds
         return self._thresholds[precision]
 
-    def sure_lengths(self, answers: PathAnswers, precision: float, leaf_threshold: float) -> np.ndarray:
-        """[rows] the length of each answer's `sure_path`. `leaf_threshold` is the model's for that precision."""
-        return answers.sure_lengths(leaf_threshold, self.parent_thresholds(precision, leaf_threshold))
+    def sure_lengths(self, answers: PathAnswers, precision: float, curve: PrecisionCurve) -> np.ndarray:
+        """[rows] the length of each answer's `sure_path`. `curve` is the model's own, for its leaves.
+
+        Once audited requests have done worse than the held-out rows, those rows can't vouch for a parent either.
+        Audits measure only whole answers, so a path is then sure as a whole or not at all.
+        """
+        leaf_threshold = curve.threshold(precision)
+        parent_thresholds = [] if curve.audited else self._parent_thresholds(precision, leaf_threshold)
+        return answers.sure_lengths(leaf_threshold, parent_thresholds)
 
     def add_paths(self, predictions: list[Prediction], sure_lengths: np.ndarray | None) -> None:
         """Give each prediction its `path`, and its `sure_path` if there are lengths."""

@@ -133,7 +133,7 @@ class TrainedModel:
         if not (self.levels and self.curve and precision):
             return None
         answers = PathAnswers.of(self.levels.tree, self.model.labels, scores, confidence)
-        return self.levels.sure_lengths(answers, precision, self.curve.threshold(precision))
+        return self.levels.sure_lengths(answers, precision, self.curve)
 
     def assess(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
         """A classifier's probabilities, [documents, labels], and its confidence in each answer."""

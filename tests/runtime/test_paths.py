@@ -51,18 +51,21 @@ def test_each_level_keeps_the_promise_on_new_rows_and_parents_automate_more(prec
     predicted, confidence = labels[scores.argmax(1)], scores.max(1)
     held_out = HeldOutAnswers(list(map(str, range(4000))), list(truth), list(predicted), list(confidence))
     Levels.of(tree, labels, scores, held_out).save(tmp_path)
-    threshold = PrecisionCurve.of(confidence, truth == predicted).threshold(precision)
+    curve = PrecisionCurve.of(confidence, truth == predicted)
 
     scores, truth = simulated(tree, 20_000, seed=1)
     answers = PathAnswers.of(tree, labels, scores, scores.max(1))
-    sure = Levels.load(tmp_path).sure_lengths(answers, precision, threshold)
-    assert ((sure == answers.lengths) == (scores.max(1) >= threshold)).all()
+    sure = Levels.load(tmp_path).sure_lengths(answers, precision, curve)
+    assert ((sure == answers.lengths) == (scores.max(1) >= curve.threshold(precision))).all()
     true_paths, paths = ([tree.path(label) for label in each] for each in (truth, labels[scores.argmax(1)]))
     for length in (1, 2, 3):
         rows = np.flatnonzero(sure >= length)
         assert np.mean([true_paths[row][:length] == paths[row][:length] for row in rows]) >= precision - 0.005
     top, middle, leaves = score_levels(tree, true_paths, paths, sure)
     assert top.coverage > middle.coverage > leaves.coverage > 0
+
+    all_wrong = curve.with_audits(np.ones(200), np.zeros(200, bool))
+    assert not Levels.load(tmp_path).sure_lengths(answers, precision, all_wrong).any()
 
 
 def test_a_row_that_stops_at_a_parent_is_scored_down_to_there():
