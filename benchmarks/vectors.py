@@ -1,4 +1,4 @@
-"""Park et al.'s tables on Korean Wikipedia: five models, and the comparison of n-gram sizes.
+"""Park et al.'s tables on Korean Wikipedia: five models beside Kiwi's vectors, and the comparison of n-gram sizes.
 
 Each model's scores are kept under --work, so a run that was stopped goes on where it was.
 """
@@ -19,6 +19,7 @@ from pipeline.base.files import digest, read_json, write_json
 from pipeline.base.locate import Locator
 from pipeline.embeddings.base import ProbeTraining
 from pipeline.embeddings.evaluate import evaluate
+from pipeline.embeddings.kiwi_vectors import kiwi_vectors
 from pipeline.embeddings.methods import method_class
 from pipeline.embeddings.questions import read_labelled
 from pipeline.embeddings.vectors import Vectors
@@ -54,22 +55,24 @@ class Bench:
 
     def scores(self, method: str, with_probe: bool = False, **given: Any) -> dict[str, float]:
         options = self.options
-        settings = method_class(method).parse(
-            {"epochs": options.epochs, "similarity": SIMILARITY, "analogy": ANALOGY, **given}, method
-        )
+        trained = method in MODELS
+        if trained:
+            given = {"epochs": options.epochs, **given}
+        settings = method_class(method).parse({"similarity": SIMILARITY, "analogy": ANALOGY, **given}, method)
         key = digest([settings.model_dump(), options.articles, options.reviews])
         path = options.work / f"scores-{key}.json"
         scores = read_json(path) if path.exists() else {}
         if scores and (not with_probe or "probe_accuracy" in scores):
             return scores
-        tokens = self.tokens
-        log.info(
-            "%s %s on %s tokens, %d threads", method, given or "", f"{len(tokens.ids):,}", options.threads
-        )
         with tempfile.TemporaryDirectory() as scratch:
+            tokens = self.tokens if trained else None
+            log.info("%s %s, %d threads", method, given or "", options.threads)
             began = time.perf_counter()
-            threaded = settings.model_copy(update={"threads": options.threads})
-            vectors = threaded.build(tokens, self.locate, Path(scratch), lambda row: log.info("%s", row))
+            if tokens is None:
+                vectors = kiwi_vectors()
+            else:
+                threaded = settings.model_copy(update={"threads": options.threads})
+                vectors = threaded.build(tokens, self.locate, Path(scratch), lambda row: log.info("%s", row))
             scores = {"seconds": time.perf_counter() - began, "megabytes": vectors.table.nbytes / 2**20}
             scores |= evaluate(vectors, settings, "ko", self.locate, Path(scratch))
         write_json(path, scores)
@@ -92,7 +95,8 @@ def models_table(bench: Bench, models: list[str], with_probe: bool) -> None:
         form = ".0f" if metric in ("seconds", "megabytes") else ".3f"
         rows.append([metric, *(format(r[metric], form) if metric in r else "" for r in results)])
         if metric in PAPER:
-            rows.append([f"{metric}, paper", *(f"{PAPER[metric][MODELS.index(m)]:.3f}" for m in models)])
+            of_model = {model: f"{figure:.3f}" for model, figure in zip(MODELS, PAPER[metric], strict=True)}
+            rows.append([f"{metric}, paper", *(of_model.get(model, "") for model in models)])
     print_table(["", *models], rows)
 
 
@@ -114,7 +118,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, default=Path("../shared/data"))
     parser.add_argument("--work", type=Path, default=WORK)
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--models", nargs="+", choices=[*MODELS, "kiwi"], default=[*MODELS, "kiwi"])
     parser.add_argument("--sizes", action="store_true", help="also compare n-gram sizes: three more models")
     parser.add_argument("--probe", action="store_true", help="also train the NSMC LSTM on each model")
     parser.add_argument("--device", default="auto", help="for the probe")

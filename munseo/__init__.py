@@ -12,8 +12,9 @@ from pipeline.base.errors import MunseoError
 
 if TYPE_CHECKING:
     from munseo.estimator import TextClassifier
+    from munseo.vectors import load_vectors
 
-__all__ = ["LoadedModel", "MunseoError", "TextClassifier", "load"]
+__all__ = ["LoadedModel", "MunseoError", "TextClassifier", "load", "load_vectors"]
 
 
 def __dir__() -> list[str]:
@@ -25,4 +26,8 @@ def __getattr__(name: str) -> Any:
         from munseo.estimator import TextClassifier
 
         return TextClassifier
+    if name == "load_vectors":  # nor gensim
+        from munseo.vectors import load_vectors
+
+        return load_vectors
     raise AttributeError(f"module 'munseo' has no attribute '{name}'")

@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.base.arrays import unit
 from pipeline.base.console import log
+from pipeline.embeddings.kiwi_vectors import text_vectors
 from pipeline.review.advisor import Advisor
 from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.review.item import Item, likeliest, without_typos
@@ -50,8 +51,7 @@ def _most_useful(pool: list[PreparedRow], dataset: Dataset, advisor: Advisor) ->
     labelled = _sample([row for row in dataset.rows.values() if row.label and row.split != "test"])
     texts = [row.text for row in rows + labelled]
     letters = _ngram_vectors(texts)
-    meanings = advisor.sentence_vectors(texts)
-    vectors = letters if meanings is None else meanings
+    vectors = _closeness_vectors(texts, letters, advisor)
     suggested = advisor.model.model.decide(scores).tolist()
 
     def items() -> Iterator[Item]:
@@ -63,6 +63,18 @@ def _most_useful(pool: list[PreparedRow], dataset: Dataset, advisor: Advisor) ->
                 yield Item(rows[i], "unlabelled", suggested[i], likeliest(scores[i], advisor.labels))
 
     return items()
+
+
+def _closeness_vectors(texts: list[str], letters: np.ndarray, advisor: Advisor) -> np.ndarray:
+    """Unit vectors whose cosines say which texts stand for each other.
+
+    They are the model's sentence encoder's, or else the n-gram vectors `letters`, with Kiwi's beside them for Korean.
+    """
+    if (meanings := advisor.sentence_vectors(texts)) is not None:
+        return meanings
+    if advisor.model.text.language == "ko":
+        return unit(np.hstack([letters, text_vectors(texts)]))
+    return letters
 
 
 def _within_known_parents(

@@ -49,6 +49,7 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
     with (
         tracked(workspace, name, inputs.dataset) as run,
         atomic_folder(workspace.run_record(name)) as record,
+        cached_in(inputs.cache),
     ):
         run.tags({"kind": "model", "model": entry.kind})
         run.params(entry.params)
@@ -71,7 +72,7 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
             labelled = Documents.joined(train, validation)
             fold_scores = _cross_validate(model, labelled, entry.folds, context.quiet(), fit)
 
-        with atomic_folder(workspace.model(name)) as draft, cached_in(inputs.cache):
+        with atomic_folder(workspace.model(name)) as draft:
             others = inputs.other_rows(train, validation)
             columns, reviewed = inputs.text_columns(), inputs.reviewed()
             teacher = inputs.features if KINDS[entry.kind].features == "teacher" else None

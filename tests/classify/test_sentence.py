@@ -51,7 +51,7 @@ def test_the_head_is_scikit_learns_kernel_ridge(monkeypatch):
     wanted = oracle.fit(unit(vectors - centre), membership - mean, weights).predict(unit(new - centre)) + mean
     examples = Examples(vectors, membership, weights)
     np.testing.assert_allclose(fit_head(examples, 2, 0.3).logits(new), wanted, atol=0.01)
-    monkeypatch.setattr(kernel_ridge, "_MOST_EXACT", 100)
+    monkeypatch.setattr(kernel_ridge, "_MAX_EXACT_ROWS", 100)
     monkeypatch.setattr(kernel_ridge, "_LANDMARKS", 150)
     np.testing.assert_allclose(fit_head(examples, 2, 0.3).logits(new), wanted, atol=0.08)
 

@@ -1,6 +1,7 @@
 """What gets into each queue, and in what order."""
 
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -244,3 +245,12 @@ def test_a_wrong_name_and_an_unfinished_workspace_say_what_to_do(tmp_path):
     desk.prepare()
     with pytest.raises(MunseoError, match=r"No classifier.*dvc repro"):
         desk.review("--out", "q.csv")
+
+
+def test_korean_rows_are_close_by_meaning_without_a_sentence_encoder():
+    texts = ["환불해주세요", "반품 원함", "야구 홈런", "tracking number"]
+    model = SimpleNamespace(text=SimpleNamespace(language="ko"))
+    advisor = SimpleNamespace(model=model, sentence_vectors=lambda texts: None)
+    vectors = label_queue._closeness_vectors(texts, np.eye(4), advisor)
+    assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.07
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
