@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pipeline.base.files import read_json
 from pipeline.runtime.prediction import Target, required_fields
+from pipeline.text.tree import LabelTree
 from pipeline.workspace.vendor import Runtime
 
 
@@ -15,11 +16,11 @@ def save_pyfunc(folder: Path, target: Target, scratch: Path) -> None:
     from mlflow.models import ModelSignature
     from mlflow.types.schema import Array, ColSpec, DataType, Map, Schema
 
-    types = {"labels": Array(DataType.string), "confidence": DataType.double, "scores": Map(DataType.double)}
+    names = Array(DataType.string)
+    types = {"labels": names, "path": names, "confidence": DataType.double, "scores": Map(DataType.double)}
     multilabel = target == "label" and "thresholds" in read_json(folder / "labels.json")
-    outputs = [
-        ColSpec(types.get(name, DataType.string), name) for name in required_fields(target, multilabel)
-    ]
+    fields = required_fields(target, multilabel, has_tree=LabelTree.load(folder) is not None)
+    outputs = [ColSpec(types.get(name, DataType.string), name) for name in fields]
     runtime = Runtime.of(folder, "pipeline.tracking.pyfunc")
     # One program may load several models, and each must import its own code.
     code = scratch / f"munseo_runtime_{runtime.fingerprint()}"
