@@ -3,7 +3,8 @@
 import ast
 import inspect
 import json
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -20,18 +21,28 @@ from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import METHODS, method_class
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
-from pipeline.nn.words import WordSettings
 from pipeline.text.tokenizers.table import TOKENIZERS
-from pipeline.training.model import ModelSettings
 from pipeline.training.search import Span
-from pipeline.training.settings import TrainSettings
 from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
 
 PAGE = Path(__file__).with_name("settings.md")
 Fields = dict[str, FieldInfo]
 
 
+INTRO = """\
+This page lists every key of `params.yaml`. To change a setting, write its key into the entry, and run `dvc repro`:
+
+```yaml
+models:
+  news-han: {model: han, dataset: news, features: news-word2vec, epochs: 5, class_weights: balanced}
+```
+
+A key that several tokenizers, methods or models have is explained once, under "Shared keys" in their section.
+`python docs/make_settings.py` writes this page from the code."""
+
+
 def _types(annotation: Any) -> Iterator[Any]:
+    """Yield a type, and all the types inside it."""
     yield annotation
     for argument in get_args(annotation):
         yield from _types(argument)
@@ -41,70 +52,93 @@ def _value(value: Any) -> str:
     return json.dumps(to_jsonable_python(value), ensure_ascii=False).replace('"', "")
 
 
-def _table(fields: Fields, prefix: str = "") -> Iterator[str]:
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    default = field.get_default(call_default_factory=True)
+    return "" if isinstance(default, Settings | None) else f"`{_value(default)}`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    literals = [kind for kind in _types(field.annotation) if get_origin(kind) is Literal]
+    choices = ", ".join(f"`{choice}`" for kind in literals for choice in get_args(kind))
+    description = " ".join((field.description or "").split())
+    return f"{description} One of {choices}." if choices else description
+
+
+def _nested_settings(field: FieldInfo) -> list[type[Settings]]:
+    classes = [kind for kind in _types(field.annotation) if get_origin(kind) is None]
+    return [kind for kind in classes if isinstance(kind, type) and issubclass(kind, Settings)]
+
+
+def _rows(fields: Fields, prefix: str, listed: dict[type, str]) -> Iterator[str]:
+    """Yield a row for each key and the keys under it. `listed` says where a nested class has its rows already."""
     for key, field in fields.items():
-        types = list(_types(field.annotation))
-        choices = [
-            f"`{choice}`" for kind in types if get_origin(kind) is Literal for choice in get_args(kind)
-        ]
-        default = field.get_default(call_default_factory=True)
-        shown = (
-            "required"
-            if field.is_required()
-            else ""
-            if isinstance(default, Settings | None)
-            else f"`{_value(default)}`"
-        )
-        meaning = " ".join((field.description or "").split()) + (
-            f" One of {', '.join(choices)}." if choices else ""
-        )
-        yield f"| `{prefix}{key}` | {shown} | {meaning} |"
-        for kind in types:
-            if get_origin(kind) is None and isinstance(kind, type) and issubclass(kind, Settings):
-                yield from _table(
-                    kind.model_fields, f"{prefix}{key}{'.<host>' * (get_origin(field.annotation) is dict)}."
-                )
+        nested = _nested_settings(field)
+        references = [f"Its keys are those of `{listed[kind]}`." for kind in nested if kind in listed]
+        yield f"| `{prefix}{key}` | {_default(field)} | {' '.join([_meaning(field), *references])} |"
+        parent = f"{prefix}{key}.<host>" if get_origin(field.annotation) is dict else f"{prefix}{key}"
+        for kind in nested:
+            if kind not in listed:
+                listed[kind] = parent
+                yield from _rows(kind.model_fields, f"{parent}.", listed)
 
 
-def _section(
-    heading: str, fields: Fields, intro: str = "", presets: dict[str, Any] | None = None
-) -> Iterator[str]:
+def _section(heading: str, fields: Fields, intro: str = "") -> Iterator[str]:
     yield from [heading, ""]
     if intro:
         yield from [intro, ""]
     if fields:
-        yield from ["| Key | Default | Meaning |", "|---|---|---|", *_table(fields), ""]
-    for name, preset in (presets or {}).items():
+        yield from ["| Key | Default | Meaning |", "|---|---|---|", *_rows(fields, "", {}), ""]
+
+
+def _presets_and_searches(kind: type[Settings]) -> Iterator[str]:
+    for name, preset in getattr(kind, "PRESETS", {}).items():
         yield from [f"Preset `{name}`: `{_value(preset)}`", ""]
+    for command, attribute in (("tune", "SPACE"), ("tune --grid", "GRID")):
+        searched = [f"`{key}` {_range(values)}" for key, values in getattr(kind, attribute, {}).items()]
+        if searched:
+            yield from [f"`munseo {command}` searches {'; '.join(searched)}.", ""]
 
 
-def _beyond(kind: type[Settings], shared: Fields) -> Fields:
-    """Its keys that are not in a shared table, or have another default than there."""
-    return {
-        key: f
-        for key, f in kind.model_fields.items()
-        if key not in shared or f.default != shared[key].default
-    }
+def _range(values: Any) -> str:
+    return "{} to {}".format(*values) if isinstance(values, Span) else _value(values)
 
 
-def _components(classes: Iterable[tuple[str, Any]], shared: Fields) -> Iterator[str]:
-    names: dict[Any, list[str]] = {}
-    for name, kind in classes:
+def _shared_fields(kinds: list[type[Settings]]) -> Fields:
+    """Find the keys that mean the same in two classes or more. Each comes with its commonest default."""
+    shared = {}
+    for key in dict.fromkeys(key for kind in kinds for key in kind.model_fields):
+        fields = [kind.model_fields[key] for kind in kinds if key in kind.model_fields]
+        [(meaning, count)] = Counter(map(_meaning, fields)).most_common(1)
+        if count > 1:
+            alike = [field for field in fields if _meaning(field) == meaning]
+            [(default, _)] = Counter(map(_default, alike)).most_common(1)
+            shared[key] = next(field for field in alike if _default(field) == default)
+    return shared
+
+
+def _components(noun: str, classes: dict[str, type[Settings]]) -> Iterator[str]:
+    """Yield the table of shared keys, and then a section for each class with what is particular to it."""
+    names: dict[type[Settings], list[str]] = {}
+    for name, kind in classes.items():
         names.setdefault(kind, []).append(f"`{name}`")
+    shared = _shared_fields(list(names))
+    if shared:
+        intro = f"Each of the {noun} below says which of these it takes, and where it has another default."
+        yield from _section(f"### Shared keys of {noun}", shared, intro)
     for kind, group in names.items():
-        yield from _section(
-            f"### {', '.join(group)}", _beyond(kind, shared), presets=getattr(kind, "PRESETS", None)
-        )
-        for command, keys in (
-            ("tune", getattr(kind, "SPACE", {})),
-            ("tune --grid", getattr(kind, "GRID", {})),
-        ):
-            shown = (
-                f"`{k}` " + ("{} to {}".format(*v) if isinstance(v, Span) else _value(v))
-                for k, v in keys.items()
-            )
-            if keys:
-                yield from [f"`munseo {command}` searches {'; '.join(shown)}.", ""]
+        own, taken = {}, []
+        for key, field in kind.model_fields.items():
+            if key not in shared or _meaning(field) != _meaning(shared[key]):
+                own[key] = field
+            elif _default(field) == _default(shared[key]):
+                taken.append(f"`{key}`")
+            else:
+                taken.append(f"`{key}` (default {_default(field) or '`null`'})")
+        intro = f"Shared keys: {', '.join(taken)}." if taken else ""
+        yield from _section(f"### {', '.join(group)}", own, intro)
+        yield from _presets_and_searches(kind)
 
 
 def _describe(kind: type[Settings]) -> None:
@@ -124,50 +158,34 @@ def _describe(kind: type[Settings]) -> None:
 
 
 def render() -> str:
-    vectors = method_class("word2vec").model_fields
-    neural = {**TrainSettings.model_fields, **WordSettings.model_fields}
+    """Return the page's text."""
     models = {name: model_class(name).settings_class for name in MODELS}
     tokenizers = {name: pick(TOKENIZERS, name, "tokenizer") for name in TOKENIZERS}
-    methods = {name: method_class(name) for name in METHODS if name != "word2vec"}
+    methods = {name: method_class(name) for name in METHODS}
     _describe(Settings)
+    ensemble_keys = {**EnsembleWiring.model_fields, **EnsembleSettings.model_fields}
+    model_keys = {**ModelWiring.model_fields, **_shared_fields(list(models.values()))}
+    like_models = [
+        key
+        for key, field in ensemble_keys.items()
+        if key in model_keys and _meaning(field) == _meaning(model_keys[key])
+    ]
     lines = [
-        *_section(
-            "# Settings",
-            {},
-            "Every key of `params.yaml`. `python docs/make_settings.py` writes this page from the code.",
-        ),
+        *_section("# Settings", {}, INTRO),
         *_section("## crawls", CrawlSettings.model_fields),
         *_section("## datasets", DatasetEntry.model_fields),
         *_section("## A data set's tokenizer", {}),
-        *_components(tokenizers.items(), {}),
-        *_section(
-            "## embeddings",
-            {**EmbeddingWiring.model_fields, **vectors},
-            "These are the keys of `word2vec`. The other methods add or change the ones under their names; "
-            "`file` takes no training keys.",
-        ),
-        *_components(methods.items(), vectors),
-        *_section(
-            "## graphs",
-            {**Wiring.model_fields, **GraphSettings.model_fields},
-            presets=getattr(GraphSettings, "PRESETS", None),
-        ),
+        *_components("tokenizers", tokenizers),
+        *_section("## embeddings", EmbeddingWiring.model_fields),
+        *_components("methods", methods),
+        *_section("## graphs", {**Wiring.model_fields, **GraphSettings.model_fields}),
+        *_presets_and_searches(GraphSettings),
         *_section("## models", ModelWiring.model_fields),
-        *_section(
-            "### The trainer and word vectors",
-            neural,
-            "Every model takes `preset` and `seed`. The networks over word vectors, and `titles`, take the rest too, "
-            "with any other default shown under their names; `transformer` takes all but those of word vectors.",
-        ),
-        *_components(
-            ((name, kind) for name, kind in models.items() if issubclass(kind, TrainSettings)), neural
-        ),
-        *_components(
-            ((name, kind) for name, kind in models.items() if not issubclass(kind, TrainSettings)), {}
-        ),
+        *_components("models", models),
         *_section(
             "## ensembles",
-            {**EnsembleWiring.model_fields, **_beyond(EnsembleSettings, ModelSettings.model_fields)},
+            {key: field for key, field in ensemble_keys.items() if key not in like_models},
+            f"These keys are as for [models](#models): {', '.join(f'`{key}`' for key in like_models)}.",
         ),
         *_section(
             "## cluster",

@@ -11,6 +11,11 @@ def test_the_settings_page_is_current_and_explains_every_key():
     assert re.findall(r"^\| `(.+?)` \|.*\|  \|$", render(), re.MULTILINE) == []
 
 
+def test_the_settings_page_explains_a_shared_key_once():
+    for key in ("class_weights", "label_smoothing", "promote"):
+        assert render().count(f"\n| `{key}` |") == 1
+
+
 def test_links_between_pages_lead_somewhere():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
     links = [

@@ -53,9 +53,13 @@ class _Module:
 
 
 def code_needs(*modules: str) -> dict[str, Any]:
-    """`code`, a hash of these modules and of what they import and render, and the `libraries` among that.
+    """Find the code that these modules depend on.
 
-    A component that is picked from a table is not imported, so the caller names it too.
+    Args:
+        modules: Dotted names. A component that is picked from a table is not imported, so name it too.
+
+    Returns:
+        `code`, a hash of the modules and of all that they import and render, and the `libraries` among that.
     """
     inert = _INERT + (_INERT_IN_TRAINING if "pipeline.stages.train" in modules else ())
     hashes, libraries = {}, set()
@@ -75,13 +79,13 @@ def code_needs(*modules: str) -> dict[str, Any]:
 
 @cache
 def minor_version(library: str) -> str:
-    """Such as `2.13`. A patch release is trusted to change no result."""
+    """Return a library's version without its patch, such as `2.13`. A patch release is trusted to change no result."""
     return ".".join(metadata.version(library).split(".")[:2])
 
 
 @cache
 def package_fingerprint() -> str:
-    """Changes with any byte of Munseo's code. It is quick, since it parses nothing."""
+    """Hash every byte of Munseo's code. It is quick, since it parses nothing."""
     files = sorted(path for suffix in ("py", "j2") for path in _PACKAGE.rglob(f"*.{suffix}"))
     return digest([_file_hash(path) for path in files])
 
@@ -92,7 +96,7 @@ def _file_hash(path: Path) -> str:
 
 @cache
 def _read(inside: str) -> _Module | None:
-    """None for a package, and for a name that is not a module."""
+    """Parse a module, named from inside `pipeline`. Returns None for a package, or a name that is no module."""
     path = _PACKAGE.joinpath(*inside.split(".")).with_suffix(".py")
     if not inside or not path.is_file():
         return None

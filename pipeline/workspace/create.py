@@ -7,22 +7,10 @@ from pathlib import Path
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_text
 
+_DATA_FOLDERS = "checked collected combined crawled features gathered prepared runs tokenized"
 IGNORED = (
     *("/.munseo/", "/mlflow.db*", "/mlartifacts/", "/models/", "/reports/", "/dvc_plots/"),
-    *(
-        f"/data/{folder}/"
-        for folder in (
-            "checked",
-            "collected",
-            "combined",
-            "crawled",
-            "features",
-            "gathered",
-            "prepared",
-            "runs",
-            "tokenized",
-        )
-    ),
+    *(f"/data/{folder}/" for folder in _DATA_FOLDERS.split()),
 )
 MERGE_RULE = "corrections/*.jsonl merge=union"
 """Git then keeps the lines of both sides, where two people have added to a corrections file."""
@@ -30,12 +18,13 @@ _DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
 def pipeline_file() -> Path:
-    """The wheel holds a copy of the checkout's dvc.yaml."""
+    """Return Munseo's dvc.yaml: the wheel's copy, or the checkout's own."""
     packaged = Path(__file__).with_name("dvc.yaml")
     return packaged if packaged.exists() else Path(__file__).parents[2] / "dvc.yaml"
 
 
 def refuse_existing(folder: Path) -> None:
+    """Raise MunseoError unless a workspace can be made in the folder without losing anything."""
     if folder.exists() and not folder.is_dir():
         raise MunseoError(
             f"{folder} is a file.", "Name a folder for the workspace, and the data after --data."
@@ -62,7 +51,7 @@ def _add_lines(path: Path, lines: tuple[str, ...]) -> None:
 
 
 def create_workspace(folder: Path, params: str) -> None:
-    """Files that the folder has already are kept, and only Munseo's own are committed."""
+    """Make a workspace whose params.yaml has this text. The folder's other files are kept, and not committed."""
     folder.mkdir(parents=True, exist_ok=True)
 
     def run(*command: str) -> None:
@@ -83,7 +72,9 @@ def create_workspace(folder: Path, params: str) -> None:
 
     # `dvc exp run` and `dvc metrics diff` need a commit to start from.
     ours = [".dvc", ".dvcignore", ".gitattributes", ".gitignore", "dvc.yaml", "params.yaml"]
-    known = subprocess.run(["git", "config", "user.email"], cwd=folder, capture_output=True).returncode == 0
-    identity = [] if known else ["-c", "user.name=Munseo", "-c", "user.email=munseo@localhost"]
+    has_user = (
+        subprocess.run(["git", "config", "user.email"], cwd=folder, capture_output=True).returncode == 0
+    )
+    identity = [] if has_user else ["-c", "user.name=Munseo", "-c", "user.email=munseo@localhost"]
     run("git", "add", *ours)
     run("git", *identity, "commit", "--quiet", "--message", "Start a Munseo workspace", "--", *ours)

@@ -12,15 +12,21 @@ from pipeline.base.files import atomic_file
 
 
 def read_yaml(path: Path) -> Any:
+    """Read a YAML file as plain dicts and lists."""
     return YAML(typ="safe").load(path.read_text(encoding="utf-8"))
 
 
 @contextmanager
 def edited_yaml(path: Path) -> Iterator[Any]:
-    yaml, text, written = YAML(), path.read_bytes().decode("utf-8-sig"), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 10_000
+    """Yield a YAML file's contents to change. They are written back if the block ends well."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    yaml.width = 10_000
     yaml.indent(mapping=2, sequence=4, offset=2)
-    yield (document := yaml.load(text.replace("\r\n", "\n")))
+    text = path.read_bytes().decode("utf-8-sig")
+    document = yaml.load(text.replace("\r\n", "\n"))
+    yield document
+    written = io.StringIO()
     yaml.dump(document, written)
     with atomic_file(path) as draft:
         draft.write_text(written.getvalue(), encoding="utf-8", newline="\r\n" if "\r\n" in text else "\n")

@@ -8,19 +8,25 @@ from pipeline.base.settings import Settings
 
 
 class Keys(Settings):
+    """Some of an entry's keys."""
+
     @classmethod
     def divide(cls, entry: dict[str, Any], where: str) -> tuple[Self, dict[str, Any]]:
-        """The entry's wiring, and the rest of its keys."""
+        """Split an entry into this class's keys, which are checked, and the rest. `where` names it in errors."""
         own = {key: value for key, value in entry.items() if key in cls.model_fields}
         return cls.parse(own, where), {key: value for key, value in entry.items() if key not in own}
 
 
 class Wiring(Keys):
+    """The key of any entry that reads a data set."""
+
     dataset: str
     """An entry of `datasets`."""
 
 
 class Promotion(Keys):
+    """The keys that the `promote` stage reads."""
+
     promote: bool = True
     """Register each new version in MLflow, and make it `@champion` if it is as good as the last."""
     promotion_documents: int = Field(30, ge=1)
@@ -35,16 +41,22 @@ class AfterTraining(Promotion):
 
 
 class EnsembleWiring(AfterTraining):
+    """The wiring of an `ensembles` entry."""
+
     members: list[str]
     """Two or more entries of `models`: classifiers of one data set."""
 
 
 class EmbeddingWiring(Wiring):
+    """The wiring of an `embeddings` entry."""
+
     method: str
     """How the vectors are made."""
 
 
 class ModelWiring(AfterTraining, Wiring):
+    """The wiring of a `models` entry."""
+
     model: str
     """The kind of model."""
     features: str

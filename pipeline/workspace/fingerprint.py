@@ -12,24 +12,19 @@ from pipeline.workspace.layout import Workspace
 
 
 class ContentHashes:
-    """Hashes of files and folders. One is read again only when a size or a modification time has changed."""
+    """Hashes files and folders, and caches the hashes for as long as their sizes and times stay the same."""
 
-    def __init__(self, memory: Path) -> None:
-        self._memory = memory
-        self._known: dict[str, list[str]] = read_json(memory) if memory.exists() else {}
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        self._known: dict[str, list[str]] = read_json(cache) if cache.exists() else {}
 
     def __call__(self, path: Path) -> str:
         try:
             files = data_files(path)
-            looks = digest(
-                [
-                    (str(file), (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-                    for file in files
-                ]
-            )
-            if self._known.get(str(path), [""])[0] != looks:
-                self._known[str(path)] = [looks, _hash(path, files)]
-                write_json(self._memory, self._known)
+            stamp = digest([_size_and_times(file) for file in files])
+            if self._known.get(str(path), [""])[0] != stamp:
+                self._known[str(path)] = [stamp, _hash(path, files)]
+                write_json(self._cache, self._known)
         except PermissionError as error:
             raise MunseoError(
                 f"Could not read {error.filename}.", "Close it elsewhere, or fix its permissions."
@@ -38,15 +33,20 @@ class ContentHashes:
 
 
 def content_hash(path: Path) -> str:
-    """The hash of a file, or of the data files in a folder."""
+    """Hash a file, or the data files in a folder."""
     return _hash(path, data_files(path))
 
 
 def training_fingerprint(workspace: Workspace, name: str) -> str:
-    """Stands for the code, settings, documents and features of a `models` entry."""
+    """Hash the code, settings, documents and features of a `models` entry."""
     inputs = [workspace.documents(workspace.dataset_of(name)), workspace.features_of(name)]
     hashes = [content_hash(path) for path in inputs if path]
     return digest([read_json(workspace.checked("train", name)), hashes])
+
+
+def _size_and_times(file: Path) -> tuple[str, int, int, int]:
+    stat = file.stat()
+    return str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
 def _hash(root: Path, files: Iterable[Path]) -> str:

@@ -22,6 +22,8 @@ SECTIONS = ("crawls", "datasets", "embeddings", "graphs", "models", "ensembles")
 
 @dataclass(frozen=True)
 class Workspace:
+    """A folder with params.yaml and dvc.yaml. Its methods give the paths inside it."""
+
     root: Path
     """Holds params.yaml and DVC's outputs."""
     home: Path
@@ -29,7 +31,7 @@ class Workspace:
 
     @classmethod
     def find(cls, start: Path = Path()) -> "Workspace":
-        """The workspace that `start` is in."""
+        """Find the workspace that `start` is in."""
         start = real_path(start)
         for folder in (start, *start.parents):
             if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
@@ -42,6 +44,7 @@ class Workspace:
 
     @cached_property
     def params(self) -> dict[str, Any]:
+        """The contents of params.yaml."""
         from ruamel.yaml import YAML, YAMLError  # YAML 1.2, as DVC reads it
 
         try:
@@ -53,6 +56,7 @@ class Workspace:
         return params
 
     def entry(self, section: str, name: str) -> dict[str, Any]:
+        """Return a copy of an entry's keys. An unknown name raises MunseoError."""
         entries = self.params.get(section) or {}
         if name not in entries:
             raise MunseoError(f"params.yaml has no '{name}' under {section}.", suggest(name, entries))
@@ -93,25 +97,29 @@ class Workspace:
 
     @property
     def locate(self) -> Locator:
+        """Finds the file behind a source, and downloads it if it is a URL."""
         return _WorkspaceLocator(self.home, self.state / "downloads", self.root)
 
     @property
     def state(self) -> Path:
+        """The folder for what must outlive a run, which DVC leaves alone."""
         return self.home / ".munseo"
 
     def scratch(self) -> TemporaryDirectory[str]:
-        """On the workspace's disk, and named so that `check` clears it away after a crash."""
+        """Make a temporary folder on the workspace's disk, which `check` clears away after a crash."""
         self.state.mkdir(exist_ok=True)
         return TemporaryDirectory(prefix=draft_prefix(), dir=self.state, ignore_cleanup_errors=True)
 
     def checked(self, stage: str, name: str) -> Path:
+        """The fingerprint that `check` writes for a stage of an entry."""
         return self.root / "data" / "checked" / stage / f"{name}.json"
 
     def checkpoints(self, name: str) -> Path:
-        """Under `root`, so that experiments that run side by side each have their own."""
+        """The folder of an entry's checkpoints. It is under `root`, so each experiment has its own."""
         return self.root / ".munseo" / "checkpoints" / name
 
     def snapshot(self, crawl: str) -> Path:
+        """The articles that a crawl has collected."""
         return self.root / "data" / "crawled" / crawl / "articles.parquet"
 
     def corrections(self, dataset: str) -> Path:
@@ -119,19 +127,23 @@ class Workspace:
         return self.home / "corrections" / f"{dataset}.jsonl"
 
     def prepared(self, dataset: str) -> Path:
+        """The folder of a data set's cleaned and split documents, and its card."""
         return self.root / "data" / "prepared" / dataset
 
     def tokenized(self, dataset: str) -> Path:
+        """The folder that `tokenize` writes for a data set."""
         return self.root / "data" / "tokenized" / dataset
 
     def documents(self, dataset: str) -> Path:
+        """A data set's documents, with their tokens."""
         return self.tokenized(dataset) / "documents.parquet"
 
     def features(self, name: str) -> Path:
+        """The folder of an `embeddings` or `graphs` entry."""
         return self.root / "data" / "features" / name
 
     def model_marker(self, name: str) -> Path:
-        """Holds the model's hash, where the stages of its students can depend on it."""
+        """The file that holds a model's hash, where the stages of its students can depend on it."""
         return self.features(name + MODEL_SUFFIX)
 
     def run_record(self, name: str) -> Path:
@@ -140,9 +152,11 @@ class Workspace:
         return self.root / "data" / ("combined" if is_ensemble else "runs") / name
 
     def gathered(self, ensemble: str) -> Path:
+        """The hashes of an ensemble's members."""
         return self.root / "data" / "gathered" / f"{ensemble}.json"
 
     def model(self, name: str) -> Path:
+        """The folder of an entry's latest model."""
         return self.root / "models" / name
 
     def champion(self, name: str) -> Path:
@@ -150,6 +164,7 @@ class Workspace:
         return self.root / "models" / f"{name}@champion"
 
     def report(self, section: str, name: str) -> Path:
+        """The folder of an entry's results."""
         return self.root / "reports" / section / name
 
 

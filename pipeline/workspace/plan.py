@@ -29,7 +29,18 @@ _COMMENTS = {
 def plan(
     name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | None = None, baseline: bool = True
 ) -> Params:
-    """An entry `<name>-<model>` for each of `wanted`, with what it needs upstream. `baseline` adds `linear`."""
+    """Plan an entry `<name>-<model>` for each wanted model, with the entries that it needs upstream.
+
+    Args:
+        name: The data set's name.
+        dataset: The data set's entry.
+        wanted: Kinds of model, embedding methods, or `ensemble`.
+        vectors: A file of word vectors for the models that read some. By default word2vec is trained.
+        baseline: Whether to add `linear` beside other classifiers.
+
+    Returns:
+        The sections of params.yaml.
+    """
     trainable = [method for method in METHODS if method != "file"]
     for model in wanted:
         if model not in KINDS and model not in trainable:
@@ -74,13 +85,14 @@ def plan(
 
 
 def default_models(has: set[str], language: str | None) -> list[str]:
-    """What to train on data that has a `label`, a `title`, both or neither."""
+    """Choose what to train on data that has a `label`, a `title`, both or neither."""
     if "label" in has:
         return ["linear", "han", "best"]
     return ["titles"] if "title" in has else ["jamo" if language == "ko" else "word2vec"]
 
 
 def params_text(params: Params) -> str:
+    """Write the sections as params.yaml, with a comment on each."""
     sections = [
         f"# {_COMMENTS[section]}\n{_section(section, entries)}" for section, entries in params.items()
     ]
@@ -91,7 +103,8 @@ def _section(section: str, entries: dict[str, dict[str, Any]]) -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.width = 10_000
     styled = {name: CommentedMap(entry) for name, entry in entries.items()}
-    for entry in styled.values() if section != "datasets" else ():
-        entry.fa.set_flow_style()
+    if section != "datasets":  # the other entries fit on one line
+        for entry in styled.values():
+            entry.fa.set_flow_style()
     yaml.dump({section: styled}, text)
     return text.getvalue()

@@ -12,6 +12,8 @@ from pipeline.workspace.layout import Workspace
 
 @dataclass(frozen=True)
 class Upgrade:
+    """The stages that an upgrade has added to dvc.yaml, or replaced in it."""
+
     added: list[str]
     replaced: list[str]
     backup: Path
@@ -19,7 +21,7 @@ class Upgrade:
 
 
 def upgrade(workspace: Workspace) -> Upgrade:
-    """Add the stages that it lacks, and replace Munseo's that differ. The user's own, and comments, are kept."""
+    """Add the stages that dvc.yaml lacks, and replace Munseo's that differ. The user's own are kept."""
     path = workspace.root / "dvc.yaml"
     current, present = read_yaml(pipeline_file())["stages"], read_yaml(path)["stages"]
     added = [name for name in current if name not in present]
