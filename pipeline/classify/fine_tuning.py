@@ -1,25 +1,37 @@
 """Few-shot fine-tuning of a sentence encoder: each text is drawn towards its class's prototype."""
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pipeline.base.arrays import unit
+from pipeline.classify.kernel_ridge import VectorClassifier
 from pipeline.classify.losses import label_loss
 from pipeline.pretrained.encoders import speed_up
+from pipeline.pretrained.sentence import SentenceEncoder
 from pipeline.text.documents import Documents
 from pipeline.training.batches import make_batches
 from pipeline.training.model import FitContext
 from pipeline.training.settings import TrainSettings
 from pipeline.training.trainer import Objective, Trainer
 
-if TYPE_CHECKING:
-    from pipeline.classify.sentence import Sentence
-
 _SHARPNESS = 20.0  # turns cosines into logits
-_BATCH, _BATCH_LETTERS = 16, 12_000
+_BATCH_SIZE, _VALIDATION_BATCH_SIZE = 16, 64
+_BATCH_CHARACTERS = 12_000
+
+
+@dataclass(frozen=True)
+class FineTuning:
+    """How an encoder is fine-tuned."""
+
+    epochs: int
+    learning_rate: float
+    device: str
+    max_characters: int
+    """Only this much of a document's start is trained on."""
 
 
 class PrototypeNetwork(nn.Module):
@@ -40,21 +52,28 @@ class PrototypeNetwork(nn.Module):
         return _SHARPNESS * nn.functional.normalize(vectors - self.centre) @ self.prototypes.T
 
 
-def fine_tune(model: "Sentence", train: Documents, validation: Documents, context: FitContext) -> None:
+def fine_tune(
+    model: VectorClassifier,
+    encoder: SentenceEncoder,
+    tuning: FineTuning,
+    train: Documents,
+    validation: Documents,
+    context: FitContext,
+) -> None:
     """Train the model's encoder in place, on each document's first piece.
 
     The prototypes start as the classes' mean vectors. A random head would send noise into the encoder.
     """
-    settings, encoder, multilabel = model.settings, model.encoder, model.criterion.multilabel
+    seed, multilabel = model.settings.seed, model.criterion.multilabel
     targets, vectors = model.targets(train), model.embed(train)
     membership = targets if multilabel else targets[:, None] == np.arange(len(model.labels))
     centre = vectors.mean(0)
-    torch.manual_seed(settings.seed)
+    torch.manual_seed(seed)
     prototypes = unit(membership.T @ unit(vectors - centre)).astype(np.float32)
     network = PrototypeNetwork(encoder.model, encoder.prompt, centre, prototypes)
     if transformer := getattr(encoder.model[0], "auto_model", None):
         speed_up(transformer)
-    texts = [text[: model.piece_letters] for text in train.texts]
+    texts = [text[: tuning.max_characters] for text in train.texts]
     weights = torch.from_numpy(model.class_weights(targets))
 
     def loss(rows: np.ndarray, step: int) -> tuple[Tensor, dict[str, float]]:
@@ -63,19 +82,21 @@ def fine_tune(model: "Sentence", train: Documents, validation: Documents, contex
         return label_loss(logits, wanted, weights.to(logits.device), multilabel=multilabel), {}
 
     def validate() -> dict[str, float]:
-        held_out = [text[: model.piece_letters] for text in validation.texts]
+        held_out = [text[: tuning.max_characters] for text in validation.texts]
         logits = np.empty((len(held_out), len(model.labels)))
-        for rows in make_batches(_lengths(held_out), 64, _BATCH_LETTERS):
+        for rows in make_batches(
+            _lengths(held_out), encoder.batch_size or _VALIDATION_BATCH_SIZE, _BATCH_CHARACTERS
+        ):
             logits[rows] = network([held_out[row] for row in rows]).cpu().numpy()
         return model.validation_metrics(logits, model.targets(validation))
 
     training = TrainSettings(
-        seed=settings.seed,
-        device=settings.device,
-        epochs=settings.fine_tune_epochs,
-        batch_size=_BATCH,
-        batch_tokens=_BATCH_LETTERS,
-        learning_rate=settings.learning_rate,
+        seed=seed,
+        device=tuning.device,
+        epochs=tuning.epochs,
+        batch_size=encoder.batch_size or _BATCH_SIZE,
+        batch_tokens=_BATCH_CHARACTERS,
+        learning_rate=tuning.learning_rate,
         schedule="linear",
         clip=1.0,
         average=False,

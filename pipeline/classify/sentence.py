@@ -32,6 +32,10 @@ class SentenceSettings(VectorSettings):
     `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2` for Korean."""
     revision: str | None = None
     """The branch, tag or commit of a named encoder. A commit makes training repeatable."""
+    prompt: str | None = None
+    """Stands before every text; `""` for none. By default the encoder's own, or `query: ` for E5."""
+    batch_size: int | None = Field(None, ge=1)
+    """Texts that the encoder reads at once. By default 32 on the CPU and 256 on a GPU, and 16 in fine-tuning."""
     pieces: int = Field(4, ge=1)
     """A document that is too long for the encoder is read in up to this many pieces."""
     fine_tune_epochs: int = Field(0, ge=0)
@@ -66,16 +70,19 @@ class Sentence(VectorClassifier[SentenceSettings], SentenceScorer):
         found = find_pretrained(name, settings.revision, context.base)
         self.origin = {"name": name, "commit": found.commit}
         context.note("encoder.txt", f"{name} {found.commit or ''}".strip())
-        self.encoder = open_encoder(found, train.texts)
+        self.encoder = open_encoder(found, train.texts, settings.prompt, settings.batch_size)
         self.encoder.use_device(settings.device)
         log.info("Encoding on %s.", self.encoder.model.device)
         self.piece_letters = int(self.encoder.max_length * LETTERS_PER_WORD_PIECE[context.language])
         self.most_pieces = settings.pieces
         self._last = None
         if settings.fine_tune_epochs:
-            from pipeline.classify.fine_tuning import fine_tune
+            from pipeline.classify.fine_tuning import FineTuning, fine_tune
 
-            fine_tune(self, train, validation, context)
+            tuning = FineTuning(
+                settings.fine_tune_epochs, settings.learning_rate, settings.device, self.piece_letters
+            )
+            fine_tune(self, self.encoder, tuning, train, validation, context)
         return bool(settings.fine_tune_epochs)
 
     def write(self, folder: Path) -> None:
@@ -85,6 +92,7 @@ class Sentence(VectorClassifier[SentenceSettings], SentenceScorer):
             "encoder": self.origin,
             "identity": self.encoder.identity,
             "prompt": self.encoder.prompt,
+            "batch_size": self.encoder.batch_size,
             "piece_letters": self.piece_letters,
             "most_pieces": self.most_pieces,
         }

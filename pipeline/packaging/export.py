@@ -48,6 +48,9 @@ def export(kind: str, scorer: Any, folder: Path) -> None:
 def _sentence(scorer: Any, folder: Path) -> None:
     """The graph holds the encoder's own pooling, and any layers after it."""
     model, prompt = scorer.encoder.model, scorer.encoder.prompt
+    if isinstance(getattr(model[0], "embedding", None), nn.EmbeddingBag):
+        _static(model, prompt, folder)
+        return
     example = dict(model.preprocess(_EXAMPLES, prompt=prompt or None))
 
     def call(ids: Tensor, mask: Tensor) -> Tensor:
@@ -58,6 +61,28 @@ def _sentence(scorer: Any, folder: Path) -> None:
 
     _write_graph(_Traced(model, call), example, folder / "encoder.onnx")
     _write_tokenizer(model.tokenizer, model.max_seq_length, folder, prompt=prompt)
+
+
+def _static(model: Any, prompt: str, folder: Path) -> None:
+    """Export a Model2Vec encoder, which takes the mean of its word pieces' vectors."""
+    bag, *later_modules = model
+    # A last row of zeros is the padding, which also stands for a text with no pieces.
+    weight = bag.embedding.weight.detach()
+    padding = len(weight)
+    table = nn.Embedding.from_pretrained(nn.functional.pad(weight, (0, 0, 0, 1)))
+
+    def call(ids: Tensor, mask: Tensor) -> Tensor:
+        features = {"sentence_embedding": table(ids).sum(1) / mask.sum(1, keepdim=True)}
+        for module in later_modules:
+            features = module(features)
+        return features["sentence_embedding"]
+
+    ids = torch.zeros(2, 3, dtype=torch.long)
+    example = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+    _write_graph(_Traced(nn.ModuleList([table, *later_modules]), call), example, folder / "encoder.onnx")
+    tokenizer = Tokenizer.from_str(bag.tokenizer.to_str())
+    tokenizer.post_processor = None  # it reads no special tokens
+    _write_reading(tokenizer, padding, folder, prompt=prompt)
 
 
 def _transformer(scorer: Any, folder: Path) -> None:
@@ -73,9 +98,14 @@ def _write_tokenizer(tokenizer: Any, max_length: int, folder: Path, **reading: A
     backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     backend.no_padding()
     backend.enable_truncation(max_length, direction=tokenizer.truncation_side)
-    backend.save(str(folder / TOKENIZER), pretty=False)
+    _write_reading(backend, tokenizer.pad_token_id or 0, folder, **reading)
+
+
+def _write_reading(tokenizer: Tokenizer, padding: int, folder: Path, **reading: Any) -> None:
+    """Write the tokenizer, and how `OnnxEncoder` is to give it text."""
+    tokenizer.save(str(folder / TOKENIZER), pretty=False)
     usual = {"prompt": "", "letters": None, "split_special_tokens": False}
-    write_json(folder / READING, {**usual, **reading, "padding": tokenizer.pad_token_id or 0})
+    write_json(folder / READING, {**usual, **reading, "padding": padding})
 
 
 def _write_graph(traced: _Traced, example: Any, path: Path) -> None:

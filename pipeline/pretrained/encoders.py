@@ -10,17 +10,18 @@ from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.nn.dropout import Dropout
 from pipeline.pretrained.checks import require_vocabulary, require_weights
-from pipeline.pretrained.hub import Pretrained, import_transformers, opening_error
+from pipeline.pretrained.hub import OPENING_ERRORS, Pretrained, import_transformers, opening_error
 
 _USUAL_LENGTH = 256
 
 
 def load_encoder(found: Pretrained, texts: list[str], with_decoder: bool = False) -> tuple[Any, Any]:
-    """The encoder and its tokenizer, if its weights load and its vocabulary suits `texts`."""
+    """Open an encoder and its tokenizer, if its weights load and its vocabulary suits `texts`."""
     log.info("Opening the encoder %s. One from the hub is downloaded the first time.", found.name)
     try:
-        encoder, tokenizer, missing = _open(found.source, with_decoder, revision=found.commit)
-    except (OSError, ValueError, RuntimeError) as error:
+        place = {"revision": found.commit, "subfolder": found.transformer_folder()}
+        encoder, tokenizer, missing = _open(found.source, with_decoder, **place)
+    except OPENING_ERRORS as error:
         raise opening_error(found.name, error) from None
     require_weights(found.name, missing)
     require_vocabulary(found.name, tokenizer, texts)
@@ -36,17 +37,26 @@ def save_encoder(encoder: Any, tokenizer: Any, folder: Path) -> None:
 
 
 def open_saved(folder: Path, with_decoder: bool = False) -> tuple[Any, Any]:
+    """Open the encoder and the tokenizer that `save_encoder` wrote."""
     try:
-        return _open(str(folder), with_decoder, local_files_only=True)[:2]
+        # Windows can't replace a file that is mapped, and elsewhere a write to it would change the weights.
+        return _open(str(folder), with_decoder, disable_mmap=True, local_files_only=True)[:2]
     except (OSError, ValueError) as error:
         raise FileNotFoundError(str(error).strip().splitlines()[0]) from None
 
 
-def _open(source: str, with_decoder: bool, **options: Any) -> tuple[Any, Any, list[str]]:
-    """The encoder, its tokenizer, and the weights that its files lacked."""
+def _open(
+    source: str, with_decoder: bool, disable_mmap: bool = False, **options: Any
+) -> tuple[Any, Any, list[str]]:
+    """Return the encoder, its tokenizer, and the weights that its files lacked."""
     transformers = import_transformers()
     options["trust_remote_code"] = False
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+    except TypeError:
+        # The architecture's own class rebuilds tokenizer.json, and fails on another algorithm, such as
+        # pko-t5's byte-level BPE. The generic class takes the file as it is.
+        tokenizer = transformers.PreTrainedTokenizerFast.from_pretrained(source, **options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("it has no tokenizer files.")
     has_decoder = transformers.AutoConfig.from_pretrained(source, **options).is_encoder_decoder
@@ -56,7 +66,7 @@ def _open(source: str, with_decoder: bool, **options: Any) -> tuple[Any, Any, li
         raise ValueError("it is no encoder with a decoder, as BART and T5 are.")
     opener = transformers.AutoModelForSeq2SeqLM if with_decoder else transformers.AutoModel
     encoder, loading = opener.from_pretrained(
-        source, dtype=torch.float32, output_loading_info=True, **options
+        source, dtype=torch.float32, output_loading_info=True, disable_mmap=disable_mmap, **options
     )
     return encoder, tokenizer, loading["missing_keys"]
 

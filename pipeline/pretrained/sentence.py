@@ -10,13 +10,13 @@ from torch import Tensor, nn
 
 from pipeline.base.console import log
 from pipeline.base.device import choose_device
-from pipeline.base.files import read_json
+from pipeline.base.files import digest, read_json
 from pipeline.pretrained.cache import through_cache
 from pipeline.pretrained.checks import require_vocabulary, require_weights
-from pipeline.pretrained.hub import Pretrained, import_transformers, opening_error
+from pipeline.pretrained.hub import OPENING_ERRORS, Pretrained, import_transformers, opening_error
+from pipeline.pretrained.prompts import default_prompt
 
-# Named prompts, the most fitting first, for an encoder that has no default one.
-_PROMPTS = ("classification", "Classification", "query")
+_CPU_BATCH_SIZE, _GPU_BATCH_SIZE = 32, 256
 _USUAL_LENGTH = 512
 
 
@@ -35,12 +35,10 @@ class SentenceEncoder:
     """A `SentenceTransformer`."""
     identity: str | None
     """Names its vectors in the cache. None once it is fine-tuned, as they then serve no other run."""
-
-    @property
-    def prompt(self) -> str:
-        """What is put before every text."""
-        names = [self.model.default_prompt_name, *_PROMPTS]
-        return next((self.model.prompts[name] for name in names if self.model.prompts.get(name)), "")
+    prompt: str = ""
+    """What is put before every text."""
+    batch_size: int | None = None
+    """How many texts are encoded at once. None leaves it to the device."""
 
     @property
     def max_length(self) -> int:
@@ -52,8 +50,9 @@ class SentenceEncoder:
         return through_cache(self.identity, texts, self._encode) if self.identity else self._encode(texts)
 
     def _encode(self, texts: list[str]) -> np.ndarray:
-        size = 32 if self.model.device.type == "cpu" else 256
-        return self.model.encode(texts, prompt=self.prompt or None, batch_size=size, show_progress_bar=False)
+        usual = _CPU_BATCH_SIZE if self.model.device.type == "cpu" else _GPU_BATCH_SIZE
+        size = self.batch_size or usual
+        return self.model.encode(texts, prompt=self.prompt, batch_size=size, show_progress_bar=False)
 
     def use_device(self, name: str) -> None:
         self.model.to(choose_device(name))
@@ -77,20 +76,38 @@ class SentenceEncoder:
             path.chmod(folder.stat().st_mode & 0o666)  # safetensors makes its files private
 
 
-def open_encoder(found: Pretrained, texts: list[str]) -> SentenceEncoder:
-    """Open a pretrained encoder on the CPU, if its weights load and its vocabulary suits `texts`."""
+def open_encoder(
+    found: Pretrained, texts: list[str], prompt: str | None = None, batch_size: int | None = None
+) -> SentenceEncoder:
+    """Open a pretrained encoder on the CPU.
+
+    Args:
+        found: Where it is. It is refused if some of its weights don't load.
+        texts: What it will read. It is refused if its vocabulary doesn't suit them.
+        prompt: What to put before every text. By default the one that suits the encoder.
+        batch_size: How many texts to encode at once.
+    """
     log.info("Opening the encoder %s. One from the hub is downloaded the first time.", found.name)
     try:
         model = _open(found.source, revision=found.commit)
         if transformer := getattr(model[0], "auto_model", None):
             # sentence-transformers doesn't tell what was missing.
-            options = {"revision": found.commit, "output_loading_info": True, "dtype": "auto"}
-            loading = type(transformer).from_pretrained(found.source, **options)[1]
+            place = {"revision": found.commit, "subfolder": found.transformer_folder()}
+            _, loading = type(transformer).from_pretrained(
+                found.source, output_loading_info=True, dtype="auto", **place
+            )
             require_weights(found.name, loading["missing_keys"])
-    except (OSError, ValueError, RuntimeError) as error:
+    except OPENING_ERRORS as error:
         raise opening_error(found.name, error) from None
     require_vocabulary(found.name, model.tokenizer, texts)
-    encoder = SentenceEncoder(model, found.identity())
+    if prompt is None:
+        prompt = default_prompt(found.name, model.prompts, model.default_prompt_name)
+    if prompt:
+        log.info("Every text is given to the encoder after the prompt %r.", prompt)
+    identity = found.identity()
+    if prompt or any(model.prompts.values()):  # each prompt gives other vectors
+        identity = digest([identity, prompt])
+    encoder = SentenceEncoder(model, identity, prompt, batch_size)
     encoder.round_weights()
     return encoder
 
@@ -98,7 +115,8 @@ def open_encoder(found: Pretrained, texts: list[str]) -> SentenceEncoder:
 def open_saved_encoder(folder: Path) -> SentenceEncoder:
     """Open the encoder in a `sentence` model's folder."""
     model = _open(str(folder / "encoder"), local_files_only=True)
-    return SentenceEncoder(model, read_json(folder / "sentence.json")["identity"])
+    stored = read_json(folder / "sentence.json")
+    return SentenceEncoder(model, stored["identity"], stored["prompt"], stored.get("batch_size"))
 
 
 def _open(source: str, **options: Any) -> Any:
@@ -112,4 +130,4 @@ def _open(source: str, **options: Any) -> Any:
         for module in model.modules():
             if type(module) is nn.Linear:
                 module.__class__ = _OneDnnLinear
-    return model.eval()
+    return model.float().eval()  # a static encoder ignores `dtype`, and in 16 bits gives NaN for no text

@@ -131,9 +131,9 @@ class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         status = int(self.path.split("/")[2])
         self.send_response(status)
-        headers = (
-            {"X-Repo-Commit": "a" * 40, "ETag": '"1"'} if status == 200 else {"X-Error-Code": "RepoNotFound"}
-        )
+        headers = {"X-Error-Code": "GatedRepo" if status == 401 else "RepoNotFound"}
+        if status == 200:
+            headers = {"X-Repo-Commit": "a" * 40, "ETag": '"1"'}
         for name, value in {**(headers if status < 500 else {}), "Content-Length": "2"}.items():
             self.send_header(name, value)
         self.end_headers()
@@ -154,9 +154,9 @@ def outcome(name):
     try:
         return find_pretrained(name, None, pathlib.Path()).commit
     except Exception as error:
-        return type(error).__name__
-names = [f"team/{status}" for status in (200, 404, 503)]
-assert list(map(is_in_reach, names)) == [True, False, False]
+        return "log in" if "hf auth login" in str(error) else type(error).__name__
+names = [f"team/{status}" for status in (200, 401, 404, 503)]
+assert list(map(is_in_reach, names)) == [True, False, False, False]
 print(json.dumps(list(map(outcome, names))))
 """
 
@@ -172,7 +172,7 @@ def test_the_commit_is_found_and_a_hub_that_is_down_is_no_mistake(tmp_path):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        assert outcomes(server.server_port) == ["a" * 40, "MunseoError", "TransientError"]
+        assert outcomes(server.server_port) == ["a" * 40, "log in", "MunseoError", "TransientError"]
         server.RequestHandlerClass = BaseRequestHandler  # which hangs up without an answer
-        assert outcomes(server.server_port) == ["a" * 40, "TransientError", "TransientError"]
+        assert outcomes(server.server_port) == ["a" * 40, *["TransientError"] * 3]
         server.shutdown()
