@@ -18,7 +18,8 @@ _COMMON_WORDS = 5000
 _MAX_REFERENCE_DOCUMENTS, _MAX_REFERENCE_CHARACTERS = 10_000, 1_000_000
 _MIN_DOCUMENTS = 20
 # A shift must be both large and beyond chance: with enough documents, any shift is significant.
-_MIN_SHIFT, _MIN_Z = 0.5, 4.0
+_MIN_SHIFTS = np.array([1.0, 0.5])  # in standard deviations, of familiar words and of length
+_MIN_Z = 4.0
 _MIN_CLASS_SHIFT, _MAX_P = 0.15, 0.001
 LOW_CONFIDENCE_SHARE = 0.1
 """A confidence is low if at most this share of the model's held-out answers fall below it."""
@@ -126,7 +127,7 @@ class DriftWatch:
             return []
         before, now = np.array(self.profile.mean), self._sums / self._count
         shift = (before - now) / np.maximum(self.profile.spread, 0.02)
-        words, length = (shift > _MIN_SHIFT) & (
+        words, length = (shift > _MIN_SHIFTS) & (
             shift > _MIN_Z * (1 / self._count + 1 / self.profile.documents) ** 0.5
         )
         found: list[str] = []
