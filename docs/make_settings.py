@@ -61,9 +61,9 @@ def _default(field: FieldInfo) -> str:
 
 def _meaning(field: FieldInfo) -> str:
     literals = [kind for kind in _types(field.annotation) if get_origin(kind) is Literal]
-    choices = ", ".join(f"`{choice}`" for kind in literals for choice in get_args(kind))
+    choices = [f"`{choice}`" for kind in literals for choice in get_args(kind) if isinstance(choice, str)]
     description = " ".join((field.description or "").split())
-    return f"{description} One of {choices}." if choices else description
+    return f"{description} One of {', '.join(choices)}." if choices else description
 
 
 def _nested_settings(field: FieldInfo) -> list[type[Settings]]:

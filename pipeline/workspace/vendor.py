@@ -36,14 +36,16 @@ _NEEDED_LATER = {
 
 @dataclass(frozen=True)
 class Runtime:
+    """The code and the libraries that one model needs in order to predict."""
+
     files: list[Path]
     """Munseo's source files."""
     libraries: list[str]
-    """By the names that pip installs them under."""
+    """The libraries, by the names that pip installs them under."""
 
     @classmethod
     def of(cls, folder: Path, *entry_points: str) -> "Runtime":
-        """What the model in `folder` needs, when it is used through the modules `entry_points`."""
+        """Find what the model in `folder` needs, when it is used through the modules `entry_points`."""
         roots = [*entry_points, *_predictors(folder)]
         tokenizer = read_json(folder / "text" / "text.json")["tokenizer"]["name"]
         if tokenizer != NO_TOKENIZER:
@@ -59,11 +61,12 @@ class Runtime:
         )
 
     def requirements(self, *others: str) -> list[str]:
-        """Pinned to the installed versions, without a build's suffix such as `+cpu`."""
+        """Pin the libraries and `others` to the installed versions, without a build's suffix such as `+cpu`."""
         names = sorted({*self.libraries, *others})
         return [f"{name}=={metadata.version(name).partition('+')[0]}" for name in names]
 
     def fingerprint(self) -> str:
+        """Hash the source files."""
         return digest([file.read_text(encoding="utf-8") for file in self.files])
 
     def copy(self, target: Path) -> None:
@@ -79,13 +82,15 @@ class Runtime:
 
 
 class Part(NamedTuple):
+    """A stored model, or a member of one."""
+
     folder: Path
     kind: str
     settings: dict[str, Any]
 
 
 def stored_parts(folder: Path) -> Iterator[Part]:
-    """A model, and then each of its members."""
+    """Yield a model, and then each of its members."""
 
     def with_members(part: Part) -> Iterator[Part]:
         yield part
@@ -99,7 +104,7 @@ def stored_parts(folder: Path) -> Iterator[Part]:
 
 
 def _predictors(folder: Path) -> Iterator[str]:
-    """The modules that open the model and its members. Some are picked by the files that they find."""
+    """Yield the modules that open the model and its members. Some are picked by the files that they find."""
     for own, name, _ in stored_parts(folder):
         if any(own.glob("*.onnx")):
             yield "pipeline.runtime.onnx_encoder"
@@ -113,7 +118,7 @@ def _predictors(folder: Path) -> Iterator[str]:
 
 
 def _reachable(roots: Sequence[str], late: bool = False) -> set[str]:
-    """The names that these modules import, and so on through Munseo's. With `late`, also inside functions."""
+    """Follow these modules' imports through Munseo's code. With `late`, those inside functions count too."""
     found, waiting = set(), list(roots)
     while waiting:
         name = waiting.pop()
@@ -126,7 +131,7 @@ def _reachable(roots: Sequence[str], late: bool = False) -> set[str]:
 
 
 def _source(name: str) -> Path | None:
-    """None for a library, a package, and a name inside a module."""
+    """Return a module's file, or None for a library, a package, or a name inside a module."""
     package, *inside = name.split(".")
     if package != _PACKAGE.name or not inside:
         return None

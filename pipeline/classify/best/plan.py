@@ -188,7 +188,7 @@ def _sentence(stats: DatasetStats, settings: BestSettings, encoder: str) -> Cand
     return Candidate(
         "sentence",
         "sentence",
-        {"encoder": encoder, "revision": settings.revision, "device": settings.device},
+        {"encoder": encoder, **settings.model_dump(include={"revision", "prompt", "batch_size", "device"})},
         seconds=_OPENING_AN_ENCODER + _seconds_to_encode_all(stats, encoder) + head_seconds,
         unsuitable="`encoder` is none" if encoder == NO_ENCODER else "",
         predict_seconds=_seconds_to_encode_one(stats, encoder),

@@ -24,6 +24,10 @@ class BestSettings(ClassifierSettings):
     """The sentence encoder: a Hugging Face name, a folder, or `none`. By default one for the language and budget."""
     revision: str | None = None
     """The branch, tag or commit of a named encoder. A commit makes training repeatable."""
+    prompt: str | None = None
+    """Stands before every text; `""` for none. By default the encoder's own, or `query: ` for E5."""
+    batch_size: int | None = Field(None, ge=1)
+    """Texts that the encoder reads at once. By default 32 on the CPU and 256 on a GPU, and 16 in fine-tuning."""
     device: DeviceName = "auto"
     """`auto` takes a CUDA card that works, and else the CPU. `cpu`, `cuda`, `cuda:1` or `mps` must be present."""
     self_training: Literal[False] = False
