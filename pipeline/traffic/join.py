@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -73,9 +74,22 @@ class Traffic:
         self._own_keys = [key for key, each in self._decided.items() if key == key_stem(each.key)]
         for key in self._own_keys:  # a decision brings its text, so it needs no log
             self.text_of.setdefault(key, clean(self._decided[key].text, settings.clean))
+        self._audited_at = self._audit_times()
         self._source_labels: dict[str, str] = {}
         self._to_audit: list[str] = []
         self._added: set[str] = set()
+
+    def _audit_times(self) -> dict[str, datetime]:
+        """When each audit of a request was answered. Its row may be the source's, if that has the text too."""
+        first_automated = {}
+        for request in reversed(self._log.requests):
+            if request.automated:
+                first_automated[self.key_of[request.text]] = request.at
+        return {
+            key: decision.at
+            for key, decision in self._decided.items()
+            if decision.task == "audit" and key in first_automated and first_automated[key] <= decision.at
+        }
 
     def after(self, source: Iterable[Document | Rejection]) -> Iterator[Document | Rejection]:
         """Yield the source's rows, and then one for each text of the log that the source has no label for."""
@@ -121,10 +135,10 @@ class Traffic:
         ]
         for decision in self._decisions:
             key = key_stem(decision.key)
-            if key in self._added:
-                found.append(replace(decision, task="label"))
-            elif key not in self._source_labels:  # or else the source has taken the row over
-                found.append(decision)
+            if key in self._source_labels:  # the source has taken a row of the log over
+                continue
+            is_of_request = key in self._added or traffic_key(decision.text) in self._audited_at
+            found.append(replace(decision, task="label") if is_of_request else decision)
         return found
 
     def latest_keys(self) -> list[str]:
@@ -133,10 +147,8 @@ class Traffic:
 
     def audits(self) -> list[Audit]:
         """The random sample of automated requests whose truth is known, in order of time. Feedback is no truth."""
-        own = (self._decided[key] for key in self._own_keys)
-        audited_at = {key_stem(each.key): each.at for each in own if each.task == "audit"}
         found = []
-        for request in below_cutoff(self._log.requests, self.key_of, audited_at):
+        for request in below_cutoff(self._log.requests, self.key_of, self._audited_at):
             key = self.key_of[request.text]
             label = self._decided[key].label if key in self._decided else self._source_labels.get(key)
             if truth := renamed_label(label, self._rename):

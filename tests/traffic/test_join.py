@@ -84,6 +84,19 @@ def test_decided_rows_and_audits_outlive_the_log(shop):
     assert shop.journal.dataset.reviewed.audited == []  # drawn from the automated requests, so no fair sample
 
 
+def test_requests_that_the_source_has_too_are_audited_on_its_rows(shop):
+    texts = ["물건이 안 와요", "돈 돌려주세요"]
+    toy.write_csv(shop.root / "문의.csv", [*toy.rows(150), *((text, "") for text in texts)])
+    for text in texts:
+        shop.request(text, LATE)
+    dataset = shop.prepare()
+    assert dataset.traffic.added == []
+    assert sorted(dataset.rows[key].text for key in dataset.traffic.to_audit) == sorted(texts)
+    shop.decide(dict(zip(texts, (LATE, REFUND), strict=True)), "audit")
+    assert shop.prepare().reviewed.audited == []
+    assert shop.in_service["versions"][0]["audit"]["precision"] == 0.5
+
+
 def test_a_broken_promise_is_posted_once(shop, monkeypatch):
     texts = [text for text, _ in toy.rows(60, 3)]
     for text in texts:
