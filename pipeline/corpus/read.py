@@ -11,6 +11,7 @@ from typing import Any
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import message
 from pipeline.corpus.columns import Roles, find_roles, find_text
 from pipeline.corpus.labels import LabelReader, PathReader
 from pipeline.corpus.readers.layout import source_tables
@@ -151,7 +152,17 @@ class Findings:
                 raise lacking[0][1]
             asked = "' or '".join(as_list(getattr(self.settings, role)))
             warnings += [
-                (name, f"{name} has no column '{asked}', so its rows have no {role}.") for name, _ in lacking
+                (
+                    name,
+                    message(
+                        "column_missing",
+                        "{table} has no column '{column}', so its rows have no {role}.",
+                        table=name,
+                        column=str(asked),
+                        role=role,
+                    ),
+                )
+                for name, _ in lacking
             ]
         unlabelled = self._roles and not any(roles.label for _, roles in self._roles)
         if unlabelled and self.settings.label_separator and not self.settings.label:
@@ -171,7 +182,11 @@ def one_of_each_kind(warnings: Iterable[tuple[str, str]]) -> list[str]:
         first.setdefault(kind, warning)
         counts[kind] += 1
     return [
-        warning if counts[kind] == 1 else f"{warning} Likewise in {counts[kind] - 1:,} more."
+        warning
+        if counts[kind] == 1
+        else message(
+            "likewise", "{warning} Likewise in {more:,} more.", warning=warning, more=counts[kind] - 1
+        )
         for kind, warning in first.items()
     ]
 
@@ -196,8 +211,13 @@ def _rows(
             raise over_limit(f"The text in {file}, row {number},", "cell_characters", settings.limits)
         if not warned and text.endswith(("]", "}")) and _SERIALIZED.match(text):
             warn(
-                f"The text in {table.name} is JSON or a list, and not prose (first: row {number}). "
-                "Name the field that holds the prose with `text` (--text), or set `format`."
+                message(
+                    "text_is_json",
+                    "The text in {table} is JSON or a list, and not prose (first: row {row}). "
+                    "Name the field that holds the prose with `text` (--text), or set `format`.",
+                    table=table.name,
+                    row=number,
+                )
             )
             warned = True
         yield Row(text, cells if original is None else original, file, number, problem, cells)

@@ -26,6 +26,7 @@ def next_steps(chosen: Result, models: list[Result], card: dict[str, Any]) -> li
 
 
 def _holds(models: list[Result]) -> Iterator[Step]:
+    """How to end the hold on any entry's champion."""
     if held := [model for model in models if model["promotion"].get("guards")]:
         yield Step(
             say(

@@ -2,16 +2,44 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pipeline.report.phrases import Phrase
 
 WIDTH, HEIGHT = 300, 190
 BLUE, ORANGE, GREEN, GREY = "#2563a8", "#c46a12", "#1a9a4b", "#66707c"
-_MOST_TICKS = 6
-_LETTER_WIDTH, _LINE_HEIGHT = 6.5, 13
+_MAX_TICKS = 6
+_CHARACTER_WIDTH = 6.5
+_LINE_HEIGHT = 13
+_LABEL_GAP = 8
 
 Point = tuple[float, float]
+"""x and y."""
+
+
+class Interval(NamedTuple):
+    """An upright bar."""
+
+    x: float
+    low: float
+    high: float
+
+
+class PlacedLabel(NamedTuple):
+    """A text's place in the SVG."""
+
+    x: float
+    y: float
+    anchor: Literal["start", "end"]
+    text: str
+
+
+class _Box(NamedTuple):
+    """The room that a label takes."""
+
+    top: float
+    left: float
+    right: float
 
 
 @dataclass(frozen=True)
@@ -49,47 +77,54 @@ class Chart:
     """How to read it."""
     level: float | None = None
     """The height of a dashed line."""
-    intervals: list[tuple[float, float, float]] = field(default_factory=list)
-    """Upright bars: x, and the lower and upper y."""
+    intervals: list[Interval] = field(default_factory=list)
     labels: list[tuple[Point, str]] = field(default_factory=list)
 
     def left(self, x: float) -> float:
+        """The SVG's x for a value."""
         return round(WIDTH * self.x.share(x), 1)
 
     def top(self, y: float) -> float:
+        """The SVG's y for a value."""
         return round(HEIGHT * (1 - self.y.share(y)), 1)
 
-    def placed_labels(self) -> list[tuple[float, float, str, str]]:
-        """Each label's left, top and anchor. It stands beside its point, and below any that it would cover."""
+    def placed_labels(self) -> list[PlacedLabel]:
+        """Put each label beside its point, and below any label that it would cover."""
         placed = []
-        taken: list[tuple[float, float, float]] = []
-        for (x, y), label in sorted(self.labels, key=lambda each: -each[0][1]):
-            width = _LETTER_WIDTH * len(label)
-            fits_right = self.left(x) + 8 + width <= WIDTH + 10 or self.left(x) < WIDTH / 2
-            start = self.left(x) + 8 if fits_right else self.left(x) - 8 - width
+        taken: list[_Box] = []
+        for (x, y), text in sorted(self.labels, key=lambda label: -label[0][1]):
+            width = _CHARACTER_WIDTH * len(text)
+            point = self.left(x)
+            to_the_right = point + width <= WIDTH or point < WIDTH / 2
+            left = point + _LABEL_GAP if to_the_right else point - _LABEL_GAP - width
+            right = left + width
             top = self.top(y) + 4
-            for other_top, other_start, other_end in sorted(taken):
-                if abs(top - other_top) < _LINE_HEIGHT and start < other_end and other_start < start + width:
-                    top = other_top + _LINE_HEIGHT
-            taken.append((top, start, start + width))
-            placed.append((start, top, "start", label) if fits_right else (start + width, top, "end", label))
+            for other in sorted(taken):
+                if abs(top - other.top) < _LINE_HEIGHT and left < other.right and other.left < right:
+                    top = other.top + _LINE_HEIGHT
+            taken.append(_Box(top, left, right))
+            placed.append(
+                PlacedLabel(left, top, "start", text)
+                if to_the_right
+                else PlacedLabel(right, top, "end", text)
+            )
         return placed
 
 
 def value_axis(title: Phrase, values: list[float], pattern: str = ".2f") -> Axis:
-    """Round ticks that enclose values of 0 or more."""
+    """Make an axis whose round ticks enclose values of 0 or more. `pattern` formats the ticks."""
     span = max(max(values) - min(values), 0.05)
-    unit = 10.0 ** math.floor(math.log10(span / 5) + 1e-9)
-    step = next(unit * times for times in (1, 2, 5, 10) if span <= 5 * unit * times + 1e-9)
-    high = max(math.ceil(max(values) / step - 1e-9), 1)
-    low = min(int(min(values) / step), high - 1)
-    return Axis(
-        title, low * step, high * step, {i * step: format(i * step, pattern) for i in range(low, high + 1)}
-    )
+    power_of_ten = 10.0 ** math.floor(math.log10(span / 5) + 1e-9)
+    round_steps = [power_of_ten * factor for factor in (1, 2, 5, 10)]
+    step = next(step for step in round_steps if span <= 5 * step + 1e-9)
+    last = max(math.ceil(max(values) / step - 1e-9), 1)
+    first = min(int(min(values) / step), last - 1)
+    ticks = {i * step: format(i * step, pattern) for i in range(first, last + 1)}
+    return Axis(title, first * step, last * step, ticks)
 
 
 def logarithmic_axis(title: Phrase, values: list[float]) -> Axis:
-    """From one power of ten to another."""
+    """Make an axis that runs from one power of ten to another."""
     low = math.floor(math.log10(min(values)))
     high = max(math.ceil(math.log10(max(values))), low + 1)
     powers = range(low, high + 1, 1 if high - low < 5 else 2)  # or long numbers would touch
@@ -98,10 +133,9 @@ def logarithmic_axis(title: Phrase, values: list[float]) -> Axis:
 
 
 def counting_axis(title: Phrase, numbers: list[int], pattern: str = "{}") -> Axis:
-    """For rising whole numbers, such as epochs. The last has a tick."""
+    """Make an axis for rising whole numbers, such as epochs. The last number has a tick."""
     first, last = numbers[0], numbers[-1]
-    step = math.ceil((last - first + 1) / _MOST_TICKS)
+    step = math.ceil((last - first + 1) / _MAX_TICKS)
     margin = max(0.04 * (last - first), 0.3)
-    return Axis(
-        title, first - margin, last + margin, {n: pattern.format(n) for n in range(last, first - 1, -step)}
-    )
+    ticks: dict[float, str] = {number: pattern.format(number) for number in range(last, first - 1, -step)}
+    return Axis(title, first - margin, last + margin, ticks)

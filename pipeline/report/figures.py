@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from pipeline.report.canvas import canvas
 from pipeline.report.confusion import shown_matrix
 from pipeline.report.phrases import excerpt
-from pipeline.report.trials import settings_of
+from pipeline.report.trials import varied_settings
 
 _BLUE, _ORANGE = "#2563a8", "#d9822b"
 _MAX_LABEL = 60  # characters
@@ -37,9 +37,9 @@ def draw_curve(path: Path, curve: list[dict[str, float]]) -> None:
 def _draw_settings_tried(path: Path, curve: list[dict[str, float]]) -> None:
     """A model reports what it chose last."""
     names = []
-    for number, row in enumerate(curve, 1):
-        settings = [f"{name}: {shown}" for name, shown in settings_of(row).items()]
-        names.append(", ".join(settings) or f"candidate {number}")
+    for number, settings in enumerate(varied_settings(curve), 1):
+        listed = ", ".join(f"{name}: {value}" for name, value in settings.items())
+        names.append(listed or f"candidate {number}")
     names[-1] += " (chosen)"
     with canvas(path, "Settings tried", (7, 1.5 + 0.3 * len(curve))) as axes:
         colours = [_BLUE] * (len(curve) - 1) + [_ORANGE]

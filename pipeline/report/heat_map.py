@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
+from typing import NamedTuple
 
 from pipeline.report.phrases import say
 from pipeline.report.templating import render, render_page
@@ -10,16 +11,25 @@ from pipeline.text.align import align
 from pipeline.text.explanation import Explanation
 
 
+class Piece(NamedTuple):
+    text: str
+    strength: float
+    """From -1 to 1."""
+
+
 @dataclass(frozen=True)
 class ShadedSentence:
     strength: float
     """The sentence's weight, as a share of the greatest."""
-    pieces: list[tuple[str, float]]
-    """The sentence's own text in pieces, each with a strength from -1 to 1."""
+    pieces: list[Piece]
+    """The sentence's own text: its words, and what lies between them."""
 
 
 def shade(explanation: Explanation) -> list[ShadedSentence]:
-    """Each sentence in shaded pieces. Attention is scaled by the root of its sentence's, so weak ones still show."""
+    """Cut each sentence into shaded pieces.
+
+    A word's attention is scaled by the square root of its sentence's, so that words of weak sentences still show.
+    """
     text = explanation.text
     scales = [w**0.5 if explanation.method == "attention" else 1.0 for w in explanation.sentence_weights]
     strengths = [
@@ -33,11 +43,11 @@ def shade(explanation: Explanation) -> list[ShadedSentence]:
     for weight, row in zip(explanation.sentence_weights, strengths, strict=True):
         pieces = []
         for (start, end), strength in zip(islice(spans, len(row)), row, strict=True):
-            pieces += [(text[position:start], 0.0), (text[start:end], strength / top_word)]
+            pieces += [Piece(text[position:start], 0.0), Piece(text[start:end], strength / top_word)]
             position = end
-        lines.append(ShadedSentence(weight / top_sentence, [piece for piece in pieces if piece[0]]))
+        lines.append(ShadedSentence(weight / top_sentence, [piece for piece in pieces if piece.text]))
     if lines and text[position:]:
-        lines[-1].pieces.append((text[position:], 0.0))
+        lines[-1].pieces.append(Piece(text[position:], 0.0))
     return lines
 
 

@@ -16,18 +16,18 @@ class Phrase:
         return self.english
 
     def __add__(self, other: "Phrase") -> "Phrase":
-        """One sentence after another."""
+        """Put one sentence after another."""
         return Phrase(f"{self.english} {other.english}", f"{self.korean} {other.korean}")
 
     def capitalized(self) -> "Phrase":
-        """As a heading."""
+        """Start the English with a capital, as in a heading."""
         return Phrase(self.english[:1].upper() + self.english[1:], self.korean)
 
     def __html__(self) -> str:
         return self.markup("span")
 
     def markup(self, tag: str) -> str:
-        """`tag` is `span`, or in SVG `tspan`."""
+        """Give escaped HTML that holds both languages. `tag` is `span`, or in SVG `tspan`."""
         if self.english == self.korean:
             return escape(self.english)
         return (
@@ -44,7 +44,7 @@ def say(english: str, korean: str, *values: Any) -> Phrase:
 
 
 def listed(phrases: list[Phrase]) -> Phrase:
-    """With commas between them."""
+    """Join phrases with commas."""
     return Phrase(", ".join(each.english for each in phrases), ", ".join(each.korean for each in phrases))
 
 

@@ -6,6 +6,8 @@ from pipeline.report.charts import (
     ORANGE,
     Axis,
     Chart,
+    Interval,
+    Point,
     Series,
     counting_axis,
     logarithmic_axis,
@@ -60,8 +62,8 @@ def speed_chart(chosen: Result, models: list[Result]) -> Chart | None:
     if len(shown) < 2:
         return None
     points = {m["name"]: (m["costs"]["documents_per_second"], held_out_score(m)) for m in shown}
-    intervals = [(points[m["name"]][0], *m["held_out"]["interval"]) for m in shown if "held_out" in m]
-    heights = [y for _, y in points.values()] + [end for _, *ends in intervals for end in ends]
+    intervals = [Interval(points[m["name"]][0], *m["held_out"]["interval"]) for m in shown if "held_out" in m]
+    heights = [y for _, y in points.values()] + [end for bar in intervals for end in (bar.low, bar.high)]
     others = [point for name, point in points.items() if name != chosen["name"]]
     recommended = [point for name, point in points.items() if name == chosen["name"]]
     name = score_name(chosen).capitalized()
@@ -116,7 +118,8 @@ def precision_chart(model: Result) -> Chart | None:
     )
 
 
-def _precisions(curve: Result) -> list[tuple[float, float]]:
+def _precisions(curve: Result) -> list[Point]:
+    """The coverage and the precision at each threshold of a stored curve."""
     if curve["rows"] < _MIN_PRECISION_ROWS or max(curve["right"], default=0) < MIN_ANSWERS:
         return []
     counts = zip(curve["accepted"], curve["right"], strict=True)

@@ -2,18 +2,30 @@
 
 import numpy as np
 
-_FEWEST_FOR_TSNE = 30
-_STEPS, _EXAGGERATED_STEPS, _EXAGGERATION = 250, 75, 6.0
+_MIN_TSNE_ROWS = 30
+_STEPS = 250
+_EXAGGERATED_STEPS = 75
+_EXAGGERATION = 6.0
 
 
 def flatten(vectors: np.ndarray, neighbours: int) -> np.ndarray:
-    """[rows, 2], by t-SNE, or along the two main axes if there are few rows. Only directions count."""
-    directions = np.pad(vectors.astype(np.float32), [(0, 0), (0, 2)])
+    """Project vectors onto a plane by t-SNE, or by PCA if there are few. Their lengths are ignored.
+
+    Args:
+        vectors: [rows, width].
+        neighbours: t-SNE's perplexity.
+
+    Returns:
+        The points, [rows, 2].
+    """
+    directions = np.pad(
+        vectors.astype(np.float32), [(0, 0), (0, 2)]
+    )  # so that there are two axes at any width
     directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
     directions -= directions.mean(axis=0)
     main_axes = np.linalg.eigh(directions.T @ directions)[1][:, -2:]
     points = directions @ main_axes
-    if len(np.unique(directions, axis=0)) < _FEWEST_FOR_TSNE:
+    if len(np.unique(directions, axis=0)) < _MIN_TSNE_ROWS:
         return points
     affinities = _affinities(directions, perplexity=min(neighbours, len(vectors) / 4))
     return _tsne(affinities, 1e-4 * points / points.std())
@@ -23,7 +35,9 @@ def _squared_distances(points: np.ndarray, plus: float = 0.0) -> np.ndarray:
     """|a - b|² + `plus` for every pair, as one matrix product."""
     squares = (points**2).sum(1)
     ones = np.ones_like(squares)
-    return np.column_stack([-2 * points, squares + plus, ones]) @ np.column_stack([points, ones, squares]).T
+    left = np.column_stack([-2 * points, squares + plus, ones])  # [rows, width + 2]
+    right = np.column_stack([points, ones, squares])
+    return left @ right.T
 
 
 def _affinities(points: np.ndarray, perplexity: float) -> np.ndarray:
@@ -33,12 +47,12 @@ def _affinities(points: np.ndarray, perplexity: float) -> np.ndarray:
     nearest = np.argsort(distances, axis=1)[:, : int(3 * perplexity)]
     gaps = np.take_along_axis(distances, nearest, 1).astype(np.float64)
     gaps -= gaps[:, :1]
-    log_sharpness = np.zeros((len(points), 1))
+    log_precision = np.zeros((len(points), 1))
     for step in 16 * 0.5 ** np.arange(20):
-        shares = np.exp(-gaps * np.exp(log_sharpness))
+        shares = np.exp(-gaps * np.exp(log_precision))
         shares /= shares.sum(1, keepdims=True)
         entropy = -(shares * np.log(shares + 1e-300)).sum(1, keepdims=True)
-        log_sharpness += step * np.sign(entropy - np.log(perplexity))
+        log_precision += step * np.sign(entropy - np.log(perplexity))
     conditional = np.zeros_like(distances)
     np.put_along_axis(conditional, nearest, shares, 1)
     return (conditional + conditional.T) / (2 * len(points))
@@ -49,7 +63,8 @@ def _tsne(affinities: np.ndarray, points: np.ndarray) -> np.ndarray:
     velocity = np.zeros_like(points)
     for step in range(_STEPS):
         exaggeration = _EXAGGERATION if step < _EXAGGERATED_STEPS else 1.0
-        kernel = np.reciprocal(_squared_distances(points, plus=1))
+        kernel = np.reciprocal(_squared_distances(points, plus=1))  # Student's t, [rows, rows]
+        # (P - Q / exaggeration) * kernel, in place
         forces = kernel * np.float32(-1 / (exaggeration * (kernel.sum() - len(points))))
         forces += affinities
         forces *= kernel

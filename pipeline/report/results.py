@@ -15,7 +15,7 @@ from pipeline.metrics.classification import mcnemar
 from pipeline.report.champion import ChampionResult
 from pipeline.report.findings import DEFAULT_PRECISION, automation
 from pipeline.report.ranking import BEST_TITLES, ONLY_CANDIDATE, Candidate, rank
-from pipeline.report.scores import Result, headline, writes_titles
+from pipeline.report.scores import Result, headline, held_out_rows, writes_titles
 from pipeline.report.standing import latest_outcome
 from pipeline.runtime.folder import TRAINING
 from pipeline.runtime.record import HeldOutAnswers
@@ -50,6 +50,7 @@ def gather(reports: Path, entries: dict[str, Any]) -> dict[str, list[Result]]:
     latest, models_folder = results["models"], reports.parent / "models"
     for model in latest:
         _add_records(model, models_folder / model["name"])
+    for model in latest:
         model["versus_linear"] = _versus_linear(model, latest)
         model["versus_teacher"] = _versus_teacher(model, latest)
     models = [_champion_of(model, models_folder / f"{model['name']}@champion") for model in latest]
@@ -83,6 +84,15 @@ def _add_records(latest: Result, model_folder: Path) -> None:
         latest["validation"] = {"rougeL": max(row["validation_score"] for row in latest["curve"])}
     if "held_out" in latest:
         latest["answers"] = HeldOutAnswers.load(folder / "details")
+        # An unfinished run may have trained a newer model already.
+        champion_folder = model_folder.with_name(f"{model_folder.name}@champion")
+        if _has_answers(champion_folder, latest["answers"]):
+            latest["model_folder"] = champion_folder
+
+
+def _has_answers(model_folder: Path, answers: HeldOutAnswers) -> bool:
+    record = model_folder / TRAINING
+    return (record / "answers.json").exists() and HeldOutAnswers.load(record) == answers
 
 
 def _champion_of(latest: Result, folder: Path) -> Result:
@@ -91,7 +101,7 @@ def _champion_of(latest: Result, folder: Path) -> Result:
     if promotion["champion"] in (None, promotion["version"]):
         return latest
     kept = ChampionResult.read(folder)
-    if kept is None or kept.version != promotion["champion"]:
+    if kept is None or kept.version != promotion["champion"] or not held_out_rows(kept.result):
         return latest
     champion = kept.result | {
         "name": latest["name"],
@@ -150,9 +160,15 @@ def _versus_linear(model: Result, models: list[Result]) -> dict[str, Any] | None
     baseline = next((m for m in models if (m["dataset"], m["model"]) == (model["dataset"], "linear")), None)
     if baseline is None or baseline is model or "accuracy" not in model["metrics"]:
         return None
+    if _is_in_use(model) and not _is_in_use(baseline):  # a version that lost is too easy to beat
+        return None
     gain = model["metrics"]["accuracy"] - baseline["metrics"]["accuracy"]
     p_value = mcnemar(_correct(model), _correct(baseline))
     return {"baseline": baseline["name"], "version": baseline["version"], "gain": gain, "p": p_value}
+
+
+def _is_in_use(version: Result) -> bool:
+    return version["outcome"] in (None, "champion")
 
 
 def _versus_teacher(student: Result, models: list[Result]) -> dict[str, Any] | None:

@@ -11,7 +11,6 @@ MIN_ROWS = 30
 """A score on fewer rows is too uncertain to draw, or to choose by."""
 MIN_ANSWERS = 10
 """The precision of fewer answers is noise."""
-FEWEST_ROWS, FEWEST_ANSWERS = MIN_ROWS, MIN_ANSWERS
 
 _TOKENS = {
     "okt": say("Okt morphemes", "Okt 형태소"),

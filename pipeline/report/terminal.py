@@ -91,8 +91,10 @@ def _findings(entry: dict[str, Any]) -> list[str]:
     if held_out["rows"] < MIN_ROWS:
         return [*lines, "Label more rows: these are too few for the scores to mean much."]
     classes = held_out["classes"]
-    weakest = [f"{label} {classes[label]['f1']:.0%}" for label in weakest_classes(classes)[:_MAX_LISTED]]
-    lines.append(f"Lowest F1: {', '.join(weakest)}.")
+    weakest_first = weakest_classes(classes)
+    weakest = [f"{label} {classes[label]['f1']:.0%}" for label in weakest_first[:_MAX_LISTED]]
+    if classes[weakest_first[0]]["f1"] < 1:
+        lines.append(f"Lowest F1: {', '.join(weakest)}.")
     if pairs := held_out["confused"][:_MAX_LISTED]:
         listed = ", ".join(f"{pair['label']} as {pair['predicted']} ({pair['rows']:,})" for pair in pairs)
         lines.append(f"Most confused: {listed}.")
@@ -143,14 +145,8 @@ def print_explanation(explanation: Explanation) -> None:
     for weight, line in zip(explanation.sentence_weights, shade(explanation), strict=True):
         sentence = Text()
         for piece, strength in line.pieces:
-            fade = round(255 - 170 * abs(strength))
-            colour = (
-                f"rgb({fade},{(fade + 255) // 2},255)"
-                if strength > 0
-                else f"rgb(255,{(fade + 255) // 2},{fade})"
-            )
             shown = piece.replace("\n", " ") if sentence else piece.lstrip()
-            sentence.append(shown, f"black on {colour}" if abs(strength) > 0.1 else "")
+            sentence.append(shown, _highlight(strength))
             strongest[piece] = max(strength, strongest.get(piece, 0))
         table.add_row(Text(f"{weight:.2f}", "bold red" if line.strength > 0.5 else "red"), sentence)
     console.print(table)
@@ -158,3 +154,13 @@ def print_explanation(explanation: Explanation) -> None:
     console.print(
         Text("\nStrongest words: " + (", ".join(f"{word} {strongest[word]:.2f}" for word in best) or "none"))
     )
+
+
+def _highlight(strength: float) -> str:
+    """The style of a word: blue if it supports the label, orange if it speaks against it, and none if it is weak."""
+    if abs(strength) <= 0.1:
+        return ""
+    fade = round(255 - 170 * abs(strength))
+    green = (fade + 255) // 2
+    red, blue = (fade, 255) if strength > 0 else (255, fade)
+    return f"black on rgb({red},{green},{blue})"

@@ -12,15 +12,16 @@ from matplotlib.transforms import Bbox
 from pipeline.report.canvas import PADDING, canvas
 from pipeline.report.projection import flatten
 
-WORDS = 300
-_SKIPPED = 50  # the commonest words are grammar
-_LONGEST_LABEL = 14
+MAX_WORDS = 300
+_SKIPPED_WORDS = 50  # the commonest words are grammar
+_MAX_WORD_LENGTH = 14
 
 
 def words_to_draw(vocabulary: Sequence[str]) -> list[str]:
-    """Frequent words of a vocabulary that is ordered by frequency, without punctuation and numbers."""
-    words = list(islice((word for word in vocabulary if len(word) > 1 and word.isalpha()), WORDS + _SKIPPED))
-    return words[-WORDS:] if len(words) > 1 else list(vocabulary[:WORDS])
+    """Pick frequent words from a vocabulary that is ordered by frequency, without punctuation and numbers."""
+    alphabetic = (word for word in vocabulary if len(word) > 1 and word.isalpha())
+    words = list(islice(alphabetic, _SKIPPED_WORDS + MAX_WORDS))
+    return words[-MAX_WORDS:] if len(words) > 1 else list(vocabulary[:MAX_WORDS])
 
 
 def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.ndarray) -> None:
@@ -34,7 +35,7 @@ def draw_vector_space(path: Path, title: str, words: Sequence[str], vectors: np.
         taken: list[Bbox] = []
         for word, point in zip(words, points, strict=True):
             label = axes.annotate(
-                word[:_LONGEST_LABEL], point, (2, 1), textcoords="offset points", fontsize=8
+                word[:_MAX_WORD_LENGTH], point, (2, 1), textcoords="offset points", fontsize=8
             )
             label.set_in_layout(False)
             box = label.get_window_extent()

@@ -50,6 +50,7 @@ def test_a_linear_package_serves_with_numpy_and_the_server_alone(linear, tmp_pat
     assert re.search(r"^USER [1-9]", (out / "Dockerfile").read_text(), re.M)
     card = (out / "README.md").read_text(encoding="utf-8")
     assert "| \\<script\\>결제\\</script\\> | 30 |" in card
+    assert re.search(r"## Scores\n\nIts accuracy is \*\*[\d.]+%\*\* on \d+ held-out rows", card)
     assert "| starlette | BSD-3-Clause |" in card
 
     hidden = hidden_modules(out)

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from lxml import html
 
 from pipeline.base.files import read_json, write_json
 from pipeline.base.messages import with_messages
+from pipeline.metrics.classification import per_class
 from pipeline.promotion import guards
 from pipeline.promotion.diff import DataDiff
 from pipeline.report.charts import logarithmic_axis, value_axis
@@ -191,3 +194,80 @@ def test_an_axis_holds_its_values_with_a_few_distinct_ticks(values):
     for axis, shown in ((value_axis(title, values), values), (logarithmic_axis(title, speeds), speeds)):
         assert all(-1e-6 <= axis.share(value) <= 1 + 1e-6 for value in shown)
         assert 2 <= len(set(axis.ticks.values())) == len(axis.ticks) <= 8
+
+
+def with_mistakes(project):
+    """The toy model never errs, so make it take three rows of one class for another. Returns the surest's key."""
+    folder = project.root / f"reports/models/{NAME}/details"
+    answers, held_out = read_json(folder / "answers.json"), read_json(folder / "result.json")["held_out"]
+    given, _, label = sorted(held_out["classes"])
+    rows = [row for row, truth in enumerate(answers["truth"]) if truth == label][:3]
+    for row, confidence in zip(rows, (0.5, 0.9, 0.7), strict=True):
+        answers["predicted"][row], answers["confidence"][row] = given, confidence
+    held_out["classes"] = per_class(np.array(answers["truth"]), np.array(answers["predicted"]))
+    held_out["confused"] = [{"label": label, "predicted": given, "rows": 3}]
+    champion = project.root / f"models/{NAME}@champion"
+    for path in (folder / "answers.json", champion / "training/answers.json"):
+        write_json(path, answers)
+    edit_result(project, NAME, held_out=held_out)
+    edit(
+        champion / ".result.json",
+        result={**read_json(champion / ".result.json")["result"], "held_out": held_out},
+    )
+    return answers["keys"][rows[1]]
+
+
+def test_the_first_screen_names_confused_classes_and_the_details_start_with_the_weakest(project):
+    surest = with_mistakes(project)
+    held_out = project.json(f"reports/models/{NAME}/details/result.json")["held_out"]
+    [pair] = held_out["confused"]
+    documents = pq.read_table(project.root / "data/prepared/toy/documents.parquet").to_pylist()
+    text = next(row["text"] for row in documents if row["key"] == surest)
+
+    page = rendered(project)
+    [shown] = page.xpath("//dl//div[@class='pair']")
+    assert shown.text_content().startswith(f"{pair['label']} taken for {pair['predicted']} (3)")
+    assert " ".join(text.split()).startswith(shown.find("q").text.removesuffix("…"))
+    table = page.xpath("//h4[contains(., 'the weakest first')]/following-sibling::table[1]/tr[td]")
+    f1 = [held_out["classes"][row[0].text]["f1"] for row in table]
+    assert f1 == sorted(each["f1"] for each in held_out["classes"].values())
+    assert f1[0] < f1[-1]
+
+
+def test_the_details_explain_their_figures(project):
+    analogy = {"far": (0.9, 0.95), "near": (0.4, 0.8)}
+    groups = {name: {"distance": d, "chance": chance, "coverage": 1} for name, (d, chance) in analogy.items()}
+    edit(project.root / "reports/embeddings/toy-word2vec/details/evaluation.json", analogy=groups)
+    edit(project.root / "data/checked/report.json", dataset_facts={"toy": {"demonstration": True}})
+    page = rendered(project)
+
+    def rows(heading):
+        table = page.xpath(f"//h4[contains(., '{heading}')]/following-sibling::table[1]")[0]
+        return [[cell.text_content() for cell in row] for row in table]
+
+    assert rows("lower is better")[1][:4] == ["near", "0.400", "0.800", "0.400"]
+    header, *trials = rows("Settings tried")
+    [chosen] = [trial for trial in trials if trial[-1] == "chosen"]
+    assert float(chosen[header.index("c")]) == project.json(f"reports/models/{NAME}/curve.json")[-1]["c"]
+    assert all("True label:" in each.text_content() for each in page.xpath("//div[@class='map']"))
+    assert "This is a demonstration" in page.xpath("//section/div[@class='warning']")[0].text_content()
+
+    assert page.xpath("//a[contains(@href, '127.0.0.1')]") == []
+    run = re.search(r"munseo ui --run (\w{32})", page.text_content())[1]
+    assert run == project.json(f"data/runs/{NAME}/run.json")["run"]
+
+
+def test_a_champions_example_is_never_a_text_that_has_changed_since(project):
+    documents = project.root / "data/prepared/toy/documents.parquet"
+    promotion = project.root / f"reports/models/{NAME}/promotion.json"
+    with_mistakes(project)
+    edit(promotion, promoted=False, version=2)
+    assert rendered(project).xpath("//dl//q")
+    table = pq.read_table(documents)
+    garbled = [text.encode().decode("latin-1") for text in table["text"].to_pylist()]
+    pq.write_table(table.set_column(table.column_names.index("text"), "text", [garbled]), documents)
+    page = rendered(project)
+    assert page.xpath("//dl//div[@class='pair']")
+    assert page.xpath("//dl//q") == []
+    kept = project.json(f"models/{NAME}@champion/.result.json")["result"]
+    assert kept["errors"] == kept["heat_maps"] == []

@@ -74,6 +74,15 @@ def test_an_unknown_data_set_is_named_before_any_server_starts(reproduced):
     assert "toy" in reproduced.run("munseo", "ui", "tyo", ok=False).stderr
 
 
+def test_the_run_that_the_report_names_opens_on_any_port(project):
+    run, port = project.json("data/runs/toy-linear/run.json")["run"], free_port()
+    assert "has no run" in project.run("munseo", "ui", "--run", "0" * 32, "--port", port, ok=False).stderr
+    [(experiment,)] = project.sql("SELECT experiment_id FROM runs WHERE run_uuid = ?", run)
+    with project.started("munseo", "ui", "--run", run, "--port", port) as (_, output):
+        link = wait_for(lambda: re.search(rf"{run}: (\S+)\n", output()), pause=0.2)[1]
+    assert link.startswith(f"http://127.0.0.1:{port}/#/experiments/{experiment}/runs/{run}")
+
+
 def test_changes_leave_out_rows_and_what_only_one_run_has():
     before = {"c": "1", "rows.all": "5", "data_hash": "a", "features_hash": "a", "code_hash": "a"}
     now = {**before, "c": "2", "rows.all": "6", "features_hash": "b", "data.text": "body"}

@@ -64,7 +64,7 @@ class Linear(Classifier[S], LinearScorer):
         search, chosen = result.search, result.chosen
         if len(result.tried) > 1:
             words = ", morphemes: true" if result.features.ngrams.morphemes else ""
-            log.info("Chose %s%s, with a held-out score of %.4f.", chosen, words, result.tried[0].score)
+            log.info("Chose %s%s, which scored %.4f in the search.", chosen, words, result.tried[0].score)
 
         # A pruned model's confidence is its own, and not that of the folds' whole models.
         logits = None if self.settings.max_megabytes else search.out_of_fold(chosen)

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any
 
 from pipeline.base.errors import MunseoError
+from pipeline.base.messages import message
 from pipeline.corpus.readers.fields import field_table
 from pipeline.corpus.readers.table import File, Record, Table
 from pipeline.corpus.settings import ReadSettings
@@ -36,7 +37,13 @@ def read_parquet(file: File, settings: ReadSettings) -> Iterator[Table]:
     try:
         features = json.loads(metadata.get(b"huggingface", b"{}")).get("info", {}).get("features")
     except (ValueError, AttributeError):
-        table.warnings.append(f"The Hugging Face metadata of {file.name} is damaged, so labels stay numbers.")
+        table.warnings.append(
+            message(
+                "damaged_metadata",
+                "The Hugging Face metadata of {file} is damaged, so labels stay numbers.",
+                file=file.name,
+            )
+        )
     else:
         table.class_names = dict(_class_names(features, ""))
     yield table

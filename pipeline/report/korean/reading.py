@@ -1,9 +1,11 @@
 """Korean for the warnings on how a source was read and split."""
 
 KOREAN = {
+    "likewise": "{warning} 다른 {more:,}곳도 마찬가지입니다.",
     # Files and sheets
     "files_skipped": "데이터로 읽지 않은 파일 {count:,}개: {files}.",
     "other_sheets": "{file}에서 {sheet} 시트만 읽었습니다(읽지 않은 시트: {others}). `sheet`로 고를 수 있습니다.",
+    "damaged_metadata": "{file}의 Hugging Face 메타데이터가 손상되어 레이블을 숫자 그대로 둡니다.",
     # Rows and columns
     "title_rows": (
         "{table}의 {row}행을 머리글로, 그 위 {titles}개 행을 표 제목으로 보았습니다. "
@@ -20,6 +22,11 @@ KOREAN = {
     "rival_columns": (
         "{table}에서 '{taken}' 열을 `{role}` 열로 골랐습니다(다른 후보: {rivals}). "
         "바꾸려면 `{role}`(--{role}) 설정을 쓰세요."
+    ),
+    "column_missing": "{table}에는 '{column}' 열이 없어 이 표의 행에는 `{role}` 값이 없습니다.",
+    "text_is_json": (
+        "{table}의 텍스트가 문장이 아니라 JSON이나 목록입니다(처음: {row}행). "
+        "문장이 든 필드를 `text`(--text)로 지정하거나 `format`을 설정하세요."
     ),
     # Labels
     "label_vectors": (
