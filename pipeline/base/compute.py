@@ -17,7 +17,10 @@ def cores() -> int:
 
 
 def container_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
-    """The CPU limit of Docker's `--cpus` or of Kubernetes, rounded up. None if there is none."""
+    """The CPU limit of Docker's `--cpus` or of Kubernetes, rounded up. None if there is none.
+
+    `joblib.cpu_count` reads the same files, but a packaged model would have to install joblib for it.
+    """
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroup v2, and v1
         with suppress(OSError, ValueError):  # without a limit, v2's quota is `max`
             quota, period = map(int, " ".join((cgroup / name).read_text("ascii") for name in names).split())

@@ -1,14 +1,15 @@
-"""A file's rows in column batches, for prediction."""
+"""A file's rows in column batches."""
 
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
 from pipeline.base.columns import ABSENT, Columns, RowBatch, to_columns
 from pipeline.corpus.read import Row, TextTable
-from pipeline.corpus.readers.table import BLOCK_CHARACTERS, SAMPLE_ROWS
+from pipeline.corpus.readers.table import SAMPLE_ROWS
 from pipeline.corpus.values import as_text
 
 MAX_ROWS = 2048
+MAX_CHARACTERS = 1_000_000
 _HELD_IN_MEMORY = ("excel", "html", "xml")
 
 
@@ -70,17 +71,22 @@ def _texts(columns: Columns, names: list[str]) -> list[str] | None:
     return parts[0] if len(parts) == 1 else ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
 
 
-def _batched(rows: Iterable[Row], table: str) -> Iterator[RowBatch]:
+def in_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Gather rows into lists that are bounded in both rows and characters."""
     batch: list[Row] = []
     characters = 0
     for row in rows:
         batch.append(row)
         characters += len(row.text)
-        if len(batch) == MAX_ROWS or characters > 8 * BLOCK_CHARACTERS:
-            yield _transposed(batch, table)
+        if len(batch) == MAX_ROWS or characters > MAX_CHARACTERS:
+            yield batch
             batch, characters = [], 0
     if batch:
-        yield _transposed(batch, table)
+        yield batch
+
+
+def _batched(rows: Iterable[Row], table: str) -> Iterator[RowBatch]:
+    return (_transposed(batch, table) for batch in in_batches(rows))
 
 
 def _transposed(rows: list[Row], table: str) -> RowBatch:

@@ -54,6 +54,7 @@ def make_card(
         if sums[label].any()
     }
     sizes = {label: sum(parts.values()) for label, parts in classes.items()}
+    distinct_texts = len(np.unique(plan.groups.copies[kept]))
     card = {
         "format": FORMAT,
         "language": settings.language or guess_language(sample),
@@ -78,9 +79,8 @@ def make_card(
         "lengths": {unit: _spread(rows[unit]) for unit in ("characters", "words")},
         "duplicates": {
             "dropped": rejected["duplicate"],
-            "copies": len(rows) - len(np.unique(plan.groups.copies[kept])),
-            "near_copies": len(np.unique(plan.groups.copies[kept]))
-            - len(np.unique(plan.groups.near_copies[kept])),
+            "copies": len(rows) - distinct_texts,
+            "near_copies": distinct_texts - len(np.unique(plan.groups.near_copies[kept])),
         },
         "conflicts": {
             "texts": len(np.unique(plan.rows["text"][plan.conflicted])),

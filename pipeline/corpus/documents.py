@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from pipeline.base.locate import Locator
 from pipeline.base.messages import message
+from pipeline.corpus.batches import in_batches
+from pipeline.corpus.columns import Roles
 from pipeline.corpus.keys import Identifier, Identity
 from pipeline.corpus.labels import SEVERAL_LABELS, Renamer
 from pipeline.corpus.leakage import GapCounter
@@ -14,9 +16,11 @@ from pipeline.corpus.own_way import way_of_reading
 from pipeline.corpus.read import Findings, Reading, Row, joined_text, read_source
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import as_name, as_text, fold, part_in_name, part_named
-from pipeline.text.clean import clean
+from pipeline.text.clean import clean, clean_all
 from pipeline.text.labels import join_labels
 from pipeline.text.normalize import normalize
+
+MAX_KNOWN_LABELS = 10_000
 
 
 class Document(NamedTuple):
@@ -46,6 +50,14 @@ class Rejection(NamedTuple):
     row: int
     reason: str
     content: str
+
+
+class _RowLabels(NamedTuple):
+    joined: str | None
+    """After renaming, in the form of `Document.label`."""
+    has_any: bool
+    """Before renaming."""
+    problem: str
 
 
 class DatasetReader:
@@ -102,11 +114,20 @@ class DatasetReader:
     def _items(self, reading: Reading, part: str | None) -> Iterator[Document | Rejection]:
         identify = Identifier(reading)
         overruled = 0
-        for row in reading.rows:
-            item = self._convert(row, reading, identify, part)
-            if isinstance(item, Document) and self._own_split and item.split_value:
-                overruled += part_named(item.split_value) != item.part
-            yield item
+        known_labels: dict[str, _RowLabels] = {}
+        for rows in in_batches(reading.rows):
+            texts = clean_all([row.text for row in rows], self.settings.clean)
+            ids = [_id(_cell(row, reading.roles.id)) for row in rows]
+            labels = [self._labels(row, reading, known_labels) for row in rows]
+            readable = [
+                (row, found.has_any) for row, found in zip(rows, labels, strict=True) if not row.problem
+            ]
+            self._gaps.add(readable, reading.roles.text)
+            for fields in zip(rows, texts, labels, ids, identify(rows, ids), strict=True):
+                item = self._convert(*fields, reading.roles, part)
+                if self._own_split and isinstance(item, Document) and item.split_value:
+                    overruled += part_named(item.split_value) != item.part
+                yield item
         if overruled:
             reading.table.warnings.append(
                 message(
@@ -119,57 +140,72 @@ class DatasetReader:
                 )
             )
 
+    def _labels(self, row: Row, reading: Reading, known: dict[str, _RowLabels]) -> _RowLabels:
+        """Read a row's labels. `known` remembers them by their cell, since a label column has few values."""
+        columns = reading.labels.columns
+        cell = row.cells.get(columns[0]) if len(columns) == 1 else None if columns else ""
+        if type(cell) is str and cell in known:
+            return known[cell]
+        stored = reading.labels(row.cells)
+        labels = self._rename(stored or [])
+        problem = ""
+        if stored is None:
+            problem = reading.labels.problem
+        elif len(labels) > 1 and not self.settings.multi_label:
+            problem = SEVERAL_LABELS
+        found = _RowLabels(join_labels(labels) or None, bool(stored), problem)
+        if type(cell) is str and len(known) < MAX_KNOWN_LABELS:
+            known[cell] = found
+        return found
+
     def _convert(
-        self, row: Row, reading: Reading, identify: Identifier, part: str | None
+        self,
+        row: Row,
+        text: str,
+        labels: _RowLabels,
+        id_: str,
+        identity: Identity,
+        roles: Roles,
+        part: str | None,
     ) -> Document | Rejection:
-        roles = reading.roles
-        text = clean(row.text, self.settings.clean)
+        """`text` is the row's, cleaned."""
         problem = row.problem
         if not problem and not text.strip():
             problem = "empty after cleaning" if row.text.strip() else "empty text"
-        stored = reading.labels(row.cells)
-        labels = self._rename(stored or [])
-        if not row.problem:
-            self._gaps.add(row, roles.text, has_label=bool(stored))
-        if stored is None:
-            problem = problem or reading.labels.problem
-        elif len(labels) > 1 and not self.settings.multi_label:
-            problem = problem or SEVERAL_LABELS
-        split_value = as_name(_cell(row, roles.split))
+        problem = problem or labels.problem
+        split_value = as_name(_cell(row, roles.split)) if roles.split else ""
         if roles.split and self._own_split and not part:
             part = part_named(split_value)
-            if not part and (split_value or labels):
+            if not part and (split_value or labels.joined):
                 problem = problem or "split is not train, validation or test"
         if problem:
             content = " | ".join(filter(None, map(as_text, row.columns.values())))
             return Rejection(row.file, row.number, problem if content.strip() else "empty row", content)
         self._count += 1
-        name = normalize(_cell(row, roles.id)).strip()
-        name = as_name(name) if name.endswith(".0") else name
-        title = _cell(row, roles.title)
-        title = title and " ".join(clean(title, self._title_steps).split())
-        body = None
+        title = body = None
+        if roles.title:
+            title = " ".join(clean(_cell(row, roles.title), self._title_steps).split()) or None
         if roles.title in roles.text:
             rest = [column for column in roles.text if column != roles.title]
             body = clean(joined_text(row.cells, rest), self.settings.clean)
+        context = self._context(row, roles.context) if roles.context else None
+        id_ = id_ or str(self._count)
         return Document(
-            id=name or str(self._count),
-            text=text,
-            label=join_labels(labels) or None,
-            title=title or None,
-            body=body,
-            part=part,
-            split_value=split_value,
-            file=row.file,
-            row=row.number,
-            identity=identify(row, name),
-            context=self._context(row, roles.context) if roles.context else None,
+            id_, text, labels.joined, title, body, part, split_value, row.file, row.number, identity, context
         )
 
     def _context(self, row: Row, columns: list[str]) -> str:
         """The cells are cleaned as a title is, so masked details stay masked."""
         cells = {column: clean(_cell(row, column), self._title_steps) for column in columns}
         return json.dumps(cells, ensure_ascii=False)
+
+
+def _id(cell: str) -> str:
+    """An id as it is stored: trimmed, and `7.0` is `7`."""
+    if cell.isascii() and cell.isalnum():
+        return cell
+    name = normalize(cell).strip()
+    return as_name(name) if name.endswith(".0") else name
 
 
 def _cell(row: Row, column: str | None) -> str:

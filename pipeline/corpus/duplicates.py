@@ -6,12 +6,13 @@ banding to find the pairs.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from pipeline.corpus.letters import Words
 from pipeline.text.code_points import code_points
 
 NGRAM_LENGTH = 5
@@ -49,12 +50,16 @@ class CopyIndex:
         self._hashes = bytearray()
         self._lengths = bytearray()
         self._signatures = bytearray()
+        self._whole_hashes = bytearray()
         self._core_hashes = bytearray()
         self._core_counts = bytearray()
 
     def add(self, texts: Sequence[str]) -> None:
         """Append texts."""
-        letters = [bare(text) for text in texts]
+        words = Words.of(texts)
+        letters = [
+            letters or text for letters, text in zip(words.bare_texts, texts, strict=True)
+        ]  # as `bare` gives
         self._hashes += np.array([xxh3_64_intdigest(each.encode()) for each in letters], np.uint64).tobytes()
         self._lengths += np.array([len(each) for each in letters], np.int32).tobytes()
         if not self.find_near_copies:
@@ -62,9 +67,10 @@ class CopyIndex:
         self._signatures += signatures(
             [each for each in letters if len(each) >= MIN_MINHASH_LETTERS]
         ).tobytes()
-        cores = [[xxh3_64_intdigest(core) for core in _cores(text)] for text in texts]
-        self._core_hashes += np.array([core for of_text in cores for core in of_text], np.uint64).tobytes()
-        self._core_counts += bytes(len(of_text) for of_text in cores)
+        self._whole_hashes += words.hashes(words.text_starts[:-1], words.text_starts[1:]).tobytes()
+        core_hashes, core_counts = _cores(words)
+        self._core_hashes += core_hashes.tobytes()
+        self._core_counts += core_counts.astype(np.uint8).tobytes()
 
     @property
     def hashes(self) -> Hashes:
@@ -93,27 +99,31 @@ class CopyIndex:
     def _extended_texts(self) -> tuple[Numbers, Numbers]:
         """Pairs of positions: a text, and the shorter text that is one of its cores."""
         core_hashes = np.frombuffer(self._core_hashes, np.uint64)
-        owners = np.repeat(np.arange(len(self.hashes)), np.frombuffer(self._core_counts, np.uint8))
-        known, first_text = np.unique(self.hashes, return_index=True)
-        places = np.searchsorted(known, core_hashes).clip(max=len(known) - 1)
-        found = known[places] == core_hashes
-        return owners[found], first_text[places[found]]
+        core_ends = np.cumsum(np.frombuffer(self._core_counts, np.uint8), dtype=np.int64)
+        known, first_text = np.unique(np.frombuffer(self._whole_hashes, np.uint64), return_index=True)
+        # Few cores are whole texts, so a table of the hashes' top bits rules most out before the slower search.
+        shift = np.uint64(64 - len(known).bit_length() - 4)
+        has_top_bits = np.zeros(1 << (64 - int(shift)), bool)
+        has_top_bits[known >> shift] = True
+        likely = np.flatnonzero(has_top_bits[core_hashes >> shift])
+        places = np.searchsorted(known, core_hashes[likely]).clip(max=len(known) - 1)
+        found = known[places] == core_hashes[likely]
+        return np.searchsorted(core_ends, likely[found], side="right"), first_text[places[found]]
 
 
-def _cores(text: str) -> Iterator[bytes]:
-    """The bare forms of a text without its first and last few words, if they keep half of it or more."""
-    words = _NOT_LETTERS.sub(" ", text).lower().encode().split()
-    whole = b"".join(words)
-    min_length = max(MIN_CORE_BYTES, len(whole) / 2)
-    starts, ends = [0], [len(whole)]
-    for word in words[:MAX_ADDED_WORDS]:
-        starts.append(starts[-1] + len(word))
-    for word in reversed(words[-MAX_ADDED_WORDS:]):
-        ends.append(ends[-1] - len(word))
-    for start in starts:
-        for end in ends:
-            if min_length <= end - start < len(whole):
-                yield whole[start:end]
+def _cores(words: Words) -> tuple[Hashes, Numbers]:
+    """Hash each text without its first and last few words, in every way that keeps half of it or more.
+
+    Returns the hashes, text after text, and how many each text has.
+    """
+    starts, ends = words.text_starts[:-1, None, None], words.text_starts[1:, None, None]  # [texts, 1, 1]
+    dropped = np.arange(MAX_ADDED_WORDS + 1)
+    first = np.minimum(starts + dropped[:, None], ends)  # [texts, dropped in front, 1]
+    end = np.maximum(ends - dropped, starts)  # [texts, 1, dropped behind]
+    whole = words.bytes_before[ends] - words.bytes_before[starts]
+    kept = words.bytes_before[end] - words.bytes_before[first]  # [texts, in front, behind]
+    is_core = (kept >= np.maximum(MIN_CORE_BYTES, whole / 2)) & (kept < whole)
+    return words.hashes(first, end)[is_core], is_core.sum((1, 2))
 
 
 def signatures(texts: list[str]) -> NDArray[np.uint16]:

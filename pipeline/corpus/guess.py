@@ -46,9 +46,8 @@ def look(settings: DatasetSettings, locate: Locator) -> Look:
             rows = list(islice(reading.rows, SAMPLE_ROWS))
             while findings.row_filter.has_unseen_values() and next(reading.rows, None):
                 pass  # a value of `where` may first come late in the file
-            for row in rows:
-                if not row.problem:
-                    gaps.add(row, reading.roles.text, has_label=bool(reading.labels(row.cells)))
+            readable = [(row, bool(reading.labels(row.cells))) for row in rows if not row.problem]
+            gaps.add(readable, reading.roles.text)
             texts += [
                 clean(row.text, settings.clean) for row in rows[:LANGUAGE_SAMPLE_ROWS] if row.text.strip()
             ]
@@ -74,10 +73,8 @@ def _column_guesses(reading: Reading) -> dict[str, Any]:
     roles = reading.roles
     text = roles.text if len(roles.text) > 1 else roles.text[0]
     # With other rows, a spare column could pass for the label on a later night.
-    has_spare_columns = set(reading.table.columns) > {*roles.text, roles.title, roles.id, roles.split} - {
-        None
-    }
-    label = roles.label or (NONE if has_spare_columns else None)
+    spare_columns = set(reading.table.columns) - {*roles.text, roles.title, roles.id, roles.split}
+    label = roles.label or (NONE if spare_columns else None)
     return {"text": text, "label": label, "title": roles.title, "id": roles.id, "split": roles.split}
 
 

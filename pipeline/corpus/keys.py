@@ -5,7 +5,7 @@ decided here without the `text` setting, so that changing that setting keeps the
 """
 
 import unicodedata
-from collections.abc import Iterable
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,21 +59,37 @@ class Identifier:
         self.text = next(iter(by_rank(self.columns, "text", table.gathered)), None)
         # A document's file name holds its class folder, so correcting the label would change it.
         self.has_ids = not table.fixed
-        self.id_column = _hash([(roles.id or "").lower()])
+        [self.id_column] = _hashes([(roles.id or "").lower()])
 
-    def __call__(self, row: Row, id_: str) -> Identity:
-        """The identity of a row whose id column holds `id_`."""
-        cells = {name: _plain_text(row.cells.get(name)) for name in self.columns}
-        others = [text for text in cells.values() if not text.isdecimal()]
-        main = [cells[self.text]] if self.text and cells[self.text].strip() else _prose(cells, self.title)
-        return Identity(
-            id=_hash([id_]) if id_ and self.has_ids else 0,
-            id_column=self.id_column,
-            id_number=min(int(id_[-18:]), _LOWEST_REAL_NUMBER) if id_.isdecimal() else _NOT_A_NUMBER,
-            content=_hash([cells[self.title] if self.title else "", *main]),
-            read_text=_hash([row.text]),
-            cells=_hash(sorted(others)),
+    def __call__(self, rows: list[Row], ids: list[str]) -> list[Identity]:
+        """The identities of some rows, whose id column holds `ids`."""
+        cells = {name: _plain_texts(rows, name) for name in self.columns}
+        by_row = list(zip(*cells.values(), strict=True)) or [()] * len(rows)
+        others = ["".join(sorted(filterfalse(str.isdecimal, row))) for row in by_row]
+        texts = [row.text for row in rows]
+        contents = self._contents(cells, len(rows))
+        read_text = _hashes(texts)
+        id_hashes = _hashes(ids) if self.has_ids else [0] * len(ids)
+        fields = zip(
+            [hashed if id_ else 0 for id_, hashed in zip(ids, id_hashes, strict=True)],
+            [self.id_column] * len(rows),
+            [min(int(id_[-18:]), _LOWEST_REAL_NUMBER) if id_.isdecimal() else _NOT_A_NUMBER for id_ in ids],
+            read_text if contents == texts else _hashes(contents),
+            read_text,
+            _hashes(others),
+            strict=True,
         )
+        return list(map(Identity._make, fields))
+
+    def _contents(self, cells: dict[str, list[str]], rows: int) -> list[str]:
+        """Each row's title and main text."""
+        texts = list(cells[self.text]) if self.text else [""] * rows
+        for row, text in enumerate(texts):
+            if not text.strip():
+                texts[row] = "".join(
+                    _prose({name: column[row] for name, column in cells.items()}, self.title)
+                )
+        return list(map(str.__add__, cells[self.title], texts)) if self.title else texts
 
 
 class RowKeys:
@@ -114,9 +130,10 @@ def _told_apart(stems: Hashes, meaning: Hashes, salt: Hashes) -> Hashes:
     return np.where(shared, stems * np.uint64(0x9E3779B97F4A7C15) + salt, stems)
 
 
-def _plain_text(cell: Any) -> str:
-    """Nested data, such as a list of annotations, is no part of a row's text."""
-    return "" if is_structure(cell) else as_text(cell)
+def _plain_texts(rows: list[Row], column: str) -> list[str]:
+    """A column's cells as text. Nested data, such as a list of annotations, is no part of a row's text."""
+    cells = [row.cells.get(column) for row in rows]
+    return [cell if type(cell) is str else "" if is_structure(cell) else as_text(cell) for cell in cells]
 
 
 def _prose(cells: dict[str, str], title: str | None) -> list[str]:
@@ -126,7 +143,7 @@ def _prose(cells: dict[str, str], title: str | None) -> list[str]:
     return sentences or [max(texts, key=len, default="")]
 
 
-def _hash(texts: Iterable[str]) -> int:
+def _hashes(texts: list[str]) -> list[int]:
     """Blind to spaces, line ends and Unicode composition, which saving a file again may change."""
-    letters = "".join("".join(texts).split())
-    return xxh3_64_intdigest(unicodedata.normalize("NFC", letters).encode("utf-8", "surrogatepass"))
+    composed = (unicodedata.normalize("NFC", "".join(text.split())) for text in texts)
+    return [xxh3_64_intdigest(letters.encode("utf-8", "surrogatepass")) for letters in composed]

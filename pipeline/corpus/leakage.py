@@ -19,16 +19,19 @@ class GapCounter:
         self.empty_with_label: Counter[str] = Counter()
         self.empty_without_label: Counter[str] = Counter()
 
-    def add(self, row: Row, text_columns: list[str], has_label: bool) -> None:
-        """Count a row that could be read."""
-        empty = [column for column in text_columns if not as_text(row.cells.get(column)).strip()]
-        if has_label:
-            self.labelled += 1
+    def add(self, rows: list[tuple[Row, bool]], text_columns: list[str]) -> None:
+        """Count rows that could be read, each given with whether it has a label."""
+        for row, has_label in rows:
+            if len(text_columns) == 1:
+                empty = [] if row.text.strip() else text_columns
+            else:
+                empty = [column for column in text_columns if not as_text(row.cells.get(column)).strip()]
+            if empty and not has_label and not _has_words(row):
+                continue  # an unused row of a form, with at most its number
+            self.labelled += has_label
+            self.unlabelled += not has_label
             if empty:
-                self.empty_with_label.update(empty)
-        elif not empty or _has_words(row):  # an unused row of a form has at most its number
-            self.unlabelled += 1
-            self.empty_without_label.update(empty)
+                (self.empty_with_label if has_label else self.empty_without_label).update(empty)
 
     def warnings(self) -> list[str]:
         """One for each column that is empty in (almost) exactly the rows without a label."""

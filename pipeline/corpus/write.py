@@ -122,7 +122,10 @@ def _csv_cells(cells: Sequence[Any], separator: str) -> Sequence[str]:
 
 
 def _csv_lines(batch: Columns, names: list[str], separator: str) -> str:
-    """Lines with these columns. It is four times as fast as `csv.writer`, which looks at every character."""
+    """The lines that `csv.writer` gives for these columns, in about half its time with the check for formulas.
+
+    pyarrow's writer gives other bytes: it quotes every text, and writes 1.0 as 1 and True as true.
+    """
     blank = [""] * row_count(batch)
     columns = [_csv_cells(batch[name], separator) if name in batch else blank for name in names]
     lines = [separator.join(row) or '""' for row in zip(*columns, strict=True)]

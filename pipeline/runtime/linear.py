@@ -82,8 +82,9 @@ class DenseWeights:
     def times(self, starts: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The product of a sparse matrix and the weights, [documents, columns]."""
         if self.columns <= _FEW_COLUMNS:
-            columns = self.weights.take(features, axis=0).T[: self.columns]
-            return np.column_stack([sum_runs(column * values, starts) for column in columns])
+            terms = self.weights.take(features, axis=0).T[: self.columns].astype(np.float32, order="C")
+            terms *= values  # [columns, n-grams]
+            return sum_runs(terms.T, starts)
         spans = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
         return np.array([values[a:b] @ self.weights.take(features[a:b], axis=0) for a, b in spans])
 

@@ -120,7 +120,13 @@ def _records(
     first = min(header, default=0)
     blank: list[int] = []
     short: list[int] = []
+    has_no_gaps = len(columns) == width
+    names = list(columns.values())
     for number, cells, problem in rows:
+        starts_filled = cells and type(cells[0]) is str and cells[0].strip()
+        if starts_filled and has_no_gaps and len(cells) == width and not blank and cells[0] != header.get(0):
+            yield Record(number, dict(zip(names, cells, strict=False)), problem)  # as nearly every row is
+            continue
         if not any(cell != "" and not (isinstance(cell, str) and cell.isspace()) for cell in cells):
             blank.append(number)  # held back, since empty rows at the end are no rows at all
             continue

@@ -1,4 +1,7 @@
-"""Read a regular CSV file a block at a time, several times faster than row by row."""
+"""Read a regular CSV file a block at a time, several times faster than row by row.
+
+pyarrow's parser is no faster here, once its cells are the Python strings that models read.
+"""
 
 import csv
 import io
@@ -79,7 +82,5 @@ def _needs_care(text: str, rows: list[list[str]], header: list[str], separator: 
             cells = [cell.strip() for cell in row]
             if cells == header or not any(cells):
                 return True
-    has_line_breaks = separator == "\t" and text.count("\n") + text.count("\r") - text.count("\r\n") > len(
-        rows
-    )
-    return has_line_breaks and any("\t" in cell for row in rows for cell in row)
+    # A quoted cell with tabs in it may be several rows of a TSV that has no quoting.
+    return separator == "\t" and text.count("\t") > sum(map(len, rows)) - len(rows)
