@@ -5,10 +5,11 @@ from pipeline.report.scores import MIN_ROWS, Result
 from pipeline.runtime.level_scores import score_levels
 from pipeline.runtime.levels import Levels
 from pipeline.runtime.precision import PrecisionCurve
+from pipeline.text.tree import join_path
 
 
 def add_levels(model: Result) -> None:
-    """Give a classifier with a tree, and with enough held-out rows, its `levels`.
+    """Give a classifier with a tree, and with enough held-out rows, its `levels` and its classes' `paths`.
 
     Each level has its held-out `accuracy`, its `coverage` at the entry's precision, and its `test_accuracy`.
     Where `evaluate` has measured that precision, it also has `test_coverage` and `test_precision`.
@@ -24,6 +25,7 @@ def add_levels(model: Result) -> None:
     truth = [levels.tree.path(label) for label in model["answers"].truth]
     answers = [levels.tree.path(label) for label in model["answers"].predicted]
     on_test = model.get("test_levels", {})
+    model["paths"] = {label: join_path(path) for label, path in levels.tree.paths.items()}
     model["levels"] = []
     for score in score_levels(levels.tree, truth, answers, sure_lengths):
         test = on_test.get(score.level, {})
