@@ -50,7 +50,7 @@ def test_held_out_scores_are_true_of_new_text(project):
         "tail": {"source": "tail.csv"},
     }
     models = {f"{name}-linear": {**LINEAR, "dataset": name} for name in datasets}
-    models["copies-best"] = {"model": "best", "dataset": "copies", "encoder": "none", "promote": False}
+    models["copies-best"] = {"model": "best", "dataset": "copies", "features": "none", "encoder": "none", "promote": False}
     ensemble = {"members": ["copies-best", "copies-linear"], "promote": False}
     use_only(project, datasets, models, {"copies-both": ensemble})
     project.repro()
