@@ -19,7 +19,7 @@ from pipeline.runtime.decisions import SingleLabel
 from pipeline.runtime.record import HeldOut, HeldOutMethod
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
-from pipeline.text.labels import is_multilabel, split_labels
+from pipeline.text.labels import indicators, is_multilabel, split_labels
 from pipeline.training.folds import Folds
 from pipeline.training.held_out import Fit, cross_val_predict, fit_here
 from pipeline.training.model import FitContext, Model, ModelSettings
@@ -55,6 +55,23 @@ class HeldOutLogits:
         by_size = {size: np.vstack([own, logits]) for size, own in self.by_size.items()}
         joined = Documents.joined(self.documents, documents)
         return HeldOutLogits(joined, np.vstack([self.logits, logits]), by_size, self.method)
+
+    def without_unseen_classes(self, labels: list[str]) -> "HeldOutLogits":
+        """Rule out, in each fold, the classes that no other fold has a row of.
+
+        A model may know such a class by its name. But these rows stand for the classes that the labels lack
+        altogether, whose names it doesn't have.
+        """
+        if self.method != "out-of-fold":
+            return self
+        membership = indicators(self.documents.labels, labels)  # [documents, labels]
+        folds = Folds.of(self.documents).numbers
+        logits = self.logits.copy()
+        for fold in np.unique(folds):
+            inside = folds == fold
+            only_here = membership[inside].any(0) & ~membership[~inside].any(0)  # [labels]
+            logits[np.ix_(inside, only_here)] = self.logits[inside].min(1, keepdims=True)
+        return replace(self, logits=logits)
 
 
 S = TypeVar("S", bound=ClassifierSettings)
@@ -102,6 +119,7 @@ class Classifier(Model[S], Scorer):
             context = replace(context, soft_targets=teach(train, validation, context, self.settings.seed))
         held_out = self.learn(train, validation, context)
         held_out = held_out or HeldOutLogits(validation, self.logits(validation), method="validation")
+        held_out = held_out.without_unseen_classes(self.labels)
         if len(of_unseen_classes):  # they are errors, as such rows would be in service
             held_out = held_out.extended(of_unseen_classes, self.logits(of_unseen_classes))
         self.calibrate(held_out)

@@ -93,6 +93,14 @@ def test_cross_val_predict_agrees_with_scikit_learn_and_an_unseen_class_is_never
     assert alone[3] == alone.min()
 
 
+def test_a_class_with_one_row_is_an_error_out_of_fold_though_its_name_gives_it_away():
+    texts, labels = zip(*export(100), ("parking space wanted", "parking space"), strict=True)
+    fitted = munseo.TextClassifier("linear", {"c": 2}).fit(texts, labels)
+    assert fitted.predict(["a parking space"]).tolist() == ["parking space"]
+    answers = fitted.model_.held_out_answers
+    assert answers.predicted[answers.truth.index("parking space")] != "parking space"
+
+
 def test_a_held_out_prediction_is_only_for_the_text_that_it_was_made_for():
     documents = toy.documents(6)
     held_out = HeldOut.of("validation", documents.take([0, 1, 2]), np.eye(3))
