@@ -114,7 +114,8 @@ class _Labels:
     def of(
         cls, model: TrainedModel, texts: list[str], labels: list[str], paths: list[LabelPath]
     ) -> "_Labels":
-        predicted, confidence, sure_lengths = [], [], []
+        predicted, confidence = [], []
+        sure_lengths: list[int] = []
         for batch in _batches(model, texts):
             scores, batch_confidence = model.assess(batch)
             predicted += model.model.decide(scores).tolist()
