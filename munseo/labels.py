@@ -30,8 +30,8 @@ def read_labels(y: Any) -> Labels:
         if not np.isin(values, np.array([0, 1, ""], object)).all():
             raise MunseoError("The labels are a table of other values than 0 and 1.", _MATRIX_REMEDY)
         classes = np.array(y.columns) if is_pandas(y) else np.arange(values.shape[1])
-        names = np.array(class_names(classes))
-        return Labels(classes, [join_labels(names[row == 1].tolist()) or None for row in values], True)
+        columns = np.array(class_names(classes))
+        return Labels(classes, [join_labels(columns[row == 1].tolist()) or None for row in values], True)
     given = values.ravel().tolist()
     if several := [label for label in given if isinstance(label, list | tuple | set | np.ndarray)]:
         raise MunseoError(f"A label must be one value, not {several[0]!r}.", _MATRIX_REMEDY)

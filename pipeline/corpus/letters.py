@@ -29,9 +29,9 @@ class Words:
     bare_texts: list[str]
     """Each text's words, joined with nothing between them."""
     _sums: Hashes
-    """[words + 1] Σ letter[i] · BASE^i over the letters before a position."""
+    """[words + 1] Σ letter[i] · BASE^i over the letters before a position, counted from 1."""
     _unshift: Hashes
-    """[words + 1] BASE^-i, where i is the number of letters before a position."""
+    """[words + 1] BASE^-i, where i is the number of the letter at a position."""
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
@@ -78,4 +78,4 @@ def _decode(codes: np.ndarray) -> str:
 
 def _powers(base: int, count: int) -> Hashes:
     """[count] base^1, base^2 and so on, modulo 2**64."""
-    return np.cumprod(np.full(count, base, np.uint64))
+    return np.cumprod(np.full(count, base, np.uint64), dtype=np.uint64)

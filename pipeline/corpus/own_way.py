@@ -29,7 +29,7 @@ def way_of_reading(table: Table, settings: ReadSettings) -> dict[str, Any]:
 
 def own_settings(way: dict[str, Any], given: ReadSettings) -> Iterator[ReadSettings]:
     """Yield the settings to try in turn. What the user has `given` stays as it is."""
-    own = {key: way[key] for key in ("separator", "sheet", "limits") if key in way}
+    own: dict[str, Any] = {key: way[key] for key in ("separator", "sheet", "limits") if key in way}
     if "headerless_columns" in way:
         own["header"] = 0
     # Most bytes are valid in an older encoding, whereas valid UTF-8 is never an accident.
@@ -37,9 +37,12 @@ def own_settings(way: dict[str, Any], given: ReadSettings) -> Iterator[ReadSetti
         yield ReadSettings(**{**own, "encoding": encoding, **given.model_dump(exclude_defaults=True)})
 
 
-def has_same_layout(way: dict[str, Any], first_row: dict[str, Any]) -> bool:
-    """Without column names to go by, a file must have as many columns, and no row of names at its top."""
+def has_same_layout(way: dict[str, Any], table: Table, first_row: dict[str, Any]) -> bool:
+    """Whether a table that was opened in the model's way, and has its text columns, is read rightly so."""
+    if table.facts.get("separator") and len(table.columns) == 1:
+        return False  # the header doesn't use the separator, so in the rows it may be punctuation
     if "headerless_columns" not in way:
         return True
+    # Without column names to go by, it must have as many columns, and no row of names at its top.
     has_names = any(isinstance(cell, str) and is_listed(cell) for cell in first_row.values())
-    return len(first_row) == way["headerless_columns"] and not has_names
+    return len(table.columns) == way["headerless_columns"] and not has_names

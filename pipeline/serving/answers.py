@@ -64,7 +64,9 @@ def answer_texts(model: TrainedModel, detail: Detail, texts: Sequence[str]) -> A
     labels = model.model.labels
     all_scores = {"scores": _scores_as_json(scores, labels)} if detail.scores else {}
     if detail == Detail():  # printed in full, an answer is a `Prediction`: its scores follow its confidence
-        first = {name: columns[name] for name in ("label", "labels", "confidence") if name in columns}
+        first: Columns = {
+            name: columns[name] for name in ("label", "labels", "confidence") if name in columns
+        }
         return Answers({**first, **all_scores, **columns}, empty)
 
     last: Columns = {}

@@ -61,7 +61,7 @@ def open_input(path: Path, settings: ReadSettings, trained_on: list[str], way: d
     for own in own_settings(way, settings) if way and trained_on else ():
         with suppress(MunseoError):  # a fault of the file itself comes up again below
             opened = InputFile.open(path, own.model_copy(update={"text": settings.text or trained_on}))
-            if opened.first and has_same_layout(way, opened.first.sample[0].cells):
+            if opened.first and has_same_layout(way, opened.first.table, opened.first.sample[0].cells):
                 return opened
     return InputFile.open(path, settings) if settings.text else _by_columns(path, settings, trained_on)
 

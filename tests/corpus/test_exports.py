@@ -121,7 +121,12 @@ def test_further_header_rows(tmp_path, header):
 
 
 @pytest.mark.parametrize(
-    "first", [["", "", "no date or id", "Loans"], [1, "2025-03-01", "a rare one", "Other"]]
+    "first",
+    [
+        ["", "", "no date or id", "Loans"],
+        [1, "2025-03-01", "a rare one", "Other"],
+        ["A-1", "unknown", "odd", "Other"],
+    ],
 )
 def test_an_unusual_first_row_is_still_data(tmp_path, first):
     rows = [[n, "2025-03-01", *row] for n, row in enumerate(COMPLAINTS)]

@@ -219,7 +219,7 @@ def test_a_second_header_row_gets_no_answer(run, tmp_path):
     ("keys", "trained_on", "new", "encoding"),
     [
         ({"separator": "^"}, "no^말\n1^택배 도착\n", "no^말\n1^환불, 취소\n2^카드\n", "utf-8"),
-        ({"encoding": "johab"}, "no,말\n1,택배 도착\n", 'no,말\n1,"환불, 취소"\n2,카드\n', "johab"),
+        ({"encoding": "johab"}, "no,text\n1,택배 도착\n", 'no,text\n1,"환불, 취소"\n2,카드\n', "johab"),
         ({"header": "none", "text": 2}, "a;택배 도착\n", "b;환불, 취소\nc;카드\n", "utf-8"),
     ],
 )
@@ -231,6 +231,7 @@ def test_the_models_own_way_of_reading_comes_first(run, linear, tmp_path, keys, 
     expected = pipeline.load(linear).predict(["환불, 취소", "카드"])
     assert_same(run(save(tmp_path / "new.csv", new, encoding), model), expected)
     assert_same(run(save(tmp_path / "other.csv", [["text"], ["환불, 취소"], ["카드"]]), model), expected)
+    assert_same(run(save(tmp_path / "one.csv", "text\n환불, 취소\n카드"), model), expected)
 
 
 def test_an_endless_line_of_standard_input_is_refused(run, monkeypatch):

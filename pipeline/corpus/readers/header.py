@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 
 from pipeline.corpus.names import is_known, is_listed
-from pipeline.corpus.values import fold, is_figure
+from pipeline.corpus.values import fold, is_code, is_figure
 
 MAX_HEADER_ROW = 30
 MAX_NAME_LENGTH = 60
@@ -115,12 +115,14 @@ def _is_unlike_the_data(rows: Top, number: int) -> bool:
 def _is_further_header(rows: Top, number: int, first: int) -> bool:
     """Whether a row goes on with the header, as in survey exports and under merged cells.
 
-    It must hold no figure, and be unlike the data in two ways. Missing figures count as one way in all.
+    It must hold no figure or code, and be unlike the data in two ways. Missing figures count as one way in all.
     """
     row, header = rows.get(number), rows[first]
     data_start = first + MAX_FURTHER_ROWS
     data_rows = sum(other > data_start for other in rows)
-    if not row or row == header or any(map(is_figure, row.values())) or data_rows < MIN_ROWS_TO_COMPARE:
+    if not row or row == header or data_rows < MIN_ROWS_TO_COMPARE:
+        return False
+    if any(is_figure(cell) or is_code(cell) for cell in row.values()):
         return False
     signs, lacks_a_figure = 0, False
     for place in row.keys() | header.keys():
