@@ -18,6 +18,7 @@ from pipeline.tracking.in_service import log_in_service
 from pipeline.traffic import in_service
 from pipeline.traffic.audits import Audit
 from pipeline.traffic.join import Traffic, traffic_key
+from pipeline.traffic.log import make_private_folder
 from pipeline.workspace.layout import Workspace
 
 
@@ -91,4 +92,5 @@ def _post_new_alerts(workspace: Workspace, dataset: str, alerts: dict[str, str])
     if failures:
         log.warning("%s", failures[0])
     else:
+        make_private_folder(path.parent)
         write_json(path, {"format": 1, "alerts": list(alerts)})

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.base.errors import MunseoError
-from pipeline.base.files import check_format
+from pipeline.base.files import check_format, write_text
 from pipeline.text.labels import join_labels, split_labels
 
 FORMAT = 1
@@ -128,7 +128,7 @@ def read_log(paths: Iterable[Path]) -> Log:
     damaged = []
     for path in paths:
         try:
-            lines = path.read_bytes().split(b"\n")
+            lines = path.read_bytes().splitlines(keepends=True)
         except FileNotFoundError:
             continue
         for number, line in enumerate(lines, 1):
@@ -136,7 +136,7 @@ def read_log(paths: Iterable[Path]) -> Log:
                 if line.strip():
                     records.append(_parse(json.loads(line), path))
             except (ValueError, KeyError, TypeError):
-                is_unfinished = number == len(lines)
+                is_unfinished = not line.endswith((b"\n", b"\r"))
                 if not is_unfinished:
                     damaged.append(f"{path.name}, line {number}")
     return Log.of(records, damaged)
@@ -146,8 +146,7 @@ def _parse(fields: Any, path: Path) -> Request | Feedback:
     if fields["format"] != FORMAT:
         check_format(int(fields["format"]), FORMAT, str(path))
     at = datetime.fromisoformat(fields["at"])
-    if at.tzinfo is None:
-        at = at.replace(tzinfo=UTC)
+    at = at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
     if "feedback" in fields:
         return Feedback(str(fields["id"]), at, _cell(fields["feedback"]))
     if not isinstance(fields["text"], str):
@@ -160,11 +159,17 @@ def _parse(fields: Any, path: Path) -> Request | Feedback:
         model=str(fields["model"]),
         version=str(fields["version"]),
         label=None if label is None else _cell(label),
-        confidence=None if label is None else float(confidence),
+        confidence=None if label is None else _share(confidence),
         low_confidence=bool(fields.get("low_confidence")),
-        precision=None if precision is None else float(precision),
+        precision=None if precision is None else _share(precision),
         needs_review=bool(fields.get("needs_review")),
     )
+
+
+def _share(stored: Any) -> float:
+    if not 0 <= stored <= 1:
+        raise ValueError("a share must be from 0 to 1")
+    return float(stored)
 
 
 def _cell(stored: Any) -> str:
@@ -172,10 +177,9 @@ def _cell(stored: Any) -> str:
 
 
 def make_private_folder(folder: Path) -> None:
-    """Make a folder that only its owner can open, and that git leaves out. One that exists stays as it is."""
-    if folder.is_dir():
-        return
-    if folder.exists():
+    """Make a folder that only its owner can open. If it is new or empty, have git leave it out."""
+    if folder.is_file():
         raise MunseoError(f"{folder} is a file.", "Name a folder for the log.")
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+    if not any(folder.iterdir()):
+        write_text(folder / ".gitignore", "*\n")
