@@ -8,11 +8,13 @@ import lzma
 import random
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pipeline
 from benchmarks.corpora import WORK, arguments
 from benchmarks.measure import print_table
 from pipeline.base.files import read_json, write_text
@@ -74,6 +76,22 @@ def workspace(name: str, data_dir: Path, sets: dict[str, FewLabels] = SETS) -> P
     return folder
 
 
+def _texts_per_cpu_second(folder: Path, name: str) -> float:
+    """From raw test texts to answers with their confidence. Batches grow until one takes half a second."""
+    rows = map(json.loads, (folder / "rows.jsonl").read_text(encoding="utf-8").rstrip("\n").split("\n"))
+    texts = [row["text"] for row in rows if row["split"] == "test"]
+    model = pipeline.load(folder / "models" / name)
+    model.predict(texts[:2])
+    size = 32
+    while True:
+        batch, began = texts[:size], time.process_time()
+        model.predict(batch)
+        seconds = time.process_time() - began
+        if seconds > 0.5 or size >= len(texts):
+            return len(batch) / seconds
+        size *= 4
+
+
 def _table_rows(folder: Path) -> Iterator[list[str]]:
     for path in sorted(folder.glob("reports/models/*/details/result.json")):
         result = ModelResult.read(path)
@@ -84,7 +102,7 @@ def _table_rows(folder: Path) -> Iterator[list[str]]:
             f"{result.metrics.get('micro_f1', result.metrics['accuracy']):.4f}",
             "{:.3f}–{:.3f}".format(*result.interval),
             f"{result.costs.train_seconds:.0f}",
-            f"{result.costs.documents_per_second:,.0f}",
+            f"{_texts_per_cpu_second(folder, result.name):,.0f}",
             f"{result.costs.size_mb:.1f}",
             ", ".join(f"{member} {share:.2f}" for member, share in shares.items()),
         ]
@@ -98,7 +116,7 @@ def main() -> None:
     for folder in folders:
         subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=folder, check=True, stdout=sys.stderr)
     print_table(
-        ["Entry", "Accuracy or micro-F1", "95% interval", "Training, s", "Texts a second", "MB", "Kept"],
+        ["Entry", "Accuracy or micro-F1", "95% interval", "Training, s", "Texts a CPU second", "MB", "Kept"],
         (row for folder in folders for row in _table_rows(folder)),
     )
 

@@ -14,7 +14,7 @@ from pipeline.runtime.mean_vectors import VIEWS, MeanVectorScorer
 from pipeline.text.documents import Documents, Tokens
 from pipeline.training.model import FitContext
 
-MOST_LETTERS = 20_000_000
+MAX_CHARACTERS = 20_000_000
 """Of more text than this, an even sample is read."""
 TOKENS_TRAINED = 6_000_000
 """Epochs are chosen to come to about this."""
@@ -38,7 +38,7 @@ class MeanVectorSettings(VectorSettings):
 def pretraining_texts(train: Documents, validation: Documents, context: FitContext) -> list[str]:
     """The distinct texts outside test, in an order that doesn't depend on the source's."""
     texts = sorted({*train.texts, *validation.texts, *context.unlabelled().texts})
-    return texts[:: sum(map(len, texts)) // MOST_LETTERS + 1]
+    return texts[:: sum(map(len, texts)) // MAX_CHARACTERS + 1]
 
 
 def train_skip_gram(tokens: Tokens, **settings: Any) -> Vectors:

@@ -11,7 +11,7 @@ from pipeline.classify.mean_vectors import MeanVectors, MeanVectorSettings
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext, SoftTargets
 
-MOST_TAUGHT = 50_000
+MAX_TAUGHT = 50_000
 
 
 def teach(train: Documents, validation: Documents, context: FitContext, seed: int) -> SoftTargets | None:
@@ -24,7 +24,7 @@ def teach(train: Documents, validation: Documents, context: FitContext, seed: in
     if not len(unlabelled):
         log.warning("`self_training` is on, but every row has a label, so it changes nothing.")
         return None
-    unlabelled = unlabelled.take(range(0, len(unlabelled), -(-len(unlabelled) // MOST_TAUGHT)))
+    unlabelled = unlabelled.take(range(0, len(unlabelled), -(-len(unlabelled) // MAX_TAUGHT)))
     quiet = replace(context, report=FitContext.report, checkpoints=None, named_tokenizer=False)
     models: dict[str, Classifier] = {
         "linear": Linear(LinearSettings(seed=seed, c=2, naive_bayes=False)),

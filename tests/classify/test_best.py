@@ -156,21 +156,22 @@ def test_the_selection_is_never_clearly_worse_than_its_best_candidate(strengths,
 
 
 @pytest.mark.parametrize(
-    ("rows", "mended", "slowness", "kept"),
+    ("rows", "mended", "broken", "slowness", "kept"),
     [
-        (1000, 2, 100, [0]),
-        (1000, 2, 5, [1]),  # it costs little
-        (300, 3, 100, [1]),  # a point, though that may be chance
-        (20_000, 100, 100, [1]),  # half a point, beyond chance
+        (1000, 2, 0, 100, [0]),
+        (1000, 2, 0, 5, [1]),  # it costs little
+        (300, 3, 0, 100, [1]),  # a point, though that may be chance
+        (300, 23, 20, 100, [0]),  # a point, well within its standard error
+        (300, 46, 40, 100, [1]),  # two points
+        (20_000, 100, 0, 100, [1]),  # half a point, beyond chance
     ],
 )
-def test_a_slow_member_stays_for_a_point_or_a_gain_beyond_chance(rows, mended, slowness, kept):
-    targets = np.arange(rows) % 2
-    right = np.stack([np.arange(rows) >= rows // 5, np.arange(rows) >= rows // 5 - mended])
+def test_a_slow_member_stays_for_a_point_or_a_gain_beyond_chance(rows, mended, broken, slowness, kept):
+    row, targets = np.arange(rows), np.arange(rows) % 2
+    right = np.stack([row >= rows // 5, (row >= rows // 5 - mended) & (row < rows - broken)])
     log_probs = np.log(np.where(right[:, :, None] == np.eye(2, dtype=bool)[targets], 0.8, 0.2))
     selector = Selector(log_probs, targets, Softmax(), "accuracy")
-    accurate = selector.most_accurate()
-    assert accurate.members == [1]
+    accurate = selector.most_accurate([1])
     groups = np.random.default_rng(0).permutation(rows)
     assert selector.worth_its_cost(accurate, np.array([1, slowness]), 1, groups).members == kept
 

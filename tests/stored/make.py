@@ -145,7 +145,7 @@ def few_labels(root):
     store(root, "student", "student", features=root / "models" / "best")
     store(root, "linear", "linear", morphemes=True, max_megabytes=0.2)
     store(root, "multi-label", "linear", toy.mixed(60), toy.mixed(30, 1))
-    with patch.multiple(packing, _MOST_DENSE_WEIGHTS=100, _MOST_SPARSE_WEIGHTS=900):
+    with patch.multiple(packing, _MAX_DENSE_WEIGHTS=100, _MAX_SPARSE_WEIGHTS=900):
         store(root, "sparse", "linear")
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from pipeline.base.messages import message
 from pipeline.classify.best.settings import NO_ENCODER, BestSettings
-from pipeline.classify.mean_vectors import MOST_LETTERS
-from pipeline.classify.self_training import MOST_TAUGHT
+from pipeline.classify.mean_vectors import MAX_CHARACTERS
+from pipeline.classify.self_training import MAX_TAUGHT
 from pipeline.classify.sentence import LETTERS_PER_WORD_PIECE
 from pipeline.pretrained.hub import SENTENCE_ENCODERS
 from pipeline.text.normalize import Language
@@ -136,7 +136,7 @@ def _skip_gram(stats: DatasetStats) -> Candidate:
     return Candidate(
         "skip-gram",
         "mean-vectors",
-        seconds=_seconds(_SKIP_GRAM_TRAINING, min(stats.characters, MOST_LETTERS))
+        seconds=_seconds(_SKIP_GRAM_TRAINING, min(stats.characters, MAX_CHARACTERS))
         + head_rows * _HEAD_PER_LABEL,
         unsuitable=unsuitable,
         predict_seconds=stats.mean_length * _SKIP_GRAM_PREDICTING + head_rows * _HEAD_PREDICTING,
@@ -151,7 +151,7 @@ def _self_trained(stats: DatasetStats) -> Candidate:
         unsuitable = message("few_labels", "too few labels")
     elif stats.labelled > _MAX_LABELS_FOR_SELF_TRAINING:
         unsuitable = message("enough_labels", "there are labels enough")
-    characters = stats.characters * min(MOST_TAUGHT / max(stats.unlabelled, 1), 1)
+    characters = stats.characters * min(MAX_TAUGHT / max(stats.unlabelled, 1), 1)
     one_copy = _seconds(_SELF_TRAINING, characters) + stats.labelled * _TEACHER_PER_LABEL
     one_copy += characters * stats.classes * _SELF_TRAINING_PER_CHARACTER_AND_CLASS
     return Candidate(

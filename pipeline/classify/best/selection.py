@@ -9,11 +9,9 @@ from pipeline.classify.criteria import Criterion
 from pipeline.classify.ensemble import fit_weights
 from pipeline.metrics.classification import standard_error
 
-_MIN_LOSS_GAIN = (
-    0.01  # a share of the loss. A member makes every prediction slower, so it must earn its place
-)
+_MIN_LOSS_GAIN = 0.01  # as a share of the loss
 _COSTLY = 10  # times slower
-_MIN_GAIN_IF_COSTLY = 0.01  # of the score
+_POINT = 0.01  # of the score
 _JACKKNIFE_PARTS = 20
 _CRITICAL_T = 1.73  # one-sided 5%, with 19 degrees of freedom
 
@@ -58,6 +56,9 @@ class Selector:
     ) -> Combination:
         """`accurate`, or a combination ten times as fast that it beats neither by a point nor beyond chance.
 
+        The held-out rows also chose the members and their weights, which flatters the larger combination. So a
+        gain of under two points counts as a point only if it is also over its standard error.
+
         Args:
             accurate: The result of `most_accurate`.
             seconds: [candidates], what each adds to one prediction.
@@ -71,12 +72,16 @@ class Selector:
             if not cheap:
                 return kept
             fast = self.most_accurate(cheap)
-            gain = round(accurate.score - fast.score, 9)  # so that 5 rows in 500 are a point
-            if gain >= _MIN_GAIN_IF_COSTLY:
-                return kept
-            if gain > 0 and gain > _CRITICAL_T * self._error_of_gain(accurate, fast, groups):
+            if self._earns_its_cost(accurate, fast, groups):
                 return kept
             kept = fast
+
+    def _earns_its_cost(self, slow: Combination, fast: Combination, groups: np.ndarray) -> bool:
+        gain = round(slow.score - fast.score, 9)  # so that 5 rows in 500 are a point
+        if gain <= 0:
+            return False
+        error = self._error_of_gain(slow, fast, groups)
+        return bool(gain >= np.clip(error, _POINT, 2 * _POINT) or gain > _CRITICAL_T * error)
 
     def _error_of_gain(self, first: Combination, second: Combination, groups: np.ndarray) -> float:
         """The standard error of the difference in score, by a jackknife that leaves out whole groups."""

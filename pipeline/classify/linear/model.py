@@ -80,9 +80,8 @@ class Linear(Classifier[S], LinearScorer):
         if len(tried) == 1:
             metrics = self.validation_metrics(held_out.logits, self.targets(held_out.documents))
             tried = [Scored(chosen, metrics["validation_score"])]
-        for each in reversed(
-            tried
-        ):  # the chosen one comes last, since MLflow's tables show a metric's last value
+        # The chosen one comes last, since MLflow's tables show a metric's last value.
+        for each in reversed(tried):
             context.report({"validation_score": each.score, **each.candidate.metrics()})
         return held_out
 
