@@ -20,7 +20,9 @@ class ChampionResult:
 
     def write(self, folder: Path) -> None:
         """Store the result in the champion's folder, without the documents that it quotes."""
-        result = {key: [] if key in _QUOTES_TEXT else value for key, value in self.result.items()}
+        result: dict[str, Any] = {
+            key: [] if key in _QUOTES_TEXT else value for key, value in self.result.items()
+        }
         write_json(folder / _FILE, {"format": FORMAT, **asdict(self), "result": result}, indent=None)
 
     @classmethod

@@ -146,7 +146,7 @@ def _class_record(label: str, classes: Result) -> Phrase:
     right = round(scores["recall"] * scores["support"])
     if scores["precision"] >= scores["recall"]:
         return say(
-            "'{0}' ({1:,} of its {2:,} rows are found)",
+            "'{0}' (it finds {1:,} of its {2:,} rows)",
             "'{0}'({2:,}건 중 {1:,}건 정답)",
             label,
             right,
@@ -154,7 +154,7 @@ def _class_record(label: str, classes: Result) -> Phrase:
         )
     given = round(right / scores["precision"])
     return say(
-        "'{0}' ({1:,} of the {2:,} rows that get it are right)",
+        "'{0}' (given {2:,} times, and right in {1:,})",
         "'{0}'(이 클래스로 답한 {2:,}건 중 {1:,}건 정답)",
         label,
         right,

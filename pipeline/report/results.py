@@ -103,7 +103,7 @@ def _champion_of(latest: Result, folder: Path) -> Result:
     kept = ChampionResult.read(folder)
     if kept is None or kept.version != promotion["champion"] or not held_out_rows(kept.result):
         return latest
-    champion = kept.result | {
+    champion: Result = kept.result | {
         "name": latest["name"],
         "dataset": latest["dataset"],
         "promotion": promotion,

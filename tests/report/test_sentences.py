@@ -63,8 +63,8 @@ def test_the_weakest_class_is_named_however_few_rows_it_has():
         "never true": {"f1": 0.0, "precision": 0.0, "recall": 0.0, "support": 0},
     }
     assert lead.weakest_class(model).english == (
-        "Its weakest class is 'rare' (1 of its 9 rows are found). "
-        "Of those with 10 rows or more, it is 'greedy' (6 of the 24 rows that get it are right)."
+        "Its weakest class is 'rare' (it finds 1 of its 9 rows). "
+        "Of those with 10 rows or more, it is 'greedy' (given 24 times, and right in 6)."
     )
     assert lead.weakest_class(classifier()) is None
 
