@@ -116,7 +116,7 @@ def test_without_out_of_fold_predictions_a_linear_model_checks_and_says_so(
     desk.train(max_megabytes=1)
     assert desk.advisor().model.held_out.method == "validation"
     if large:
-        monkeypatch.setattr(folds, "_MOST_CROSS_VALIDATED", 10)
+        monkeypatch.setattr(folds, "_MAX_CROSS_VALIDATED_ROWS", 10)
     wrong = wrong_outside_test(desk, swapped)
     assert len({item.row.text for item in desk.session().queues["check"]} & wrong.keys()) >= 0.75 * len(wrong)
     assert "a linear model is cross-validated" in told.text
