@@ -62,7 +62,9 @@ class Outcome:
             ]
             versions = every_version([entry])
             for version, row in zip(versions, result_rows(entry), strict=False):  # a baseline has no run
-                why = " ".join([row.standing, *(decision if version is versions[-1] else [])])
+                why = " ".join(
+                    [row.standing and f"{row.standing}.", *(decision if version is versions[-1] else [])]
+                )
                 cells = [
                     _plain(row.name),
                     row.held_out,
