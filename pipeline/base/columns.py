@@ -10,6 +10,9 @@ from itertools import chain
 from json.encoder import encode_basestring
 from typing import Any
 
+import numpy as np
+import orjson
+
 Columns = dict[str, Sequence[Any]]
 """The cells of some rows by column. All columns are equally long."""
 
@@ -74,8 +77,8 @@ def row_count(columns: Columns) -> int:
     return len(next(iter(columns.values()), ()))
 
 
-def json_lines(columns: Columns) -> str:
-    """Return a line with a JSON object for each row, as `json.dumps` writes it but in 60% of its time."""
+def json_lines(columns: Columns) -> bytes:
+    """Return a line with a JSON object for each row, as `json.dumps` writes it but in about half its time."""
     keys = [f"{encode_basestring(cell_text(name))}: " for name in columns]
     rows = zip(*map(_json_cells, columns.values()), strict=True)
     if any(ABSENT in cells for cells in columns.values()):
@@ -84,7 +87,7 @@ def json_lines(columns: Columns) -> str:
     else:
         pattern = "{" + ", ".join(key.replace("%", "%%") + "%s" for key in keys) + "}\n"
         lines = [pattern % row for row in rows]
-    return valid_text("".join(lines))
+    return utf8("".join(lines))
 
 
 def _json_cells(cells: Sequence[Any]) -> Sequence[str]:
@@ -94,27 +97,38 @@ def _json_cells(cells: Sequence[Any]) -> Sequence[str]:
     types = set(map(type, cells))
     if types == {str}:
         return list(map(encode_basestring, cells))
-    if types == {int} or (types == {float} and math.isfinite(sum(cells))):
+    if types == {float} and math.isfinite(sum(cells)):
+        return float_texts(np.array(cells))
+    if types == {int}:
         return list(map(repr, cells))
     if types == {bool}:
         return ["true" if cell else "false" for cell in cells]
     return ["" if cell is ABSENT else _json(cell) for cell in cells]
 
 
-def valid_text(text: str) -> str:
-    """Replace lone surrogates, which JSON can escape but UTF-8 can't hold."""
+def float_texts(values: np.ndarray) -> list[str]:
+    """Return `repr` of each finite float. orjson finds the same digits several times faster."""
+    numbers = values.ravel().tolist()
+    texts = orjson.dumps(numbers)[1:-1].decode().split(",") if numbers else []
+    sizes = np.abs(values.ravel())
+    for place in np.flatnonzero((sizes < 1e-4) | (sizes >= 1e16)).tolist():  # it writes exponents differently
+        texts[place] = repr(numbers[place])
+    return texts
+
+
+def utf8(text: str) -> bytes:
+    """Encode text, with U+FFFD for each lone surrogate, which JSON can escape but UTF-8 can't hold."""
     try:
-        text.encode()
+        return text.encode()
     except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", text)
-    return text
+        return _SURROGATE.sub("\ufffd", text).encode()
 
 
 def cell_text(value: Any) -> str:
     """Return a value as a cell's text: nested data as JSON, and nothing for a missing value."""
     if is_missing(value):
         return ""
-    return valid_text(_json(value) if isinstance(value, dict | list) else str(value))
+    return _SURROGATE.sub("\ufffd", _json(value) if isinstance(value, dict | list) else str(value))
 
 
 def is_missing(value: Any) -> bool:

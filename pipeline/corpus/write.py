@@ -1,5 +1,6 @@
 """Write rows as a table that opens in Korean Excel and in which text stays text."""
 
+import codecs
 import csv
 import io
 import math
@@ -15,14 +16,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
+import numpy as np
+
 from pipeline.base.columns import (
     Columns,
     cell_text,
+    float_texts,
     is_missing,
     json_lines,
     row_count,
     to_columns,
-    valid_text,
+    utf8,
 )
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_file
@@ -104,7 +108,9 @@ def spreadsheet_text(value: Any) -> str:
 def _csv_cells(cells: Sequence[Any], separator: str) -> Sequence[str]:
     """`spreadsheet_text` of each cell, quoted as `csv.writer` would. One search shows that most need neither."""
     types = set(map(type, cells))
-    if types <= {int, bool} or (types == {float} and math.isfinite(sum(cells))):
+    if types == {float} and math.isfinite(sum(cells)):
+        return float_texts(np.array(cells))
+    if types <= {int, bool}:
         return list(map(repr, cells))
     if types != {str}:
         cells = list(map(spreadsheet_text, cells))
@@ -121,24 +127,27 @@ def _csv_cells(cells: Sequence[Any], separator: str) -> Sequence[str]:
     ]
 
 
-def _csv_lines(batch: Columns, names: list[str], separator: str) -> str:
+def _csv_lines(batch: Columns, names: list[str], separator: str) -> bytes:
     """The lines that `csv.writer` gives for these columns, in about half its time with the check for formulas.
 
     pyarrow's writer gives other bytes: it quotes every text, and writes 1.0 as 1 and True as true.
     """
     blank = [""] * row_count(batch)
     columns = [_csv_cells(batch[name], separator) if name in batch else blank for name in names]
-    lines = [separator.join(row) or '""' for row in zip(*columns, strict=True)]
-    return valid_text("\r\n".join([*lines, ""]))
+    lines = list(map(separator.join, zip(*columns, strict=True)))
+    if len(names) == 1:
+        lines = [line or '""' for line in lines]  # an empty line would be no row
+    return utf8("\r\n".join([*lines, ""]))
 
 
 def _delimited(path: Path, batches: Batches, separator: str) -> None:
     names: list[str] = []
     header_width = 0
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to see UTF-8
+    with path.open("wb") as file:
         for batch in batches:
             names += [name for name in batch if name not in names]
             if not header_width:
+                file.write(codecs.BOM_UTF8)  # Excel needs the mark to see UTF-8
                 file.write(_csv_lines({name: [name] for name in names}, names, separator))
                 header_width = len(names)
             file.write(_csv_lines(batch, names, separator))
@@ -161,7 +170,7 @@ def _add_late_columns(path: Path, names: list[str], separator: str) -> None:
 
 
 def _jsonl(path: Path, batches: Batches) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    with path.open("wb") as file:
         file.writelines(map(json_lines, batches))
 
 

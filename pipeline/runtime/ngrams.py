@@ -16,7 +16,7 @@ BUCKETS = 1 << BITS
 LETTERS_READ = 20_000  # of one document
 # A document's number and a bucket share 32 bits, so that one sort finds each document's distinct n-grams.
 _MOST_DOCUMENTS = (1 << (32 - BITS)) - 1
-_MOST_LETTERS = 12_000  # at once, so that the arrays stay in the processor's cache
+_MOST_LETTERS = 48_000  # at once: fewer cost more calls of NumPy, and more leave the processor's cache
 _DISCARDED = np.uint32(0xFFFFFFFF)
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _LETTER_SEED, _WORD_SEED = np.uint32(0x811C9DC5), np.uint32(0x5BD1E995)

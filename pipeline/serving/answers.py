@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pipeline.base.columns import ABSENT, Columns, JsonColumn, cell_text, to_columns
+from pipeline.base.columns import ABSENT, Columns, JsonColumn, cell_text, float_texts, to_columns
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.runtime.model import TrainedModel
@@ -111,10 +111,12 @@ def _runners_up(scores: np.ndarray, labels: list[str], top: int) -> Columns:
 def _scores_as_json(scores: np.ndarray, labels: list[str]) -> JsonColumn:
     """Each row as `{"label": probability, ...}`, without making a dict of it."""
     keys = (encode_basestring(label).replace("%", "%%") for label in labels)
-    pattern = "{" + ", ".join(f"{key}: %r" for key in keys) + "}"
+    pattern = "{" + ", ".join(f"{key}: %s" for key in keys) + "}"
     if not np.isfinite(scores).all():  # JSON has no NaN
         return JsonColumn(cell_text(dict(zip(labels, row, strict=True))) for row in scores.tolist())
-    return JsonColumn(pattern % tuple(row) for row in scores.tolist())
+    texts = float_texts(scores)
+    starts = range(0, len(texts), len(labels))
+    return JsonColumn(pattern % tuple(texts[start : start + len(labels)]) for start in starts)
 
 
 def _fit_in_a_cell(labels: list[str]) -> bool:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # piped lines need no readers
 def print_answers(answered: Answered) -> None:
     """Print a JSON line for each row."""
     for _, answers in answered:
-        sys.stdout.write(json_lines(answers))
+        sys.stdout.write(json_lines(answers).decode())
 
 
 def write_answers(out: Path, answered: Answered, source: "InputFile | None") -> None:

@@ -5,10 +5,11 @@ import io
 import json
 from unittest.mock import patch
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.base.columns import json_lines, to_columns, to_rows
+from pipeline.base.columns import float_texts, json_lines, to_columns, to_rows
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.batches import expected_rows, read_batches
 from pipeline.corpus.read import open_text_tables, read_rows
@@ -94,7 +95,7 @@ def test_a_regular_file_is_read_in_blocks_to_its_end_and_its_rows_are_counted(tm
 )
 def test_writing_matches_the_standard_library(tmp_path_factory, batches):
     rows = [row for batch in batches for row in batch]
-    lines = "".join(json_lines(to_columns(batch)) for batch in batches).split("\n")[:-1]
+    lines = b"".join(json_lines(to_columns(batch)) for batch in batches).split(b"\n")[:-1]
     assert list(map(json.loads, lines)) == rows
 
     path = tmp_path_factory.mktemp("write") / "a.csv"
@@ -104,3 +105,8 @@ def test_writing_matches_the_standard_library(tmp_path_factory, batches):
     table = [names, *([row.get(name) for name in names] for row in rows)] if rows else []
     csv.writer(expected).writerows(map(spreadsheet_text, row) for row in table)
     assert path.read_bytes().decode("utf-8-sig") == expected.getvalue()
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(0, 1)))
+def test_floats_are_written_as_python_writes_them(values):
+    assert float_texts(np.array(values)) == list(map(repr, values))
