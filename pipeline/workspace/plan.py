@@ -19,7 +19,7 @@ _HEADER = """\
 _COMMENTS = {
     "crawls": "News sites to collect on every run, such as news: {source: https://example.com/rss}",
     "datasets": "A source is a file, folder, URL or crawl output; a list of them; or {train: ..., test: ...}",
-    "embeddings": "Word vectors. method: word2vec, jamo, or file with a source",
+    "embeddings": "Word vectors. method: word2vec, jamo, kiwi, or file with a source",
     "graphs": "Graphs for textgcn",
     "models": "features names an embedding, a graph, or none. Add settings beside it, such as epochs: 5",
     "ensembles": "Classifiers combined, such as both: {members: [a-linear, a-han]}",

@@ -16,7 +16,7 @@ from pipeline.embeddings.vectors import FILE, Vectors
 from pipeline.text.documents import Tokens
 from tests.embeddings.corpora import TOPICS, build, topic_tokens
 
-TRAINED = [name for name in METHODS if name != "file"]
+TRAINED = [name for name in METHODS if name not in ("file", "kiwi")]
 SUBWORD = ["ch", "jm", "ch4+jm", "ch6+jm"]
 
 
