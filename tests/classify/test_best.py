@@ -160,9 +160,8 @@ def test_the_selection_is_never_clearly_worse_than_its_best_candidate(strengths,
     [
         (1000, 2, 0, 100, [0]),
         (1000, 2, 0, 5, [1]),  # it costs little
-        (300, 3, 0, 100, [1]),  # a point, though that may be chance
-        (300, 23, 20, 100, [0]),  # a point, well within its standard error
-        (300, 46, 40, 100, [1]),  # two points
+        (300, 23, 20, 100, [0]),  # a point, with a standard error of two
+        (300, 29, 20, 100, [1]),  # three points, though that may be chance
         (20_000, 100, 0, 100, [1]),  # half a point, beyond chance
     ],
 )

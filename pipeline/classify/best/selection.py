@@ -56,8 +56,8 @@ class Selector:
     ) -> Combination:
         """`accurate`, or a combination ten times as fast that it beats neither by a point nor beyond chance.
 
-        The held-out rows also chose the members and their weights, which flatters the larger combination. So a
-        gain of under two points counts as a point only if it is also over its standard error.
+        The held-out rows also chose the members and their weights, which flatters the larger combination. So the
+        gain must be a point after half its standard error is taken off, which is about the size of that bias.
 
         Args:
             accurate: The result of `most_accurate`.
@@ -77,17 +77,17 @@ class Selector:
             kept = fast
 
     def _earns_its_cost(self, slow: Combination, fast: Combination, groups: np.ndarray) -> bool:
-        gain = round(slow.score - fast.score, 9)  # so that 5 rows in 500 are a point
+        gain = slow.score - fast.score
         if gain <= 0:
             return False
         error = self._error_of_gain(slow, fast, groups)
-        return bool(gain >= np.clip(error, _POINT, 2 * _POINT) or gain > _CRITICAL_T * error)
+        return gain - error / 2 >= _POINT or gain > _CRITICAL_T * error
 
     def _error_of_gain(self, first: Combination, second: Combination, groups: np.ndarray) -> float:
         """The standard error of the difference in score, by a jackknife that leaves out whole groups."""
         parts = np.unique(groups, return_inverse=True)[1] % _JACKKNIFE_PARTS
         if not parts.any():
-            return np.inf
+            return 0.0  # one group gives no estimate
         gains = []
         for part in np.unique(parts):
             rest = parts != part
