@@ -4,7 +4,7 @@ import ast
 import inspect
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -118,7 +118,7 @@ def _shared_fields(kinds: list[type[Settings]]) -> Fields:
     return shared
 
 
-def _components(noun: str, classes: dict[str, type[Settings]]) -> Iterator[str]:
+def _components(noun: str, classes: Mapping[str, type[Settings]]) -> Iterator[str]:
     """Yield the table of shared keys, and then a section for each class with what is particular to it."""
     names: dict[type[Settings], list[str]] = {}
     for name, kind in classes.items():

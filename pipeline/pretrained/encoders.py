@@ -19,7 +19,7 @@ def load_encoder(found: Pretrained, texts: list[str], with_decoder: bool = False
     """Open an encoder and its tokenizer, if its weights load and its vocabulary suits `texts`."""
     log.info("Opening the encoder %s. One from the hub is downloaded the first time.", found.name)
     try:
-        place = {"revision": found.commit, "subfolder": found.transformer_folder()}
+        place: dict[str, Any] = {"revision": found.commit, "subfolder": found.transformer_folder()}
         encoder, tokenizer, missing = _open(found.source, with_decoder, **place)
     except OPENING_ERRORS as error:
         raise opening_error(found.name, error) from None
