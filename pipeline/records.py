@@ -9,6 +9,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import check_format, read_json, write_json
 
 FORMAT = 1  # a record without the key is of this format too
+FIRST_DAY = "first_day.json"
 
 
 class StageRecord(BaseModel):
@@ -51,6 +52,45 @@ class RunRecord(StageRecord):
     def validation_scores(self) -> list[float]:
         """Of each epoch or candidate that has one."""
         return [row["validation_score"] for row in self.curve if "validation_score" in row]
+
+
+class GroupSummary(BaseModel):
+    """A group of similar texts."""
+
+    size: int
+    keywords: list[str]
+    examples: list[str]
+    classes: dict[str, int]
+    """The number of its rows with each label, the commonest first."""
+    uncovered: bool
+    """Whether the data set has labels, and no class covers this group."""
+
+
+class Discovery(StageRecord):
+    """What `munseo discover` last found in a data set."""
+
+    documents: str
+    """The SHA-256 of the prepared documents that it grouped."""
+    groups: list[GroupSummary]
+
+
+class FirstDay(StageRecord):
+    """Where an entry stands while its data set has too few random rows to measure a classifier."""
+
+    dataset: str
+    model: str
+    """The kind of model."""
+    trained: bool
+    """False if it waits."""
+    answers: int
+    classes: int
+    """Those that have an answer, or a name or description that texts can be matched to."""
+    unmatchable: list[str]
+    """The listed classes that have none of those."""
+    audited: int
+    audits_needed: int
+    groups: list[GroupSummary] = []
+    """Found only while no row has a label."""
 
 
 class Result(StageRecord):

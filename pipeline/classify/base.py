@@ -3,9 +3,10 @@
 import pkgutil
 from abc import abstractmethod
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -56,16 +57,17 @@ class HeldOutLogits:
         joined = Documents.joined(self.documents, documents)
         return HeldOutLogits(joined, np.vstack([self.logits, logits]), by_size, self.method)
 
-    def without_unseen_classes(self, labels: list[str]) -> "HeldOutLogits":
+    def without_unseen_classes(self, labels: list[str], listed: Collection[str] = ()) -> "HeldOutLogits":
         """Rule out, in each fold, the classes that no other fold has a row of.
 
         A model may know such a class by its name. But these rows stand for the classes that the labels lack
-        altogether, whose names it doesn't have.
+        altogether, whose names it doesn't have. The data set's `listed` classes are known without rows, and stay.
         """
         if self.method != "out-of-fold":
             return self
         membership = indicators(self.documents.labels, labels)  # [documents, labels]
         folds = Folds.of(self.documents).numbers
+        membership[:, [label in listed for label in labels]] = False
         logits = self.logits.copy()
         for fold in np.unique(folds):
             inside = folds == fold
@@ -80,6 +82,8 @@ S = TypeVar("S", bound=ClassifierSettings)
 class Classifier(Model[S], Scorer):
     """A new classifier writes `learn`, `logits`, `write` and `read`."""
 
+    keeps_listed_classes: ClassVar[bool] = False
+    """Whether it also knows those of the data set's `classes` that have no documents."""
     criterion: Criterion = Softmax()
     held_out: HeldOut
     """Set by `fit`: the predictions that it was calibrated on."""
@@ -104,6 +108,8 @@ class Classifier(Model[S], Scorer):
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
         refits = self.refits or context.refit
         self.labels = _classes([*train.labels, *validation.labels] if refits else train.labels)
+        if self.keeps_listed_classes:
+            self.labels = sorted({*self.labels, *context.classes})
         known = self.with_known_labels(validation)
         if not known:
             raise MunseoError(
@@ -119,7 +125,7 @@ class Classifier(Model[S], Scorer):
             context = replace(context, soft_targets=teach(train, validation, context, self.settings.seed))
         held_out = self.learn(train, validation, context)
         held_out = held_out or HeldOutLogits(validation, self.logits(validation), method="validation")
-        held_out = held_out.without_unseen_classes(self.labels)
+        held_out = held_out.without_unseen_classes(self.labels, context.classes)
         if len(of_unseen_classes):  # they are errors, as such rows would be in service
             held_out = held_out.extended(of_unseen_classes, self.logits(of_unseen_classes))
         self.calibrate(held_out)

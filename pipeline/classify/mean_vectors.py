@@ -8,6 +8,7 @@ from pydantic import Field
 
 from pipeline.base.locate import Locator
 from pipeline.classify.kernel_ridge import VectorClassifier, VectorSettings
+from pipeline.embeddings.kiwi_vectors import kiwi_vectors
 from pipeline.embeddings.skipgram import SkipGram
 from pipeline.embeddings.vectors import Vectors
 from pipeline.runtime.mean_vectors import VIEWS, MeanVectorScorer
@@ -30,6 +31,8 @@ class MeanVectorSettings(VectorSettings):
     """Numbers in a vector."""
     window: int = Field(15, ge=1, le=100)
     """The farthest context word, on each side. A wide window learns topics."""
+    kiwi: bool = False
+    """For Korean, also read Kiwi's pretrained vectors. They add 45 MB to the model."""
 
     def reads_tokens(self, named_tokenizer: bool) -> bool:
         return False
@@ -75,9 +78,12 @@ class MeanVectors(VectorClassifier[MeanVectorSettings], MeanVectorScorer):
                 ),
             }
         self.vectors = context.pretrained[key]
+        self.kiwi = kiwi_vectors() if self.settings.kiwi and context.language == "ko" else None
         return False
 
     def write(self, folder: Path) -> None:
         for view, vectors in self.vectors.items():
             vectors.save(folder / view)
+        if self.kiwi:
+            self.kiwi.save(folder / "kiwi")
         self.head.save(folder)

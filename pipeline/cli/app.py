@@ -3,6 +3,7 @@
 import typer
 
 from pipeline.cli import (
+    discover,
     evaluate,
     explain,
     flow,
@@ -29,6 +30,7 @@ for command in (
     *(
         init.init,
         inspect.inspect,
+        discover.discover,
         tune.tune,
         *review.COMMANDS,
         predict.predict,

@@ -118,7 +118,7 @@ def init(
         _tell({key: value for key, value in guesses.items() if key not in dataset})
         log.info("%s", "\n".join(seen.preview.lines()))
         dataset = {"source": dataset["source"], **guesses, **dataset}
-        usual = default_models(has, dataset["language"])
+        usual = default_models(has)
     else:
         dataset = {"source": workspace.snapshot(name).relative_to(workspace.root).as_posix(), **dataset}
         if not crawl:

@@ -68,12 +68,13 @@ def review(
 
 def _start(
     workspace: "Workspace", file: "JournalFile", name: str, size: int, device: str
-) -> "tuple[Session, Advisor]":
+) -> "tuple[Session, Advisor | None]":
     from pipeline.corpus.typos import rename_line
     from pipeline.review.advisor import Advisor
     from pipeline.review.start import model_named, start_session
 
-    advisor = Advisor(trained.find_model(model_named(workspace, name), None, device).load())
+    model = model_named(workspace, name, optional=file.dataset.is_on_first_day)
+    advisor = Advisor(trained.find_model(model, None, device).load()) if model else None
     session = start_session(workspace, file, advisor, size)
     if any(item.reason == "typo" for item in session.queues["check"]):
         line = rename_line(file.dataset.typos, file.dataset.settings.rename)
@@ -104,19 +105,13 @@ def _read(path: Path, file: "JournalFile", new_classes: list[str], reviewer: str
 def _refuse_target(path: Path, workspace: "Workspace", file: "JournalFile") -> None:
     from pipeline.review.merging import refuse_to_overwrite
     from pipeline.review.sheet import SUFFIXES
+    from pipeline.review.start import refuse_own_file
 
     if path.suffix.lower() not in SUFFIXES:
         raise MunseoError(
             f"The queues can't be written as '{path.name}'.", f"End it with {', '.join(SUFFIXES)}."
         )
-    for source in file.dataset.settings.sources():
-        folder = (workspace.home / Path(source).expanduser()).resolve()
-        if folder.is_dir() and path.resolve().is_relative_to(folder):
-            raise MunseoError(
-                f"{path} would be read as data, since {source} is a source.", "Write it elsewhere."
-            )
-    if path.resolve() == file.path.resolve():
-        raise MunseoError(f"{path} is the corrections file.", "Choose another name.")
+    refuse_own_file(path, workspace, file.dataset.name)
     refuse_to_overwrite(path, file.read())
 
 
@@ -132,6 +127,8 @@ def _write(path: Path, session: "Session", name: str) -> None:
     log.info(
         "Wrote %s rows to check and %s to label to %s.", f"{counts['check']:,}", f"{counts['label']:,}", path
     )
+    if counts["audit"]:
+        log.info("It also has %s random rows to audit, which measure the model.", f"{counts['audit']:,}")
     log.info(
         "Under `correct_label` write a class, `keep` or `skip`, then run: munseo review %s --read %s",
         name,
@@ -139,7 +136,7 @@ def _write(path: Path, session: "Session", name: str) -> None:
     )
 
 
-def _serve(session: "Session", advisor: "Advisor", reviewer: str, port: int, browser: bool) -> None:
+def _serve(session: "Session", advisor: "Advisor | None", reviewer: str, port: int, browser: bool) -> None:
     from contextlib import suppress
     from socket import IPPROTO_TCP, TCP_NODELAY
 

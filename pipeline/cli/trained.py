@@ -86,7 +86,7 @@ def find_model(name: str, alias: str | None, device: str = "cpu", precision: flo
         return Folder(name=Path(name).resolve().name, folder=Path(name), device=device, precision=precision)
     if len(Path(name).parts) > 1 and alias is None:  # no entry's name holds a slash
         raise MunseoError(f"{name} is not a model's folder: it has no munseo.json.", "Check the path.")
-    from pipeline.workspace.layout import Workspace
+    from pipeline.workspace.layout import WAITING, Workspace
 
     name, _, suffix = name.partition("@")
     workspace = Workspace.find()
@@ -100,6 +100,11 @@ def find_model(name: str, alias: str | None, device: str = "cpu", precision: flo
     }
     if alias := alias or suffix:
         return Registered(workspace=workspace, alias=alias, **given)
+    if (workspace.model(name) / WAITING).exists():
+        raise MunseoError(
+            f"'{name}' is not trained yet: it waits for labels.",
+            f"Run `munseo review {workspace.dataset_of(name)}`, and then `dvc repro`.",
+        )
     if not workspace.model(name).exists():
         raise MunseoError(
             f"'{name}' is not trained yet, or is being trained again.",

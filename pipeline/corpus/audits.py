@@ -22,13 +22,13 @@ class RandomRows:
     needed: int
 
     @classmethod
-    def count(cls, rows: int, labelled: int, picked: int) -> "RandomRows":
-        """From the number of all rows, the labelled ones, and those among them that the queue picked.
+    def count(cls, rows: int, labelled: int) -> "RandomRows":
+        """From the number of all rows, and of the random ones that have a label.
 
         A small data set needs a quarter of its rows, so that some are left to pick.
         """
         needed = min(MIN_RANDOM_ROWS, max(rows // 4, MIN_RANDOM_ROWS_OF_SMALL_SET))
-        return cls(labelled - picked, needed)
+        return cls(labelled, needed)
 
     @property
     def missing(self) -> int:
@@ -46,7 +46,7 @@ def hold_out_audits(plan: Plan, audited: NDArray[np.bool_]) -> None:
         audited: [documents], whether the document was labelled in an audit.
     """
     labelled = plan.kept & (plan.rows["label"] != ABSENT)
-    random_rows = RandomRows.count(int(plan.kept.sum()), int(audited.sum()), picked=0)
+    random_rows = RandomRows.count(int(plan.kept.sum()), int(audited.sum()))
     split = plan.settings.split
     wanted = {TEST: split.test, VALIDATION: split.validation}
     shares = {side: share for side, share in wanted.items() if not (labelled & (plan.side == side)).any()}

@@ -6,6 +6,7 @@ from pipeline.report import (
     advice,
     class_advice,
     findings,
+    first_day,
     lead,
     messages,
     mistakes,
@@ -45,6 +46,8 @@ def render_report(
         "levels_part": "levels.html.j2",
         "embedding_part": "embedding.html.j2",
         "in_service_part": "in_service.html.j2",
+        "first_day_part": "first_day.html.j2",
+        "groups_part": "groups.html.j2",
         "card_part": "card.html.j2",
     }
     return render_page(
@@ -62,6 +65,7 @@ def render_report(
         settings_tried=settings_tried,
         advice=advice,
         findings=findings,
+        first_day=first_day,
         lead=lead,
         plots=plots,
         scores=scores,

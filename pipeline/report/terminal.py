@@ -11,6 +11,7 @@ from pipeline.report.advice import model_argument, precision_option
 from pipeline.report.class_advice import merge_advice, parents_advice
 from pipeline.report.failure import failure_text, last_failure, shown_date
 from pipeline.report.findings import more_labels_text
+from pipeline.report.first_day import is_waiting, print_first_day
 from pipeline.report.heat_map import shade
 from pipeline.report.lead import DEMONSTRATION, how_automatic
 from pipeline.report.leakage import leakage_warning
@@ -112,14 +113,16 @@ def print_results(summary: list[dict[str, Any]]) -> None:
     table = Table("Entry", "Held out", "Test scores", "Registry", box=box.SIMPLE_HEAD)
     table.columns[0].overflow = "fold"
     for entry in summary:
-        for row in result_rows(entry):
+        for row in result_rows(entry) if entry["metrics"] or "first_day" not in entry else []:
             table.add_row(*map(Text, row))
     console = Console(highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)
     if failure := last_failure(summary):
         console.print(str(failure_text(failure)), style="bold red", soft_wrap=True)
-    console.print(table)
+    if table.row_count:
+        console.print(table)
+    print_first_day(summary, console)
     recommended = [entry for entry in summary if "recommended" in entry]
     for entry in recommended:
         version = f", version {entry['version']}" if "latest" in entry else ""
@@ -127,7 +130,8 @@ def print_results(summary: list[dict[str, Any]]) -> None:
         console.print("".join(f"  {line}\n" for line in _findings(entry)), soft_wrap=True)
     date = f" ({shown_date(summary[0]['date'])})" if summary and "date" in summary[0] else ""
     console.print(f"The report:    reports/index.html{date}\nCompare runs:  munseo ui")
-    if models := recommended or [entry for entry in summary if "promotion" in entry]:
+    trained = [entry for entry in summary if "promotion" in entry and not is_waiting(entry)]
+    if models := recommended or trained:
         command = f"munseo predict {model_argument(models[0])} FILE{precision_option(models[0])}"
         console.print(f"Use a model:   {command}", soft_wrap=True)
 

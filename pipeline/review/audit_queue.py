@@ -1,10 +1,15 @@
 """The audit queue: unlabelled rows in a random order. Only such rows can measure a model."""
 
+import math
 from collections.abc import Iterable
 
+from pipeline.corpus.audits import RandomRows
 from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.review.item import Item
 from pipeline.review.journal import CorrectionLog
+from pipeline.review.label_queue import unlabelled_rows
+
+_FURTHER_AUDITS = 0.2  # for each row to label
 
 
 def audit_queue(rows: Iterable[PreparedRow], wanted: int, journal: CorrectionLog) -> list[Item]:
@@ -28,6 +33,24 @@ def audit_queue(rows: Iterable[PreparedRow], wanted: int, journal: CorrectionLog
         if not decision or decision.label:
             wanted -= 1
     return items
+
+
+def own_audit_queue(dataset: Dataset, journal: CorrectionLog, size: int) -> list[Item]:
+    """As many of the data set's own rows as it lacks to measure a model.
+
+    Once it has them, a data set that audits alone measure goes on getting a few with each batch of `size`.
+    """
+    labelled = sum(bool(row.label) for row in dataset.rows.values())
+    picked, audited = len(dataset.reviewed.labelled), len(dataset.reviewed.audited)
+    random_rows = audited if dataset.is_on_first_day else labelled - picked
+    wanted = RandomRows.count(len(dataset.rows), random_rows).missing
+    if not wanted and random_rows == audited:
+        wanted = math.ceil(size * _FURTHER_AUDITS)
+    if not wanted:
+        return []
+    requests = {*dataset.traffic.requested, *dataset.traffic.added}
+    rows = [row for row in unlabelled_rows(dataset) if row.key not in requests]
+    return audit_queue(rows, wanted, journal)
 
 
 def request_audit_queue(dataset: Dataset) -> list[Item]:

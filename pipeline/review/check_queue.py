@@ -23,9 +23,9 @@ class Opinions:
     multilabel: bool
 
 
-def check_queue(dataset: Dataset, opinions: Opinions) -> list[Item]:
+def check_queue(dataset: Dataset, opinions: Opinions | None = None) -> list[Item]:
     """The faults that the data itself shows, then the model's doubts, strongest first. A text comes once."""
-    doubted = list(_doubted(dataset, opinions))
+    doubted = list(_doubted(dataset, opinions)) if opinions else []
     preferred = {unspaced(item.row.text): item.suggested for item in doubted}
     items: dict[str, Item] = {}
     for item in chain(_changed(dataset), _misspelt(dataset), _conflicting(dataset, preferred), doubted):

@@ -76,6 +76,11 @@ class Dataset:
         return Counter(label for row in self.rows.values() for label in split_labels(row.label))
 
     @cached_property
+    def is_on_first_day(self) -> bool:
+        """Whether no row validates a classifier yet, since the source has no labels and audits are too few."""
+        return not any(row.label and row.split == "validation" for row in self.rows.values())
+
+    @cached_property
     def listed_classes(self) -> dict[str, str]:
         """The description of each of the data set's `classes`, by its label."""
         listed = self.settings.listed_classes

@@ -32,7 +32,10 @@ def label_queue(dataset: Dataset, advisor: Advisor, audited: Collection[str] = (
 
     The rows that are offered to be `audited` are left out. All use of the model ends before this returns.
     """
-    pool = _unlabelled(dataset, audited)
+    pool = unlabelled_rows(dataset, audited)
+    if pool:
+        share = f"{MOST_READ:,} of the " if len(pool) > MOST_READ else ""
+        log.info("Choosing among %s%s unlabelled texts.", share, f"{len(pool):,}")
     unsure = set(dataset.traffic.unsure)
     first = _sample([row for row in pool if row.key in unsure])
     rest = _sample([row for row in pool if row.key not in unsure])
@@ -91,17 +94,13 @@ def _within_known_parents(
     return scores
 
 
-def _unlabelled(dataset: Dataset, audited: Collection[str]) -> list[PreparedRow]:
+def unlabelled_rows(dataset: Dataset, audited: Collection[str] = ()) -> list[PreparedRow]:
     """One row of each text that has no label anywhere, and that may be trained on."""
     barred = {*dataset.reviewed.near_held_out, *dataset.reviewed.source_labels, *audited}
     rows = sorted(dataset.rows.values(), key=lambda row: (row.label is None, row.key))
     _, firsts = np.unique(text_hashes(row.text for row in rows), return_index=True)
     distinct = (rows[i] for i in firsts.tolist())
-    pool = [row for row in distinct if not row.label and row.split == "train" and row.key not in barred]
-    if pool:
-        share = f"{MOST_READ:,} of the " if len(pool) > MOST_READ else ""
-        log.info("Choosing among %s%s unlabelled texts.", share, f"{len(pool):,}")
-    return pool
+    return [row for row in distinct if not row.label and row.split == "train" and row.key not in barred]
 
 
 def _sample(rows: list[PreparedRow]) -> list[PreparedRow]:

@@ -10,11 +10,12 @@ from pipeline.corpus.settings import DatasetSettings
 from pipeline.models import MODELS
 from pipeline.pretrained.cache import cached_in
 from pipeline.review.advisor import Advisor
-from pipeline.review.audit_queue import request_audit_queue
+from pipeline.review.audit_queue import own_audit_queue, request_audit_queue
 from pipeline.review.check_queue import Opinions, check_queue
 from pipeline.review.dataset import Dataset
+from pipeline.review.item import Item
 from pipeline.review.journal import JournalFile
-from pipeline.review.label_queue import label_queue
+from pipeline.review.label_queue import label_queue, unlabelled_rows
 from pipeline.review.session import Session
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.record import DataRows, HeldOut
@@ -34,25 +35,35 @@ def dataset_named(workspace: Workspace, name: str) -> str:
     return name
 
 
-def model_named(workspace: Workspace, name: str) -> str:
-    """A model's own name; for a data set, its `best`, or else another of its trained classifiers."""
+def model_named(workspace: Workspace, name: str, optional: bool = False) -> str | None:
+    """A model's own name; for a data set, its `best`, or else another of its trained classifiers.
+
+    If the model is `optional`, the lack of one gives None.
+    """
     if name.partition("@")[0] in _models(workspace):
-        return name
+        is_missing = "@" not in name and not workspace.is_trained(name)
+        return None if optional and is_missing else name
     dataset = dataset_named(workspace, name)
     chosen = next(_trained_classifiers(workspace, dataset), None)
+    if chosen is None and optional:
+        return None
     if chosen is None:
         raise MunseoError(
             f"No classifier of the data set '{dataset}' is trained, and the queues come from one.",
-            "Run `dvc repro`. A first model needs a few labelled rows of each class.",
+            "Run `dvc repro`.",
         )
     log.info("Using the model %s.", chosen)
     return chosen + name.removeprefix(dataset)
 
 
-def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
+def dataset_settings(workspace: Workspace, dataset: str) -> DatasetSettings:
     entry = workspace.entry("datasets", dataset)
     entry.pop("tokenizer", None)
-    settings = DatasetSettings.parse(entry, f"datasets.{dataset}")
+    return DatasetSettings.parse(entry, f"datasets.{dataset}")
+
+
+def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
+    settings = dataset_settings(workspace, dataset)
     return JournalFile(
         Dataset.load(dataset, settings, workspace.prepared(dataset)),
         workspace.corrections(dataset),
@@ -60,16 +71,57 @@ def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
     )
 
 
-def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor, size: int) -> Session:
-    """Build the queues."""
+def refuse_own_file(path: Path, workspace: Workspace, dataset: str) -> None:
+    """Refuse to write where the data set reads: a source, a source's folder, or the corrections file."""
+    for source in dataset_settings(workspace, dataset).sources():
+        if path.resolve().is_relative_to((workspace.home / Path(source).expanduser()).resolve()):
+            raise MunseoError(
+                f"{path} would be read as data, since {source} is a source.", "Write it elsewhere."
+            )
+    if path.resolve() == workspace.corrections(dataset).resolve():
+        raise MunseoError(f"{path} is the corrections file.", "Choose another name.")
+
+
+def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor | None, size: int) -> Session:
+    """Build the queues. Only on the first day can they do without a model."""
     dataset = file.dataset
-    if not _is_current(advisor.model.rows, dataset):
+    if advisor and not _is_current(advisor.model.rows, dataset):
         log.warning("The model was trained on other labels than today's. `dvc repro` trains it again.")
+    own_audit = own_audit_queue(dataset, file.read(), size)
+    request_audit = request_audit_queue(dataset)
+    audited = {item.row.key for item in own_audit + request_audit[:size]}
+    if dataset.is_on_first_day:
+        # The audit's rows are kept out of the label queue from the start, and offered once there is a model.
+        label = _typical_rows(workspace, dataset, advisor, size, audited)
+        has_started = advisor or dataset.class_sizes or dataset.listed_classes
+        return Session(
+            file, check_queue(dataset), label, size, own_audit + request_audit if has_started else []
+        )
+    assert advisor
     check = check_queue(dataset, _opinions(workspace, dataset, advisor))
     with cached_in(workspace.state / "cache"):
-        audit = request_audit_queue(dataset)
-        label = label_queue(dataset, advisor, {item.row.key for item in audit[:size]})
-        return Session(file, check, label, size, audit)
+        label = label_queue(dataset, advisor, audited)
+        return Session(file, check, label, size, own_audit + request_audit)
+
+
+def _typical_rows(
+    workspace: Workspace, dataset: Dataset, advisor: Advisor | None, size: int, audited: set[str]
+) -> Iterator[Item]:
+    """The label queue of the first day."""
+    from pipeline.discover.neighbours import sample_by_key
+    from pipeline.review.group_queue import group_queue
+    from pipeline.review.vectors import best_settings, row_vectors
+
+    eligible = {row.key for row in unlabelled_rows(dataset, audited)}
+    if not eligible:
+        return iter(())
+    outside_test = [row for row in dataset.rows.values() if row.split != "test"]
+    rows = [outside_test[position] for position in sample_by_key([row.key for row in outside_test])]
+    log.info("Grouping %s texts.", f"{len(rows):,}")
+    language = read_json(workspace.prepared(dataset.name) / "card.json")["language"]
+    settings = best_settings(workspace, dataset.name)
+    vectors = row_vectors(workspace, dataset.name, rows, language, settings)
+    return group_queue(rows, vectors, eligible, size, advisor, len(outside_test) / len(rows), settings.seed)
 
 
 def _is_current(trained_from: DataRows | None, dataset: Dataset) -> bool:
@@ -122,5 +174,5 @@ def _trained_classifiers(workspace: Workspace, dataset: str) -> Iterator[str]:
     for name in sorted(entries, key=preference):
         kind = MODELS.get(entries[name].get("model", ""))
         is_classifier = kind is None or kind.target == "label"
-        if is_classifier and workspace.dataset_of(name) == dataset and workspace.model(name).exists():
+        if is_classifier and workspace.dataset_of(name) == dataset and workspace.is_trained(name):
             yield name

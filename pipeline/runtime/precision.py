@@ -120,6 +120,11 @@ class PrecisionCurve:
 
     def shortfall(self, precision: float) -> str:
         """Says that a target can't be met, and what can."""
+        if not self.rows:
+            return (
+                f"{precision * 100:g}% precision can't be promised: no random rows have measured this model. "
+                "Every answer needs review. Label the `audit` rows of `munseo review`, and train again."
+            )
         audits = f" and {self.audited[-1]:,} audited requests" if self.audited else ""
         return (
             f"{precision * 100:g}% precision can't be promised: the {self.rows:,} held-out rows{audits} support "

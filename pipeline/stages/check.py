@@ -49,6 +49,9 @@ def run(workspace: Workspace) -> None:
             "corrections": lambda name: (
                 hashes(path) if (path := workspace.corrections(name)).exists() else None
             ),
+            "discoveries": lambda names: [
+                hashes(path) for name in names if (path := workspace.discovery(name)).exists()
+            ],
             "traffic": lambda folder: folder and file_sizes(workspace.home / Path(folder).expanduser()),
             "libraries": lambda libraries: {library: minor_version(library) for library in libraries},
             "tokenizers": lambda tokenizers: {kind: measured(each) for kind, each in tokenizers.items()},

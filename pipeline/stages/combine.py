@@ -9,6 +9,7 @@ from pipeline.records import RunRecord
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.record import HeldOut
 from pipeline.stages import evaluate
+from pipeline.stages.first_day import first_day, wait
 from pipeline.stages.fit import FitJob, fit_entry
 from pipeline.stages.inputs import Inputs
 from pipeline.tracking.provenance import code_params, data_params
@@ -18,6 +19,10 @@ from pipeline.workspace.layout import Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:
+    if state := first_day(Inputs(workspace, workspace.dataset_of(name), "label", tokenized=False), ENSEMBLE):
+        wait(workspace, name, state)
+        evaluate.run(workspace, name)
+        return
     wiring, rest = EnsembleWiring.divide(workspace.entry("ensembles", name), f"ensembles.{name}")
     model = Ensemble(EnsembleSettings.parse(rest, f"ensembles.{name}"))
     dataset = workspace.dataset_of(name)

@@ -8,12 +8,13 @@ from pipeline.base.files import atomic_folder, write_json
 from pipeline.base.lazy import pick
 from pipeline.models import EVALUATORS, KINDS
 from pipeline.pretrained.cache import cached_in
-from pipeline.records import Costs, ModelResult, RunRecord, Spread
+from pipeline.records import FIRST_DAY, Costs, ModelResult, RunRecord, Spread
 from pipeline.report.figures import draw_curve
 from pipeline.report.leakage import leakage_warning
 from pipeline.runtime.folder import predicting_size
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.predictor import open_predictor
+from pipeline.stages.first_day import stored_state, write_empty_report
 from pipeline.stages.inputs import Inputs
 from pipeline.stages.speed import texts_per_second
 from pipeline.text.documents import Documents
@@ -23,13 +24,20 @@ from pipeline.workspace.layout import Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:
+    first_day = stored_state(workspace.run_record(name))
+    if first_day and not first_day.trained:
+        write_empty_report(workspace, name, first_day)
+        return
     record = RunRecord.read(workspace.run_record(name) / "run.json")
     folder = workspace.report("models", name)
     dataset = record.params["dataset"]
     trained = TrainedModel.load(workspace.model(name), predicting_device(record.params))
     model = trained.model
     inputs = Inputs(workspace, dataset, model.target, model.reads_tokens)
-    test = inputs.part("test")
+    test = inputs.part("test", may_be_empty=bool(first_day))
+    if first_day and not len(test):
+        write_empty_report(workspace, name, first_day, _unscored(name, trained, record))
+        return
     expect_letters(sum(len(title or "") for title in test.titles))  # the texts are tokenized already
     with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
         evaluate = pick(EVALUATORS, model.target, "target")
@@ -64,6 +72,8 @@ def run(workspace: Workspace, name: str) -> None:
             link=record.link,
         )
         result.write(details / "result.json")
+        if first_day:
+            first_day.write(details / FIRST_DAY)
     if warning := leakage_warning(result.model_dump(mode="json", exclude_unset=True)):
         log.warning("%s: %s", name, warning)
     metrics = dict(result.metrics)
@@ -73,6 +83,24 @@ def run(workspace: Workspace, name: str) -> None:
         metrics[result.caveat] = 1  # so that DVC's tables show it too
     write_json(folder / "metrics.json", metrics)
     write_json(folder / "curve.json", [row for row in record.curve if "validation_score" in row])
+
+
+def _unscored(name: str, trained: TrainedModel, record: RunRecord) -> ModelResult:
+    """The result of a model that has no test documents yet. Neither its scores nor its speed are measured."""
+    size = predicting_size(trained.folder) / 1e6
+    return ModelResult(
+        name=name,
+        dataset=record.params["dataset"],
+        model=trained.kind,
+        caveat=None,
+        metrics={},
+        interval=(0, 1),
+        spreads={},
+        costs=Costs(train_seconds=record.train_seconds, documents_per_second=0, size_mb=size),
+        test_documents=0,
+        run=record.run,
+        link=record.link,
+    )
 
 
 def _spreads(trained: TrainedModel, seeds: Path, record: RunRecord, test: Documents) -> dict[str, Spread]:

@@ -10,7 +10,7 @@ from pipeline.base.files import atomic_folder, write_text
 from pipeline.classify.base import Classifier
 from pipeline.models import KINDS
 from pipeline.pretrained.cache import cached_in
-from pipeline.records import RunRecord
+from pipeline.records import FIRST_DAY, FirstDay, RunRecord
 from pipeline.stages.inputs import Inputs
 from pipeline.text.documents import Documents
 from pipeline.tracking.runs import tracked
@@ -39,6 +39,8 @@ class FitJob:
     """The training time of what it is made of."""
     figures: Callable[[], dict[str, float]] = dict
     """Further metrics for its run, once it is fitted."""
+    first_day: FirstDay | None = None
+    """Set if the data set has no validation rows yet. Nothing is then scored, so seeds and folds don't apply."""
 
 
 def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
@@ -53,7 +55,8 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
     ):
         run.tags({"kind": "model", "model": entry.kind})
         run.params(entry.params)
-        train, validation = inputs.part("train"), inputs.part("validation")
+        train = inputs.part("train", may_be_empty=bool(entry.first_day))
+        validation = inputs.part("validation", may_be_empty=bool(entry.first_day))
         context = replace(
             inputs.context(train, validation),
             checkpoints=checkpoints / "kept",
@@ -101,6 +104,8 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
             folds=fold_scores,
             fingerprint=entry.fingerprint,
         ).write(record / "run.json")
+        if entry.first_day:
+            entry.first_day.write(record / FIRST_DAY)
     shutil.rmtree(checkpoints, ignore_errors=True)
 
 

@@ -9,7 +9,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.records import RunRecord
 from pipeline.workspace.fingerprint import content_hash, training_fingerprint
-from pipeline.workspace.layout import Workspace
+from pipeline.workspace.layout import WAITING, Workspace
 
 
 def run(workspace: Workspace, name: str) -> None:
@@ -26,5 +26,7 @@ def run(workspace: Workspace, name: str) -> None:
 
 
 def _is_current(workspace: Workspace, member: str) -> bool:
+    if (workspace.model(member) / WAITING).exists():
+        return True
     path = workspace.run_record(member) / "run.json"
     return path.exists() and RunRecord.read(path).fingerprint == training_fingerprint(workspace, member)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json
+from pipeline.corpus.settings import DatasetSettings
 from pipeline.text.documents import Documents
 from pipeline.text.labels import is_multilabel
 from pipeline.text.parquet import PARTS, read_columns, read_documents
@@ -35,10 +36,10 @@ class Inputs:
         """The folder for what is costly to compute again, such as sentence vectors."""
         return self.workspace.state / "cache"
 
-    def part(self, *parts: str) -> Documents:
+    def part(self, *parts: str, may_be_empty: bool = False) -> Documents:
         """The documents of these parts that have the target."""
         documents = read_documents(self.workspace.documents(self.dataset), parts, self.target, self.tokenized)
-        if not len(documents):
+        if not len(documents) and not may_be_empty:
             raise MunseoError(
                 f"No {' or '.join(parts)} document of the data set '{self.dataset}' has a {self.target}.",
                 f"Name its `{self.target}` column in params.yaml, or add documents. "
@@ -79,14 +80,28 @@ class Inputs:
         """The tree of the data set's labels. None if they are flat."""
         return LabelTree.load(self.workspace.tokenized(self.dataset))
 
+    def listed_classes(self) -> dict[str, str]:
+        """The description of each of the data set's `classes`, by its label."""
+        listed, tree = self._settings.listed_classes, self.tree()
+        return tree.by_label(listed) if tree else listed
+
+    @cached_property
+    def _settings(self) -> DatasetSettings:
+        entry = self.workspace.entry("datasets", self.dataset)
+        entry.pop("tokenizer", None)
+        return DatasetSettings.parse(entry, f"datasets.{self.dataset}")
+
     def context(self, train: Documents, validation: Documents) -> FitContext:
         """What the model may use beside these documents. It reports to nobody, and keeps no checkpoints."""
+        has_several = is_multilabel([*train.labels, *validation.labels])
         return FitContext(
             self.text.language,
             self.features,
             base=self.workspace.home,
-            multilabel=is_multilabel([*train.labels, *validation.labels]),
+            multilabel=has_several or (not len(validation) and self._settings.multi_label),
             named_tokenizer=self.workspace.names_tokenizer(self.dataset),
             unlabelled=self.unlabelled,
+            classes=self.listed_classes(),
+            picked=len(self.reviewed().get("labelled", ())),
             cache=self.cache,
         )

@@ -6,6 +6,7 @@ from typing import Any
 from pipeline.config import Config, DatasetEntry
 from pipeline.embeddings.methods import METHODS
 from pipeline.models import EVALUATORS, KINDS, MODELS
+from pipeline.stages.first_day import FIRST_GROUPS
 from pipeline.text.tokenizers.table import DEFAULTS, TOKENIZERS, make_tokenizer
 from pipeline.workspace.code import code_needs
 from pipeline.workspace.entries import AfterTraining, Promotion
@@ -54,15 +55,19 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
         name: {"rename": dataset.rename, "demonstration": dataset.sources() == ["sample:korean"]}
         for name, dataset in config.datasets.items()
     }
-    report = {"models": list(trained), "precisions": precisions, "dataset_facts": facts}
+    report: Need = {"models": list(trained), "precisions": precisions, "dataset_facts": facts}
+    report["discoveries"] = list(config.datasets)
     yield "report", {**_code("report"), **entries, **report}
 
 
 def _training(name: str, config: Config) -> Need:
     """Settings count by their values, so spelling out a default trains nothing again."""
     model, settings = config.models[name]
+    is_best = model.model == "best"
+    classes = config.datasets[model.dataset].listed_classes
     return {
-        **_code("train", *_picked(name, config)),
+        **_code("train", *_picked(name, config), *([FIRST_GROUPS] if is_best else [])),
+        **({"classes": classes} if classes else {}),
         "entry": model.model_dump(exclude=_AFTER_TRAINING),
         "settings": settings.model_dump(mode="json", exclude=set(settings.INERT)),
         "tokens": [_reads_tokens(name, config), config.datasets[model.dataset].tokenizer is not None],

@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.base import webhook
 from pipeline.base.console import log
+from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
 from pipeline.base.messages import message, with_messages
 from pipeline.promotion.alerts import Alerts
@@ -28,7 +29,7 @@ from pipeline.tracking.runs import Run, as_logged, tracked
 from pipeline.tracking.store import wait_for_store
 from pipeline.tracking.version_runs import RUN_NAME, model_link, run_name, settings_changes, stored_params
 from pipeline.training.placement import predicting_device
-from pipeline.workspace.layout import Workspace
+from pipeline.workspace.layout import WAITING, Workspace
 from pipeline.workspace.locks import IN_FLOW
 
 _OUTAGE_SECONDS = 20
@@ -36,6 +37,9 @@ _OUTAGE_SECONDS = 20
 
 def run(workspace: Workspace, name: str) -> None:
     rules, folder = read_json(workspace.checked("promote", name)), workspace.report("models", name)
+    if (workspace.model(name) / WAITING).exists():
+        _wait(Registry(workspace, name))
+        return
     result, registry = ModelResult.read(folder / "details" / "result.json"), Registry(workspace, name)
     wait_for_store(workspace, _OUTAGE_SECONDS)
     with tracked(workspace, name, result.dataset, resume=result.run) as run, registry.lock:
@@ -78,6 +82,19 @@ def run(workspace: Workspace, name: str) -> None:
     _tell(workspace, name, _write(registry, decision, version.version, champion))
 
 
+def _wait(registry: Registry) -> None:
+    """An entry that has no model yet registers nothing. One that once had a model has lost its labels."""
+    workspace, name = registry.workspace, registry.name
+    record = RegistryRecord.read(workspace.champion(name))
+    if record.history():
+        raise MunseoError(
+            f"{name} has a champion, but today's data has no validation row with a label. The champion is kept.",
+            "Check the source's label column with `munseo inspect`, and that the corrections file is there.",
+        )
+    record.write(workspace.champion(name))  # DVC needs it there
+    _write(registry, Decision(False, message("waits_for_labels", "It waits for labels.")), None, None)
+
+
 def restate(registry: Registry) -> None:
     """After a choice by hand, make promotion.json and the champion's copy say so."""
     registry.share()
@@ -106,13 +123,15 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
     from pipeline.promotion.contender import Contender
     from pipeline.promotion.decide import Rules, decide, decide_alone
     from pipeline.promotion.own_text import champion_texts
+    from pipeline.promotion.unmeasured import decide_unmeasured, is_unmeasured
     from pipeline.runtime.model import TrainedModel
     from pipeline.stages.inputs import Inputs
 
     workspace, dataset = registry.workspace, registry.workspace.dataset_of(registry.name)
     device = predicting_device(RunRecord.read(workspace.run_record(registry.name) / "run.json").params)
     new = TrainedModel.load(workspace.model(registry.name), device)
-    documents = Inputs(workspace, dataset, new.model.target, tokenized=False).part("train", "validation")
+    inputs = Inputs(workspace, dataset, new.model.target, tokenized=False)
+    documents = inputs.part("train", "validation", may_be_empty=is_unmeasured(new))
     challenger = Contender(new, documents, documents.texts)
     folder = registry.fetch_intact(champion)
     if folder is None:
@@ -123,6 +142,8 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
         )
         return replace(decide_alone(challenger), warnings=[warning])
     old, tags = TrainedModel.load(folder, device), registry.version(champion).tags
+    if old.model.target == new.model.target and (is_unmeasured(new) or is_unmeasured(old)):
+        return decide_unmeasured(new, old, documents.texts + inputs.unlabelled().texts)
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None
     rules = Rules(min_rows, record)

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from pipeline.base.files import read_json, write_json, write_text
+from pipeline.base.files import file_sha256, read_json, write_json, write_text
 from pipeline.base.messages import restore_messages
+from pipeline.records import Discovery, GroupSummary
 from pipeline.report.failure import last_failure, mark_failed, now
+from pipeline.report.first_day import FirstDayEntry, with_first_day
 from pipeline.report.held_out import add_class_list, add_mistakes
 from pipeline.report.levels import add_levels
 from pipeline.report.page import render_report
@@ -19,12 +21,19 @@ from pipeline.workspace.layout import Workspace
 def run(workspace: Workspace) -> None:
     reports = workspace.root / "reports"
     entries = read_json(workspace.root / "data" / "checked" / "report.json")
-    results = gather(reports, entries)
+    found = (FirstDayEntry.read(workspace.report("models", name)) for name in entries["models"])
+    first_day = [entry for entry in found if entry]
+    unscored = {entry.name for entry in first_day if not entry.is_tested}
+    results = gather(
+        reports, {**entries, "models": [name for name in entries["models"] if name not in unscored]}
+    )
     cards = {}
     for dataset in entries["datasets"]:
         card = restore_messages(read_json(workspace.prepared(dataset) / "card.json"))
         cards[dataset] = card | entries.get("dataset_facts", {}).get(dataset, {})
         cards[dataset]["in_service"] = in_service.load(workspace.prepared(dataset))
+        cards[dataset]["first_day"] = [entry for entry in first_day if entry.state.dataset == dataset]
+        cards[dataset]["groups"] = _groups(workspace, dataset, cards[dataset]["first_day"])
         models = [model for model in results["models"] if model["dataset"] == dataset]
         _add_details(workspace, dataset, models, cards[dataset])
 
@@ -33,7 +42,8 @@ def run(workspace: Workspace) -> None:
     failure = last_failure(read_json(summary_path)) if summary_path.exists() else None
     date = now()
     write_text(reports / "index.html", render_report(cards, results, date))
-    write_json(summary_path, [{**entry, "date": date} for entry in summarize(results)])
+    summary = with_first_day(summarize(results), first_day)
+    write_json(summary_path, [{**entry, "date": date} for entry in summary])
     if failure:
         mark_failed(reports, failure)
     print_results(read_json(summary_path))
@@ -54,6 +64,15 @@ def _add_details(workspace: Workspace, dataset: str, models: list[Result], card:
         add_levels(model)
         if model.get("recommended"):
             add_class_list(model, card["classes"], has_levels="levels" in card)
+
+
+def _groups(workspace: Workspace, dataset: str, first_day: list[FirstDayEntry]) -> list[GroupSummary]:
+    """Those that `munseo discover` found in today's documents, or else those of the first day."""
+    if workspace.discovery(dataset).exists():
+        discovery = Discovery.read(workspace.discovery(dataset))
+        if discovery.documents == file_sha256(workspace.prepared(dataset) / "documents.parquet"):
+            return discovery.groups
+    return next((entry.state.groups for entry in first_day if entry.state.groups), [])
 
 
 def _history(workspace: Workspace, name: str) -> list[dict[str, Any]]:

@@ -24,6 +24,10 @@ def log_result(run: Run, record: Path, report: Path) -> None:
         run.params(training.params)
         for row in training.curve:
             run.epoch(row)
+    if not result.test_documents:  # on the first day there is nothing to score on
+        run.metrics(result.costs.model_dump(exclude={"documents_per_second"}))
+        run.artifacts(report / "details")
+        return
     if result.caveat:
         run.tags({"caveat": result.caveat})
     if (score := held_out_score(result, training)) is not None:

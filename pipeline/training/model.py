@@ -96,6 +96,10 @@ class FitContext:
     """The data set's entry names a tokenizer."""
     unlabelled: Callable[[], Documents] = no_documents
     """Loads the documents outside test that have no label."""
+    classes: dict[str, str] = field(default_factory=dict)
+    """The data set's listed classes, with their descriptions. They may have no documents."""
+    picked: int = 0
+    """How many of the labelled documents were picked by the review queue."""
     soft_targets: SoftTargets | None = None
     """Further documents to train on, with a teacher's probabilities."""
     cache: Path | None = None

@@ -11,7 +11,8 @@ from pipeline.metrics.drift import Profile
 from pipeline.metrics.topics import Topics
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.levels import Levels
-from pipeline.runtime.record import DataRows
+from pipeline.runtime.precision import PrecisionCurve
+from pipeline.runtime.record import DataRows, HeldOutAnswers
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
@@ -48,8 +49,9 @@ def save_model(
             replace(part, token_source=text.tokenizer.tokenize) for part in (train, validation)
         )
     text.save(folder / "text")
-    Profile.of(train, validation).save(folder / "profile.json")
-    if topics := Topics.of(train.texts + validation.texts):
+    known, unseen = (train, validation) if len(validation) else _halves(train, others or {}, text)
+    Profile.of(known, unseen).save(folder / "profile.json")
+    if topics := Topics.of(known.texts + unseen.texts):
         topics.save(folder / "topics.npz")
     _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
     if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
@@ -61,8 +63,26 @@ def save_model(
         judged.curve.save(folder / "precision.json")
         if tree:
             Levels.of(tree, model.labels, held_out.scores_of(answers.keys), answers).save(folder)
+    elif isinstance(model, Scorer) and not len(validation):
+        _save_unmeasured(folder, model, tree)
     settings = model.settings.model_dump(mode="json")
     Manifest(kind, settings, list(text_columns), way_of_reading=way_of_reading or {}).seal(folder)
+
+
+def _halves(train: Documents, others: dict[str, list], text: TextProcessor) -> tuple[Documents, Documents]:
+    """Stand-ins for train and validation in the reference for drift, for a model that learned from unlabelled rows."""
+    parts = zip(others.get("text", []), others.get("split", []), strict=True)
+    texts = train.texts + [row_text for row_text, part in parts if part != "test"]
+    tokenize = text.tokenizer.tokenize
+    return Documents.of(texts[::2], tokenize), Documents.of(texts[1::2], tokenize)
+
+
+def _save_unmeasured(folder: Path, model: Scorer, tree: LabelTree | None) -> None:
+    """With no held-out rows the precision curve is empty, so every answer needs review."""
+    PrecisionCurve(0, [], [], []).save(folder / "precision.json")
+    if tree:
+        no_answers = HeldOutAnswers([], [], [], [])
+        Levels.of(tree, model.labels, np.empty((0, len(model.labels))), no_answers).save(folder)
 
 
 def _rows(train: Documents, validation: Documents, others: dict[str, list], refits: bool) -> DataRows:

@@ -15,6 +15,8 @@ FORMAT = 2  # 1 gave DVC all of an entry's keys to watch, and had no students; i
 NONE = "none"
 MODEL_SUFFIX = ".model"
 """After the name of a model or an ensemble, makes it the `features` of a student."""
+WAITING = "waiting.txt"
+"""The only file in the folder of a model that can't be trained yet."""
 KEEP = 5
 """How many of an entry's versions `munseo gc` keeps by default."""
 SECTIONS = ("crawls", "datasets", "embeddings", "graphs", "models", "ensembles")
@@ -125,6 +127,14 @@ class Workspace:
     def corrections(self, dataset: str) -> Path:
         """The decisions made in `munseo review`. git tracks it."""
         return self.home / "corrections" / f"{dataset}.jsonl"
+
+    def discovery(self, dataset: str) -> Path:
+        """The groups that `munseo discover` last found, which the report shows."""
+        return self.state / "groups" / f"{dataset}.json"
+
+    def is_trained(self, name: str) -> bool:
+        """Whether the entry has a model, and doesn't just wait for labels."""
+        return self.model(name).exists() and not (self.model(name) / WAITING).exists()
 
     def prepared(self, dataset: str) -> Path:
         """The folder of a data set's cleaned and split documents, and its card."""

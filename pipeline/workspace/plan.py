@@ -84,11 +84,11 @@ def plan(
     return params
 
 
-def default_models(has: set[str], language: str | None) -> list[str]:
+def default_models(has: set[str]) -> list[str]:
     """Choose what to train on data that has a `label`, a `title`, both or neither."""
     if "label" in has:
         return ["linear", "han", "best"]
-    return ["titles"] if "title" in has else ["jamo" if language == "ko" else "word2vec"]
+    return ["titles", "best"] if "title" in has else ["best"]
 
 
 def params_text(params: Params) -> str:

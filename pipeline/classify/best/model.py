@@ -1,12 +1,12 @@
 """Training `best`: try the candidates that fit the budget, combine those that help, and refit on all labels."""
 
 import math
+import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from pipeline.base.compute import cores
 from pipeline.base.console import log
 from pipeline.base.files import read_json, write_json
 from pipeline.base.messages import message, restore_messages, with_messages
@@ -15,13 +15,14 @@ from pipeline.classify.best.plan import Candidate, DatasetStats, plan
 from pipeline.classify.best.schedule import Schedule
 from pipeline.classify.best.selection import Selector
 from pipeline.classify.best.settings import BestSettings
+from pipeline.classify.best.spread import train_spread
 from pipeline.classify.best.training import OutOfTime, train_candidate
 from pipeline.classify.ensemble import TrainedMember, all_out_of_fold, write_members
 from pipeline.pretrained.checks import UnknownWords
 from pipeline.runtime.best import BestScorer
+from pipeline.runtime.decisions import MultiLabel
 from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
-from pipeline.training.placement import training_device
 
 
 @dataclass
@@ -38,11 +39,29 @@ class Trial:
 class Best(Classifier[BestSettings], BestScorer):
     settings_class = BestSettings
     refits = True
+    keeps_listed_classes = True
     trials: list[dict]
+    _stored_in: Path | None = None
+
+    def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
+        """With no validation documents nothing can be compared or calibrated, so `spread` is trained alone."""
+        if len(validation):
+            super().fit(train, validation, context)
+            return
+        member = train_spread(train, self.settings, context, measure=False)
+        self.labels = member.model.labels
+        self.criterion = member.model.criterion
+        self.decisions = replace(member.model.decisions, temperature=1.0)
+        if isinstance(self.decisions, MultiLabel):
+            self.decisions.shift = 0.0  # like the temperature, the member has applied it
+        self.assemble([member], [1.0])
+        self.trials = [asdict(Trial(member.name, kept=True, weight=1.0))]
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         labelled, unlabelled = Documents.joined(train, validation), context.unlabelled()
-        stats = self._stats(labelled, validation, unlabelled, context)
+        stats = DatasetStats.of(
+            labelled, unlabelled, self.settings, context, len(validation), len(self.labels)
+        )
         candidates = plan(stats, self.settings)
         trials = {candidate.name: Trial(candidate.name, candidate.unsuitable) for candidate in candidates}
         shared = replace(
@@ -80,21 +99,6 @@ class Best(Classifier[BestSettings], BestScorer):
         if documents is validation:
             return HeldOutLogits(validation, logits, method="validation")
         return HeldOutLogits(labelled, logits, _combined_by_size(members, weights))
-
-    def _stats(
-        self, labelled: Documents, validation: Documents, unlabelled: Documents, context: FitContext
-    ) -> DatasetStats:
-        return DatasetStats(
-            language=context.language,
-            labelled=len(labelled),
-            validation=len(validation),
-            unlabelled=len(unlabelled),
-            mean_length=float(np.mean([len(text) for text in labelled.texts])),
-            unlabelled_characters=sum(map(len, unlabelled.texts)),
-            classes=len(self.labels),
-            cores=cores(),
-            gpu=training_device(vars(self.settings)).startswith("cuda"),
-        )
 
     def _try_candidates(
         self,
@@ -152,11 +156,16 @@ class Best(Classifier[BestSettings], BestScorer):
         log.info("Together they score %.4f on %s held-out documents.", score, f"{documents:,}")
 
     def write(self, folder: Path) -> None:
-        write_members(folder, self.members, self.weights)
+        if self._stored_in:  # as a member of an ensemble. Its own members were opened only to predict
+            shutil.copytree(self._stored_in / "members", folder / "members")
+            shutil.copyfile(self._stored_in / "ensemble.json", folder / "ensemble.json")
+        else:
+            write_members(folder, self.members, self.weights)
         write_json(folder / "candidates.json", [with_messages(trial) for trial in self.trials])
 
     def read(self, folder: Path) -> None:
         super().read(folder)
+        self._stored_in = folder
         self.trials = [restore_messages(trial) for trial in read_json(folder / "candidates.json")]
 
 

@@ -4,17 +4,25 @@ Costs are estimated from the amount of text, not timed, so that the same data an
 every night. They are seconds of one modern core, on the slow side, from runs of `benchmarks.few_labels`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from pipeline.base.compute import cores
 from pipeline.base.messages import message
 from pipeline.classify.best.settings import NO_ENCODER, BestSettings
 from pipeline.classify.mean_vectors import MAX_CHARACTERS
 from pipeline.classify.self_training import MAX_TAUGHT
 from pipeline.classify.sentence import LETTERS_PER_WORD_PIECE
+from pipeline.discover.neighbours import MAX_GRAPH_ROWS
 from pipeline.pretrained.hub import SENTENCE_ENCODERS
+from pipeline.text.documents import Documents
 from pipeline.text.normalize import Language
 from pipeline.training.folds import COARSE_FOLDS
+from pipeline.training.model import FitContext
+from pipeline.training.placement import training_device
+
+SPREAD = "spread"
+"""The candidate that learns from class names and from answers spread to the unlabelled rows."""
 
 _LARGE_ENGLISH_ENCODER = "sentence-transformers/all-mpnet-base-v2"
 _SHORT_TEXT = 160  # characters. On a CPU, the large encoder would predict longer ones too slowly
@@ -29,6 +37,7 @@ _MIN_LABELS_FOR_COPIES = 50  # to fill every fold's train and validation parts
 _MAX_LABELS_FOR_SELF_TRAINING = 10_000  # with more, a teacher has little to add
 _MIN_VALIDATION = 500  # to compare on, where folds would cost too much
 _MIN_CHARACTERS_FOR_HAN = 1_000_000
+_MIN_PICKED_SHARE = 0.25  # of the labels, for spreading them to be tried
 
 # Training. A pair is the seconds to start, and the seconds for each character.
 _LINEAR_TRAINING = (5, 3e-6)
@@ -37,6 +46,7 @@ _SELF_TRAINING = (2, 4e-6)  # for each copy
 _HAN_TRAINING = (30, 1e-5)  # for each epoch
 _SELF_TRAINING_PER_CHARACTER_AND_CLASS = 1e-7
 _TEACHER_PER_LABEL, _HEAD_PER_LABEL = 2e-3, 3e-3
+_SPREADING_PER_ROW = 1e-3  # for each copy
 _OPENING_AN_ENCODER = 15
 _ENCODINGS_PER_TRAINING_STEP = 5
 _GPU_CORES = 50  # what a GPU is taken to be worth
@@ -63,6 +73,32 @@ class DatasetStats:
     classes: int
     cores: int
     gpu: bool
+    began_unlabelled: bool = False
+    """Whether the data set lists its classes, or many of its labels are answers to the review queue."""
+
+    @classmethod
+    def of(
+        cls,
+        labelled: Documents,
+        unlabelled: Documents,
+        settings: BestSettings,
+        context: FitContext,
+        validation: int = 0,
+        classes: int = 0,
+    ) -> "DatasetStats":
+        """Measure the documents. `validation` and `classes` are the numbers of those."""
+        return cls(
+            language=context.language,
+            labelled=len(labelled),
+            validation=validation,
+            unlabelled=len(unlabelled),
+            mean_length=sum(map(len, labelled.texts)) / len(labelled),
+            unlabelled_characters=sum(map(len, unlabelled.texts)),
+            classes=classes,
+            cores=cores(),
+            gpu=training_device(vars(settings)).startswith("cuda"),
+            began_unlabelled=bool(context.classes) or context.picked >= _MIN_PICKED_SHARE * len(labelled),
+        )
 
     @property
     def labelled_characters(self) -> float:
@@ -106,6 +142,7 @@ def plan(stats: DatasetStats, settings: BestSettings) -> list[Candidate]:
     encoder = _encoder(stats, settings)
     return [
         _letters(stats),
+        *([_spread(stats, settings)] if stats.began_unlabelled else []),
         _skip_gram(stats),
         _sentence(stats, settings, encoder),
         _self_trained(stats),
@@ -174,10 +211,10 @@ def _seconds_to_encode_all(stats: DatasetStats, encoder: str) -> float:
     return stats.labelled * _seconds_to_encode_one(stats, encoder) / stats.network_cores
 
 
-def _encoder(stats: DatasetStats, settings: BestSettings) -> str:
+def _encoder(stats: DatasetStats, settings: BestSettings, budget_share: float = 1 / 3) -> str:
     if settings.encoder:
         return settings.encoder
-    affordable = _seconds_to_encode_all(stats, _LARGE_ENGLISH_ENCODER) < 60 * settings.minutes / 3
+    affordable = _seconds_to_encode_all(stats, _LARGE_ENGLISH_ENCODER) < 60 * settings.minutes * budget_share
     if stats.language == "en" and affordable and (stats.gpu or stats.mean_length <= _SHORT_TEXT):
         return _LARGE_ENGLISH_ENCODER
     return SENTENCE_ENCODERS[stats.language]
@@ -193,6 +230,29 @@ def _sentence(stats: DatasetStats, settings: BestSettings, encoder: str) -> Cand
         unsuitable="`encoder` is none" if encoder == NO_ENCODER else "",
         predict_seconds=_seconds_to_encode_one(stats, encoder),
     )
+
+
+def embedding_candidate(stats: DatasetStats, settings: BestSettings) -> Candidate:
+    """The model whose vectors serve for grouping texts and spreading answers. `stats` counts them as labelled.
+
+    For Korean that is Kiwi's and skip-gram vectors, unless an encoder is named. Encoding may take the whole
+    budget, since it is done once, and kept.
+    """
+    if settings.encoder == NO_ENCODER or (stats.language == "ko" and not settings.encoder):
+        return replace(_skip_gram(stats), settings={"kiwi": stats.language == "ko"})
+    return _sentence(stats, settings, _encoder(stats, settings, budget_share=1))
+
+
+def _spread(stats: DatasetStats, settings: BestSettings) -> Candidate:
+    rows = min(stats.labelled + stats.unlabelled, MAX_GRAPH_ROWS)
+    embedding = embedding_candidate(replace(stats, labelled=rows), settings)
+    unsuitable = ""
+    if not stats.unlabelled:
+        unsuitable = message("few_unlabelled", "too few unlabelled rows")
+    elif stats.labelled > _MAX_LABELS_FOR_SELF_TRAINING:
+        unsuitable = message("enough_labels", "there are labels enough")
+    seconds = (COARSE_FOLDS + 1) * rows * _SPREADING_PER_ROW  # its vectors are cached since the first day
+    return replace(embedding, name=SPREAD, seconds=seconds, unsuitable=unsuitable)
 
 
 def _han(stats: DatasetStats, settings: BestSettings) -> Candidate:

@@ -6,9 +6,10 @@ from tempfile import TemporaryDirectory
 
 from pipeline.base.console import part_of_job
 from pipeline.classify.base import Classifier
-from pipeline.classify.best.plan import Candidate
+from pipeline.classify.best.plan import SPREAD, Candidate
 from pipeline.classify.best.schedule import Schedule
 from pipeline.classify.best.settings import BestSettings
+from pipeline.classify.best.spread import train_spread
 from pipeline.classify.ensemble import TrainedMember
 from pipeline.classify.mean_vectors import pretraining_texts, train_skip_gram
 from pipeline.embeddings.vectors import Vectors
@@ -33,6 +34,9 @@ def train_candidate(
     schedule: Schedule,
 ) -> TrainedMember:
     """Fit the candidate, and its copies for the folds if it needs them."""
+
+    if candidate.name == SPREAD:
+        return train_spread(Documents.joined(train, validation), settings, context, measure=True)
 
     def after_epoch(row: dict[str, float]) -> None:
         if "train_loss" in row:
