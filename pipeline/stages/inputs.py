@@ -102,6 +102,6 @@ class Inputs:
             named_tokenizer=self.workspace.names_tokenizer(self.dataset),
             unlabelled=self.unlabelled,
             classes=self.listed_classes(),
-            picked=len(self.reviewed().get("labelled", ())),
+            answers=sum(len(self.reviewed().get(kind, ())) for kind in ("labelled", "audited")),
             cache=self.cache,
         )

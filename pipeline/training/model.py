@@ -98,8 +98,8 @@ class FitContext:
     """Loads the documents outside test that have no label."""
     classes: dict[str, str] = field(default_factory=dict)
     """The data set's listed classes, with their descriptions. They may have no documents."""
-    picked: int = 0
-    """How many of the labelled documents were picked by the review queue."""
+    answers: int = 0
+    """How many of the labelled documents got their label in `munseo review`."""
     soft_targets: SoftTargets | None = None
     """Further documents to train on, with a teacher's probabilities."""
     cache: Path | None = None

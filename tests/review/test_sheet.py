@@ -124,7 +124,7 @@ def test_new_classes_lost_rows_and_answers_in_the_wrong_column_are_told(desk, ro
 def test_out_replaces_only_a_sheet_whose_answers_are_saved(desk, rows):
     rows[0]["correct_label"] = SHIPPING
     sheet = toy.write_csv(desk.root / "queue.csv", [row.values() for row in rows], COLUMNS)
-    for path, cause in [(sheet, "not saved yet"), (desk.root / "set.csv", "not a review sheet")]:
+    for path, cause in [(sheet, "not saved yet"), (desk.root / "set.csv", "would be read as data")]:
         before = path.read_bytes()
         with pytest.raises(MunseoError, match=cause):
             desk.review("--out", path)

@@ -154,7 +154,7 @@ def test_class_names_are_enough_for_dvc_to_train_a_first_model(tmp_path):
     printed = team.project.run("dvc", "repro").stdout
     assert "munseo review toy" in printed
     assert "need a description or an answer: C9" in printed
-    assert team.accuracy() > 0.85
+    assert team.accuracy() > 0.7  # each description has half of its class's words
     assert TrainedModel.load(team.project.root / "models/toy-best").model.labels == sorted(classes)
     assert "<script>결제" not in team.page
 

@@ -37,7 +37,7 @@ _MIN_LABELS_FOR_COPIES = 50  # to fill every fold's train and validation parts
 _MAX_LABELS_FOR_SELF_TRAINING = 10_000  # with more, a teacher has little to add
 _MIN_VALIDATION = 500  # to compare on, where folds would cost too much
 _MIN_CHARACTERS_FOR_HAN = 1_000_000
-_MIN_PICKED_SHARE = 0.25  # of the labels, for spreading them to be tried
+_MIN_ANSWERS_SHARE = 0.25  # of the labels, for spreading them to be tried
 
 # Training. A pair is the seconds to start, and the seconds for each character.
 _LINEAR_TRAINING = (5, 3e-6)
@@ -97,7 +97,7 @@ class DatasetStats:
             classes=classes,
             cores=cores(),
             gpu=training_device(vars(settings)).startswith("cuda"),
-            began_unlabelled=bool(context.classes) or context.picked >= _MIN_PICKED_SHARE * len(labelled),
+            began_unlabelled=bool(context.classes) or context.answers >= _MIN_ANSWERS_SHARE * len(labelled),
         )
 
     @property
