@@ -12,8 +12,8 @@ def test_the_settings_page_is_current_and_explains_every_key():
 
 
 def test_the_settings_page_explains_a_shared_key_once():
-    for key in ("class_weights", "label_smoothing", "promote"):
-        assert render().count(f"\n| `{key}` |") == 1
+    for key in ("seed", "optimizer", "promote"):
+        assert render().partition("\n## models\n")[2].count(f"\n| `{key}` |") == 1
 
 
 def test_links_between_pages_lead_somewhere():
