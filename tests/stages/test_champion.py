@@ -84,5 +84,5 @@ def test_the_same_weights_are_no_new_version_and_a_loss_is_no_hold(project):
     assert project.json(f"models/{NAME}/munseo.json") != before
     assert (same["version"], same["champion"]) == (1, 1)
 
-    worse = retrain(max_features=19, letter_ngrams=0)
+    worse = retrain(max_features=19, letter_ngrams=0, kiwi_vectors=False)
     assert outcome(project, 2) == ("refused", worse["reason"])

@@ -126,7 +126,7 @@ def test_a_damaged_champion_is_mended_or_replaced_and_gc_frees_the_rest(project)
         weights.write_bytes(half)
 
     damage(stored(1) / "data/munseo")
-    worse = retrain(project, max_features=1, letter_ngrams=0)
+    worse = retrain(project, max_features=1, letter_ngrams=0, kiwi_vectors=False)
     assert (worse["promoted"], worse["warnings"]) == (False, [])
     assert project.predict(f"{NAME}@champion", ["환불 취소"])[0]["label"] == "교환·반품(단순변심)"
 
