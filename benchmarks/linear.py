@@ -57,11 +57,7 @@ def linear_row(name: str, parts: tuple[list[Row], ...], **settings: Any) -> tupl
         loaded, size = pipeline.load(folder), predicting_size(Path(folder))
         texts = [row["text"] for row in test]
         scores, predicting = cpu_timed(lambda: loaded.predict_proba(texts), 5)
-    chosen = {
-        "c": tried[-1]["c"],
-        "naive_bayes": bool(tried[-1]["naive_bayes"]),
-        "kiwi_vectors": bool(tried[-1]["vector_weight"]),
-    }
+    chosen = {"c": tried[-1]["c"], "naive_bayes": bool(tried[-1]["naive_bayes"])}
     return _row(name, np.array(model.labels)[scores.argmax(1)], test, seconds, predicting, size), chosen
 
 
@@ -111,7 +107,6 @@ def many_classes(data_dir: Path) -> tuple[list[Row], ...]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("sets", nargs="*", default=["1000-classes", *SETS])
-    parser.add_argument("--no-fasttext", action="store_true", help="measure `linear` alone")
     options = parser.parse_args()
     header = ["Accuracy", "Training, s", "Raw texts a second", "MB"]
     warm_up = [{"text": f"글 {i % 3}", "label": str(i % 3)} for i in range(30)]
@@ -123,15 +118,11 @@ def main() -> None:
             print_table([name, *header, "Peak GB"], [[*row, f"{peak_bytes() / 1e9:.2f}"]])
             continue
         parts = _split(SETS[name].rows(options.data_dir))
-        searched, chosen = linear_row("`linear`, choosing its settings", parts)
+        searched, chosen = linear_row("`linear`, six candidates", parts)
         rows = [searched, linear_row(f"`linear`, {chosen}", parts, **chosen)[0]]
-        if chosen["kiwi_vectors"]:
-            rows.append(linear_row("`linear`, `kiwi_vectors: false`", parts, kiwi_vectors=False)[0])
         if name == "nsmc":
             rows.append(linear_row("`linear`, `max_megabytes: 2`", parts, **chosen, max_megabytes=2)[0])
-        if not options.no_fasttext:
-            rows += fasttext_rows(parts[0], parts[2], quantized=name == "nsmc")
-        print_table([name, *header], rows)
+        print_table([name, *header], rows + fasttext_rows(parts[0], parts[2], quantized=name == "nsmc"))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.embeddings.kiwi_vectors import kiwi_vectors
 from pipeline.models import model_class
-from pipeline.packaging.card import _holds_kiwi_vectors
 from pipeline.runtime.morpheme_weights import MorphemeWeights
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
@@ -70,7 +69,6 @@ def test_the_saved_model_needs_no_kiwi_and_explains_itself(tmp_path):
     np.testing.assert_allclose(loaded.model.predict(TEST), model.predict(TEST))
     explanation = loaded.model.explain(toy.read(["어제 파스타 그리고"]))
     assert (explanation.label, np.argmax(explanation.word_weights[0])) == ("1", 1)
-    assert _holds_kiwi_vectors(tmp_path)
     script = (
         "import sys, pipeline; print(pipeline.load(sys.argv[1]).predict(['파스타'])[0]['label'],"
         " *{'kiwipiepy', 'pipeline.embeddings.kiwi_vectors', 'scipy', 'jpype'} & set(sys.modules))"

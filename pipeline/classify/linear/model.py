@@ -30,7 +30,7 @@ _LETTERS = 4
 _WORD_SHARE = 0.4
 _SPACED_KOREAN_SHARE = 0.15  # a Korean word with its particles seldom comes twice
 _FEW_DOCUMENTS = 5000
-_MAX_LABELS_FOR_VECTORS = 50_000  # with more, Kiwi's vectors add nothing but training time
+_MAX_LABELS_FOR_VECTORS = 20_000  # with more, they gain too little to halve the speed for
 _OTHER_FILES = 135_000  # bytes of a size budget that are left for the folder's other files
 _DICTIONARY_MEGABYTES, _MEGABYTES_PER_CLASS = 0.7, 0.08  # of Kiwi's morphemes and their weights, compressed
 
