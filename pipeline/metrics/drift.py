@@ -24,6 +24,7 @@ _MIN_CLASS_SHIFT, _MAX_P = 0.15, 0.001
 LOW_CONFIDENCE_SHARE = 0.1
 """A confidence is low if at most this share of the model's held-out answers fall below it."""
 _MIN_LOW_CONFIDENCE_SHARE = 0.17
+_MIN_CONFIDENCE_Z = 5.0
 
 
 def topic_drift(topics: Topics | None, texts: Sequence[str]) -> str | None:
@@ -42,7 +43,7 @@ def confidence_drift(is_low: np.ndarray, held_out_rows: int) -> str | None:
         return None
     now, usual = float(is_low.mean()), LOW_CONFIDENCE_SHARE
     standard_error = (usual * (1 - usual) * (1 / len(is_low) + 1 / held_out_rows)) ** 0.5
-    if now < max(_MIN_LOW_CONFIDENCE_SHARE, usual + _MIN_Z * standard_error):
+    if now < max(_MIN_LOW_CONFIDENCE_SHARE, usual + _MIN_CONFIDENCE_Z * standard_error):
         return None
     return _warning(
         message(

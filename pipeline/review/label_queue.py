@@ -53,7 +53,7 @@ def _most_useful(pool: list[PreparedRow], dataset: Dataset, advisor: Advisor) ->
     scores = scores[chosen]
     labelled = _sample([row for row in dataset.rows.values() if row.label and row.split != "test"])
     texts = [row.text for row in rows + labelled]
-    letters = _ngram_vectors(texts)
+    letters = ngram_vectors(texts)
     vectors = _closeness_vectors(texts, letters, advisor)
     suggested = advisor.model.model.decide(scores).tolist()
 
@@ -108,7 +108,7 @@ def _sample(rows: list[PreparedRow]) -> list[PreparedRow]:
     return sorted(rows, key=lambda row: row.key)[:MOST_READ]
 
 
-def _ngram_vectors(texts: list[str]) -> np.ndarray:
+def ngram_vectors(texts: list[str]) -> np.ndarray:
     """Unit vectors, [texts, _WIDTH]: TF-IDF of letter 1–4-grams, folded by signed feature hashing."""
     documents = Documents.of(texts, split_words)
     batches = [kinds[0] for kinds in Ngrams(letters=4, words=0).count(documents)]

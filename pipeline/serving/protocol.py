@@ -36,6 +36,8 @@ class Query:
     id: RowId | None = None
     top: int | None = None
     """How many of the best classes to give scores for. None for all."""
+    has_our_id: bool = False
+    """Whether the server gave it its id."""
 
     def __len__(self) -> int:
         """The scheduler shares out work by length."""

@@ -83,8 +83,7 @@ class _Answerer:
         self.metrics.count(self.version, predictions)
         self.recent.add(documents.texts, predictions)
         if self.writer:
-            ids = [query.id for query in queries if query.id is not None]
-            self.writer.append(self.log_lines.of_answers(ids, documents.texts, predictions))
+            self.writer.append(self.log_lines.of_answers(queries, documents.texts, predictions))
         return answers
 
 

@@ -212,6 +212,7 @@ def _give_ids(queries: list[Query]) -> None:
     for row, query in enumerate(queries):
         if query.id is None:
             query.id = f"{token}-{row}"
+            query.has_our_id = True
 
 
 def _response(served: Served, body: bytes, media_type: str = "application/json") -> Response:

@@ -16,6 +16,6 @@ def run(workspace: Workspace, name: str) -> None:
     traffic = open_traffic(workspace, name, settings, corrections)
     with atomic_folder(workspace.prepared(name)) as draft:
         prepare(settings, workspace.locate, draft, corrections, traffic)
-        in_service = record(traffic, draft) if traffic else None
+        in_service = record(workspace, name, traffic, draft) if traffic else None
     if in_service:
         tell(workspace, name, in_service)

@@ -1,6 +1,7 @@
 """The part of `prepare` for a data set with `traffic`: what its log says, and who is told."""
 
 import os
+import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,9 @@ from pipeline.traffic.join import Traffic, traffic_key
 from pipeline.traffic.log import make_private_folder
 from pipeline.workspace.layout import Workspace
 
+# Named and not imported, so that no data set is prepared again when the code of an encoder changes.
+_NEW_TOPICS = "pipeline.stages.new_topics:new_topics"
+
 
 def open_traffic(
     workspace: Workspace, dataset: str, settings: DatasetSettings, corrections: Sequence[Correction]
@@ -36,7 +40,7 @@ def _state(workspace: Workspace, dataset: str) -> Path:
     return workspace.state / "traffic" / dataset
 
 
-def record(traffic: Traffic, folder: Path) -> in_service.Summary:
+def record(workspace: Workspace, dataset: str, traffic: Traffic, folder: Path) -> in_service.Summary:
     """Add the traffic's files to a prepared data set's folder, and keep what must outlive the log."""
     document_keys: dict[str, str] = {}
     labelled_texts = []
@@ -54,6 +58,7 @@ def record(traffic: Traffic, folder: Path) -> in_service.Summary:
     if recent := in_service.recent_audits(traffic, audits):
         _pass_to_training(traffic, recent, folder)
     summary = in_service.summarize(traffic, audits, labelled_texts)
+    summary["new_topics"] = pkgutil.resolve_name(_NEW_TOPICS)(workspace, dataset, traffic.settings, folder)
     in_service.save(summary, folder)
     return summary
 

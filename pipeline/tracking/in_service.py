@@ -14,7 +14,7 @@ def log_in_service(workspace: Workspace, dataset: str, summary: dict[str, Any]) 
         run.tags({"kind": "service", "served": f"{latest['model']}@{latest['version']}"})
         if summary["alerts"]:
             run.tags({"alerts": "\n".join(summary["alerts"].values())})
-        metrics = _figures(latest)
+        metrics = _figures(latest) | {"new_topics": len(summary["new_topics"])}
         for each in summary["versions"]:
             prefix = f"{metric_key(each['model'])}/v{metric_key(each['version'])}"
             metrics |= {f"{prefix}/{name}": value for name, value in _figures(each).items()}

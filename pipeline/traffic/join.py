@@ -50,7 +50,7 @@ class Traffic:
         self, folder: Path, kept: Path, settings: DatasetSettings, decisions: Sequence[Correction]
     ) -> None:
         self._kept_file = kept
-        self._settings = settings
+        self.settings = settings
         self._rename = settings.rename
         live = read_log(log_files(folder))
         self.requests = live.requests
@@ -115,10 +115,10 @@ class Traffic:
         Neither is a fair sample of the data: an audit is drawn from the automated requests alone. So all of them
         have the task `label`, which trains a model and doesn't score it.
         """
-        self._rename = tree.aliases if tree else self._settings.rename
+        self._rename = tree.aliases if tree else self.settings.rename
         decided = (renamed_label(each.label, self._rename) for each in self._decisions)
         classes = {label for cell in [*source_labels, *decided] for label in split_labels(cell)}
-        classes.update(tree.paths if tree else self._settings.listed_classes)
+        classes.update(tree.paths if tree else self.settings.listed_classes)
 
         votes = defaultdict(list)
         for request, feedback in self._feedback.by_request.items():
@@ -200,7 +200,7 @@ class Traffic:
             yield message(
                 "traffic_missing",
                 "`traffic` names {folder}, which is no folder. Check it against the server's --log.",
-                folder=self._settings.traffic,
+                folder=self.settings.traffic,
             )
         if damaged := self._log.damaged:
             yield message(

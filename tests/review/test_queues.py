@@ -92,7 +92,7 @@ def test_folded_vectors_keep_the_cosines_of_tfidf():
     exact = TfidfVectorizer(analyzer="char", ngram_range=(1, 4), sublinear_tf=True).fit_transform(
         f" {text} " for text in texts
     )
-    vectors = label_queue._ngram_vectors(texts)
+    vectors = label_queue.ngram_vectors(texts)
     assert np.abs(vectors @ vectors.T - (exact @ exact.T).toarray()).mean() < 0.04
 
 

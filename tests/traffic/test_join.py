@@ -97,6 +97,18 @@ def test_requests_that_the_source_has_too_are_audited_on_its_rows(shop):
     assert shop.in_service["versions"][0]["audit"]["precision"] == 0.5
 
 
+def test_a_new_topic_is_listed_and_old_ones_are_not(shop):
+    for text, label in toy.rows(60, 3):
+        shop.request(text, label)
+    words = ["회원", "탈퇴", "계정", "삭제", "개인정보", "해지"]
+    for number in range(20):
+        shop.request(" ".join(random.Random(number).sample(words, 4)), LATE)
+    shop.prepare()
+    [topic] = shop.in_service["new_topics"]
+    assert topic["texts"] >= 15
+    assert set(topic["keywords"]) & set(words)
+
+
 def test_a_broken_promise_is_posted_once(shop, monkeypatch):
     texts = [text for text, _ in toy.rows(60, 3)]
     for text in texts:
