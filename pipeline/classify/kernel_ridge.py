@@ -13,6 +13,7 @@ from pipeline.classify.base import Classifier, ClassifierSettings, HeldOutLogits
 from pipeline.classify.class_names import class_name_documents
 from pipeline.runtime.kernel_head import KernelHead, VectorScorer, kernel
 from pipeline.text.documents import Documents
+from pipeline.text.labels import indicators
 from pipeline.training.folds import Folds
 from pipeline.training.model import FitContext
 
@@ -107,8 +108,8 @@ class VectorClassifier(Classifier[S], VectorScorer):
         if not self.settings.class_names or not len(names):
             return None
         vectors = self.embed(names)
-        membership = np.eye(len(self.labels), dtype=np.float32)[[self.labels.index(n) for n in names.labels]]
-        known = vectors.any(axis=1)  # vectors from the team's text may lack all of a name's words
+        membership = indicators(names.labels, self.labels).astype(np.float32)
+        known = np.flatnonzero(vectors.any(axis=1))  # the vectors may lack all of a name's words
         return Examples(vectors, membership, np.ones(len(names))).take(known)
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
