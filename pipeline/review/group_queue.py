@@ -45,7 +45,8 @@ def group_queue(
         batch = []
         for members in text_map.groups(count, seed):
             candidates = members[is_eligible[members]]
-            if len(batch) == size or is_asked[members].any() or not len(candidates):
+            is_full = len(batch) == size and count < len(rows)  # the last batch has all that are left
+            if is_full or is_asked[members].any() or not len(candidates):
                 continue
             typical = candidates[0]
             is_asked[typical] = True

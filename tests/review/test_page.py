@@ -14,6 +14,7 @@ from pipeline.base.ports import LOOPBACK, free_port, listen
 from pipeline.review.item import Item
 from pipeline.review.server import make_app
 from pipeline.review.session import Session
+from pipeline.review.start import start_session
 from tests import toy
 from tests.project import Project, kill_family, wait_for
 from tests.review.browser import chromium
@@ -174,6 +175,39 @@ def test_a_long_text_on_a_small_screen_and_typing_hangul(tab, tmp_path):
         tab.click("#matches li")
         assert list(desk.decided().values()) == ["행복", "기쁨"]
         assert tab.find("#search").get_property("value") == ""
+
+
+def test_the_first_day_makes_classes_from_typical_rows_and_then_audits(tab, tmp_path):
+    truth = dict(toy.rows(120))
+    desk = Desk.of(tmp_path / "desk", [[text] for text in truth], ["text"])
+    desk.prepare()
+    with served(desk, session=start_session(desk.workspace, desk.journal(), None, 3)) as address:
+        tab.open(address)
+        assert not tab.texts(".choice")
+        assert not tab.find("#tab-audit").is_displayed()
+        stood_for = 0
+        for _ in range(3):
+            stood_for += int(re.search(r"\d+", tab.find("#reason").text)[0])
+            label = truth[tab.find("#text").text]
+            assert [truth[text] for text in tab.texts("#examples li")] == [label] * 3
+            tab.press(
+                *([] if tab.browser.switch_to.active_element == tab.find("#search") else ["/"]),
+                label,
+                Keys.ENTER,
+            )
+    assert stood_for == len(truth)
+    assert sorted(desk.decided().values()) == sorted(toy.CUES)
+
+    desk.prepare()
+    with served(desk, session=start_session(desk.workspace, desk.journal(), None, 3)) as address:
+        tab.open(address)
+        tab.click("#tab-audit")
+        assert sorted(tab.texts(".choice .name")) == sorted(toy.CUES)
+        assert not tab.texts(".choice .tag")
+        key = tab.key
+        tab.press("1")
+    desk.prepare()
+    assert desk.prepared("reviewed.json")["audited"] == [key]
 
 
 def test_two_people_get_different_rows_and_undo_only_their_own(tab, desk):
