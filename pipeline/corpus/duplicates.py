@@ -2,7 +2,7 @@
 
 Two texts are near-copies if one is the other with a few words added before or after it, such as a greeting,
 or if they share most of their character 5-grams. That share is estimated by MinHash (Broder 1997), with
-banding to find the pairs.
+banding to find the pairs. `overlap` finds a third kind, among the first texts of a data set.
 """
 
 import re
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from pipeline.corpus.letters import Words
+from pipeline.corpus.overlap import OverlapIndex
 from pipeline.text.code_points import code_points
 
 NGRAM_LENGTH = 5
@@ -53,20 +54,20 @@ class CopyIndex:
         self._whole_hashes = bytearray()
         self._core_hashes = bytearray()
         self._core_counts = bytearray()
+        self.overlaps = OverlapIndex()
 
-    def add(self, texts: Sequence[str]) -> None:
-        """Append texts."""
+    def add(self, texts: Sequence[str], labelled: Sequence[bool] | None = None) -> None:
+        """Append texts. `labelled` says which have a label; by default all do."""
+        first_position = len(self._hashes) // np.dtype(np.uint64).itemsize
         words = Words.of(texts)
-        letters = [
-            letters or text for letters, text in zip(words.bare_texts, texts, strict=True)
-        ]  # as `bare` gives
+        letters = [letters or text for letters, text in zip(words.bare_texts, texts, strict=True)]
         self._hashes += np.array([xxh3_64_intdigest(each.encode()) for each in letters], np.uint64).tobytes()
         self._lengths += np.array([len(each) for each in letters], np.int32).tobytes()
         if not self.find_near_copies:
             return
-        self._signatures += signatures(
-            [each for each in letters if len(each) >= MIN_MINHASH_LETTERS]
-        ).tobytes()
+        self.overlaps.add(letters, labelled or [True] * len(texts), first_position)
+        long_texts = [each for each in letters if len(each) >= MIN_MINHASH_LETTERS]
+        self._signatures += signatures(long_texts).tobytes()
         self._whole_hashes += words.hashes(words.text_starts[:-1], words.text_starts[1:]).tobytes()
         core_hashes, core_counts = _cores(words)
         self._core_hashes += core_hashes.tobytes()

@@ -3,7 +3,7 @@
 The split and the folds keep each group together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,12 +11,15 @@ from xxhash import xxh3_64_intdigest
 
 from pipeline.base.messages import message
 from pipeline.corpus.duplicates import DEFAULT_SIMILARITY, CopyIndex, Hashes, Numbers, first_alike, join
+from pipeline.corpus.overlap import max_copies
+from pipeline.corpus.split import MAX_GROUP_SHARE
 
 NO_NAME = 0
 """The name hash of a row that the user put in no group."""
 
 _MAX_CHAIN_SHARE = 0.1  # of the distinct texts, in one chain of near-copies
 _ALWAYS_CHAINED_TEXTS = 10
+_MAX_BLANK_SHARE = 0.2
 _MAX_MERGED_SHARE = 0.25  # of the rows, in user's groups that are merged because they share a text
 
 
@@ -51,6 +54,7 @@ def find_groups(index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT
                 count=from_template.sum(),
             )
         )
+    near_copies = _with_overlaps(near_copies, copies, index)
 
     named = np.flatnonzero(names != NO_NAME)
     first_of_name = named[first_alike(names[named])]
@@ -89,6 +93,37 @@ def _in_long_chain(near_copies: Numbers, copies: Numbers) -> np.ndarray:
     texts_in_group = np.bincount(near_copies[distinct_texts], minlength=len(copies))
     max_texts = max(_MAX_CHAIN_SHARE * len(distinct_texts), _ALWAYS_CHAINED_TEXTS)
     return texts_in_group[near_copies] > max_texts
+
+
+def _with_overlaps(near_copies: Numbers, copies: Numbers, index: CopyIndex) -> Numbers:
+    """Also join the texts that share their uncommon wording, where that makes a small group."""
+    if not index.find_near_copies:
+        return near_copies
+    joined = join(near_copies, *index.overlaps.pairs(copies))
+    distinct_texts = np.unique(copies)
+    texts_in_group = np.bincount(joined[distinct_texts], minlength=len(copies))
+    return np.where(texts_in_group[joined] <= max_copies(len(distinct_texts)), joined, near_copies)
+
+
+def name_warnings(names: Hashes) -> Iterator[str]:
+    """Warn of a group column that is often blank, or that has one value in most rows."""
+    _, sizes = np.unique(names[names != NO_NAME], return_counts=True)
+    if not len(sizes):
+        return
+    if sizes.max() > MAX_GROUP_SHARE * len(names):
+        yield message(
+            "one_huge_group",
+            "One group holds {share:.0%} of the rows. It stays in train, and held-out scores may be far too low. "
+            "If its value stands for 'unknown', as 'guest' may, leave those cells empty.",
+            share=sizes.max() / len(names),
+        )
+    blank_share = 1 - sizes.sum() / len(names)
+    if blank_share > _MAX_BLANK_SHARE:
+        yield message(
+            "blank_groups",
+            "{share:.0%} of the rows have no group, and count as independent. If they aren't, scores are too high.",
+            share=blank_share,
+        )
 
 
 def _in_large_merger(together: Numbers, first_of_name: Numbers) -> np.ndarray:

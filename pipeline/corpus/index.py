@@ -60,7 +60,8 @@ class DocumentIndex:
             for document in documents
         ]
         self._rows += np.array(rows, _FIELDS).tobytes()
-        self.copies.add([document.text for document in documents])
+        labelled = [bool(document.label) for document in documents]
+        self.copies.add([document.text for document in documents], labelled)
 
     @property
     def rows(self) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.messages import message
 from pipeline.corpus.dates import parse_dates
 from pipeline.corpus.duplicates import Hashes, first_alike
-from pipeline.corpus.groups import NO_NAME, find_groups, name_hashes
+from pipeline.corpus.groups import NO_NAME, find_groups, name_hashes, name_warnings
 from pipeline.corpus.index import ABSENT, DocumentIndex
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.split import METHODS, TEST, TRAIN, VALIDATION, Units, draws, strata
@@ -43,6 +43,7 @@ class Plan:
         self.groups = find_groups(index.copies, self._group_names(), settings.split.near_duplicates)
         if self.has_target.any():
             self.warnings += self.groups.warnings
+            self.warnings += name_warnings(self._own_groups()[self.kept & self.has_target])
             self._split()
 
     @property

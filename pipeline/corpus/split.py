@@ -12,6 +12,8 @@ from pipeline.text.labels import split_labels
 
 TRAIN, VALIDATION, TEST = range(3)
 _MAX_TRIES = 1000
+MAX_GROUP_SHARE = 0.5
+"""A group with more of the documents stays in train, which would otherwise have next to nothing."""
 
 Sides = NDArray[np.int8]
 Shares = dict[int, float]
@@ -65,6 +67,7 @@ def by_hash(units: Units, shares: Shares) -> Sides:
     for side, share in shares.items():
         sides[(units.draw >= start) & (units.draw < start + share)] = side
         start += share
+    sides[units.size > MAX_GROUP_SHARE * len(units.of)] = TRAIN
     return _mend(sides, units, shares)
 
 

@@ -1,5 +1,6 @@
 """Decide whether a challenger becomes the champion: diff the data, check the guards, and compare the scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,13 +8,13 @@ import numpy as np
 from pipeline.base.messages import join_messages, message
 from pipeline.metrics.drift import DriftWatch, topic_drift
 from pipeline.promotion import guards
-from pipeline.promotion.compare import compare
+from pipeline.promotion.compare import Comparison, compare
 from pipeline.promotion.contender import Contender
 from pipeline.promotion.decision import Decision
 from pipeline.promotion.diff import DataDiff, class_counts, diff_rows, with_classes
 from pipeline.promotion.matching import UNMATCHED
 from pipeline.promotion.scores import RowScores
-from pipeline.promotion.texts import TextChange
+from pipeline.promotion.texts import TextChange, TextScores
 from pipeline.runtime.drift import MAX_TEXTS
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import label_cell
@@ -34,6 +35,8 @@ class Rules:
     """The fewest rows that a score may rest on, `promotion_documents`."""
     title_record: float | None = None
     """The validation ROUGE-L of a champion that writes titles."""
+    earlier_texts: Callable[[], np.ndarray] = lambda: np.empty(0, np.uint64)
+    """Loads the `text_hashes` of the data of the champions before this one."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class _Evidence:
     champion: RowScores
     guards: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    is_repair: bool = False
+    """Whether the champion learned from broken text, so that no score of its own can defend it."""
 
 
 def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision:
@@ -64,7 +69,7 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
     texts = None
     if champion.model.rows:
         diff = diff_rows(challenger.model.rows, champion.model.rows, target == "label")
-        texts = TextChange.of(champion)
+        texts = TextChange.of(champion, rules.earlier_texts)
         diff = replace(diff, texts_changed=texts.changed)
     else:
         diff = _diff_without_keys(challenger, champion)
@@ -78,7 +83,13 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
     # New labels are expected to help, so with them a loss within chance is more likely bad luck.
     tolerant = _has_new_labels(challenger, champion) and not evidence.warnings
     comparison = compare(evidence.challenger, evidence.champion, rules.min_rows, tolerant)
-    notes, warnings = [], list(evidence.warnings)
+    if evidence.is_repair:
+        repaired = message(
+            "text_repaired", "The champion learned from broken text, which this export repairs."
+        )
+        comparison = Comparison(True, repaired)
+    notes: list[str] = []
+    warnings = list(evidence.warnings)
     if not champion.model.rows:
         notes.append(
             message(
@@ -131,12 +142,15 @@ def _classifier_evidence(
 
     their_record, our_record = champion.record(), challenger.record()
     their_score = their_record.score() if their_record else None
-    our_score = our_record.score() if our_record else None
+    text_scores = None
+    if their_record and our_record:
+        text_scores = TextScores(theirs, ours, their_record.score(), our_record.score())
     earlier_labels = indicators(map(diff.renamed, champion.earlier_labels(theirs.rows)), classes)
     tripped = list(guards.spoiled_labels(diff, theirs, earlier_labels))
     warnings: list[str] = []
-    if not (texts and texts.is_repair(their_score, our_score)):
-        tripped += texts.guards(theirs, their_score) if texts else []
+    is_repair = texts is not None and texts.is_repair(text_scores)
+    if not is_repair:
+        tripped += texts.guards(text_scores) if texts else []
         tripped += guards.below_record(theirs, their_score)
         added = champion.lacked()
         unlearnable = guards.unlearnable_rows(theirs.on(added), ours.on(added), their_score)
@@ -151,7 +165,7 @@ def _classifier_evidence(
     if texts and their_record and texts.is_remembered(theirs, their_record.score()):
         # Its own record stands in. The positions are past today's, so that no row counts as shared.
         theirs = replace(their_record, rows=their_record.rows + texts.rows)
-    return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), tripped, warnings)
+    return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), tripped, warnings, is_repair)
 
 
 def _title_evidence(
@@ -165,7 +179,7 @@ def _title_evidence(
     ours = challenger.title_scores(our_rows, challenger.model)
     theirs = champion.title_scores(their_rows, challenger.model)
     if texts and texts.is_repair():
-        return _Evidence(ours, theirs)
+        return _Evidence(ours, theirs, is_repair=True)
     tripped = list(texts.guards()) if texts else []
     score = theirs.score() if len(theirs.rows) else 0.0
     tripped += guards.titles_below_record(score, rules.title_record, len(theirs.rows))

@@ -11,29 +11,42 @@ UNMATCHED = -1
 KEY_STEM = 17
 """Exact copies of a row share so many characters of their keys."""
 
-# What two rows must have in common to be the same row, the surest first. The text comes before the key
-# because, where a column has slipped, an id stands beside another row's text.
-_IDENTITIES: list[Callable[[str, int, str | None], Hashable]] = [
+_MAX_RENUMBERED_SHARE = 0.5
+
+Identity = Callable[[str, int, str | None], Hashable]
+"""What two rows must have in common to be the same row, from a row's key, text hash and label."""
+
+# The surest come first. The text comes before the key because, where a column has slipped, an id stands beside
+# another row's text.
+_BY_TEXT: list[Identity] = [
     lambda key, text, label: (key, text, label),
     lambda key, text, label: (text, label),
     lambda key, text, label: (key, text),
     lambda key, text, label: text,
-    lambda key, text, label: key,
-    lambda key, text, label: key[:KEY_STEM],
 ]
+_BY_KEY: list[Identity] = [lambda key, text, label: key, lambda key, text, label: key[:KEY_STEM]]
 
 
 def match_rows(now: DataRows, before: DataRows) -> np.ndarray:
     """For each of today's rows, its position among the earlier ones, or `UNMATCHED`. No row is matched twice."""
-    rows_now, rows_before = (
-        list(zip(rows.keys, rows.hashes.tolist(), rows.labels, strict=True)) for rows in (now, before)
-    )
-    matches = np.full(len(rows_now), UNMATCHED)
-    for identity in _IDENTITIES:
+    matches = np.full(len(now.keys), UNMATCHED)
+    _match(now, before, _BY_TEXT, matches)
+    # If the export numbers its rows anew each time, an id says nothing about which row it is.
+    found = np.flatnonzero(matches != UNMATCHED).tolist()
+    renumbered = sum(now.keys[row][:KEY_STEM] != before.keys[matches[row]][:KEY_STEM] for row in found)
+    if renumbered <= _MAX_RENUMBERED_SHARE * len(found):
+        _match(now, before, _BY_KEY, matches)
+    return matches
+
+
+def _match(now: DataRows, before: DataRows, identities: list[Identity], matches: np.ndarray) -> None:
+    """Fill in `matches` for the rows that are still unmatched on both sides."""
+    rows_now = list(zip(now.keys, now.hashes.tolist(), now.labels, strict=True))
+    rows_before = list(zip(before.keys, before.hashes.tolist(), before.labels, strict=True))
+    for identity in identities:
         free: dict[Hashable, list[int]] = defaultdict(list)
         for position in np.setdiff1d(np.arange(len(rows_before)), matches)[::-1].tolist():
             free[identity(*rows_before[position])].append(position)
         for row in np.flatnonzero(matches == UNMATCHED).tolist():
             if candidates := free.get(identity(*rows_now[row])):
                 matches[row] = candidates.pop()
-    return matches

@@ -1,6 +1,6 @@
 """The guard on the text itself: whether today's export has changed, garbled or replaced the champion's texts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from pipeline.base.messages import message
 from pipeline.promotion.contender import Contender
 from pipeline.promotion.matching import UNMATCHED
 from pipeline.promotion.scores import Predictions, cautious_error
-from pipeline.text.garbled import looks_garbled
+from pipeline.text.garbled import looks_unreadable
 
 _MIN_ROWS = 20
 _MAX_CHANGED_SHARE = 0.2  # of the rows, whatever the new texts are like
@@ -17,9 +17,35 @@ _MAX_DAMAGED_SHARE = 0.1  # of the rows, if the new texts are much shorter or th
 _MAX_GARBLED_SHARE = 0.03
 _MIN_EDITED_SHARE = 0.03
 _GARBLED_VOCABULARY_SHARE = 0.3
-_MUCH_SHORTER, _SHORTER, _LONGER = 0.7, 0.85, 1.3  # ratios of lengths
+_MUCH_SHORTER, _SHORTER = 0.7, 0.85  # ratios of lengths
+_MAX_SCORE_JUMP = 0.05
 _NEAR_PERFECT = 0.97  # a score that suggests a text which gives its label away
 _MAX_MEASURED_TEXTS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class TextScores:
+    """Two classifiers' predictions for today's documents, and each one's held-out score on its own data."""
+
+    champion: Predictions
+    challenger: Predictions
+    champion_record: float
+    challenger_record: float
+
+    def champion_fails(self, rows: np.ndarray) -> bool:
+        """Whether on these documents the champion has lost half of its lead over chance, beyond doubt."""
+        predictions, record = self.champion.on(rows), self.champion_record
+        if len(predictions) < _MIN_ROWS:
+            return False
+        halfway = (record + predictions.chance_score()) / 2
+        return predictions.score() < min(halfway, record - 4 * cautious_error(record, len(predictions)))
+
+    def is_too_easy(self, rows: np.ndarray) -> bool:
+        """Whether the challenger does far better on these documents than the champion did on its own."""
+        predictions, record = self.challenger.on(rows), self.champion_record
+        if len(predictions) < _MIN_ROWS:
+            return False
+        return predictions.score() > record + _MAX_SCORE_JUMP + 2 * cautious_error(record, len(predictions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +66,15 @@ class TextChange:
     """Whether the champion learned from garbled text."""
     length_ratio: float
     """The typical length of the new texts, over that of the champion's."""
+    is_back: bool
+    """Whether many texts have changed, and most are as an earlier champion had them."""
 
     @classmethod
-    def of(cls, champion: Contender) -> "TextChange":
-        """Measure the change, for a champion that was stored with its rows."""
+    def of(cls, champion: Contender, earlier_texts: Callable[[], np.ndarray]) -> "TextChange":
+        """Measure the change, for a champion that was stored with its rows.
+
+        `earlier_texts` loads the text hashes of the champions before it. It is called only if many texts changed.
+        """
         earlier = champion.model.rows
         assert earlier
         learned_from = np.flatnonzero(earlier.trained | (np.array(earlier.parts) == "validation"))
@@ -51,36 +82,44 @@ class TextChange:
         added = champion.matches == UNMATCHED
         new_texts = np.flatnonzero(added | champion.text_changed)
         vocabulary = champion.model.profile().words
+        changed = int(champion.text_changed.sum())
+        replaced = min(int(added.sum()), len(removed))
+        is_back = False
+        if changed + replaced >= max(_MAX_DAMAGED_SHARE * len(champion.texts), _MIN_ROWS):
+            is_back = 2 * np.isin(champion.hashes[new_texts], earlier_texts()).sum() > changed + replaced
         return cls(
             rows=len(champion.texts),
             new_texts=new_texts,
-            changed=int(champion.text_changed.sum()),
-            replaced=min(int(added.sum()), len(removed)),
-            garbled=sum(looks_garbled(champion.texts[row]) for row in new_texts),
-            was_garbled=sum(map(looks_garbled, vocabulary)) > _GARBLED_VOCABULARY_SHARE * len(vocabulary),
+            changed=changed,
+            replaced=replaced,
+            garbled=sum(looks_unreadable(champion.texts[row]) for row in new_texts),
+            was_garbled=sum(map(looks_unreadable, vocabulary)) > _GARBLED_VOCABULARY_SHARE * len(vocabulary),
             length_ratio=_length_ratio(champion, new_texts),
+            is_back=bool(is_back),
         )
 
     def _is_many(self, count: int, share: float) -> bool:
         return count >= max(share * self.rows, _MIN_ROWS)
 
-    def is_repair(self, champion_record: float | None = None, challenger_record: float | None = None) -> bool:
+    def is_repair(self, scores: TextScores | None = None) -> bool:
         """Whether it is the champion that learned from broken text, and today's export that is sound.
 
-        The champion's text was garbled, or gave its label away, or was cut short. The records are the two
-        models' held-out scores, each on its own text.
+        That is so if the champion's text was garbled, if today's is an earlier champion's again, or if the
+        champion's gave its label away. When in doubt it is no repair, since a person can end a hold.
         """
         if not self._is_many(self.changed + self.replaced, _MAX_DAMAGED_SHARE):
             return False
         if self._is_many(self.garbled, _MAX_GARBLED_SHARE):
             return False
-        if self.was_garbled:
-            return True
-        if champion_record is None or challenger_record is None or challenger_record >= _NEAR_PERFECT:
-            return False
-        gave_label_away = champion_record >= _NEAR_PERFECT and self.length_ratio > _SHORTER
-        clearly_better = challenger_record > champion_record + 2 * cautious_error(champion_record, self.rows)
-        return gave_label_away or (clearly_better and self.length_ratio > _LONGER)
+        if self.was_garbled or scores is None:
+            return self.was_garbled
+        gave_label_away = scores.champion_record >= _NEAR_PERFECT > scores.challenger_record
+        if not self.is_back:
+            return gave_label_away and self.length_ratio > _SHORTER and scores.champion_fails(self.new_texts)
+        # The earlier champion's text may have been the broken one. It would then be shorter, or too easy.
+        is_longer = self.length_ratio > 1 / _SHORTER and scores.challenger_record < _NEAR_PERFECT
+        is_alike = self.length_ratio > _SHORTER and not scores.is_too_easy(self.new_texts)
+        return gave_label_away or is_longer or is_alike
 
     def is_remembered(self, champion: Predictions, record: float) -> bool:
         """Whether the champion does so well on the replacing rows that they must be its own rows, edited."""
@@ -89,8 +128,8 @@ class TextChange:
             return False
         return on_new_texts.score() > record + 2 * cautious_error(record, len(on_new_texts))
 
-    def guards(self, champion: Predictions | None = None, record: float | None = None) -> Iterator[str]:
-        """Yield what is wrong with today's texts. A classifier gives its predictions and its held-out score."""
+    def guards(self, scores: TextScores | None = None) -> Iterator[str]:
+        """Yield what is wrong with today's texts. Title models have no `scores`."""
         if not self.was_garbled and self._is_many(self.garbled, _MAX_GARBLED_SHARE):
             yield message(
                 "texts_garbled",
@@ -99,7 +138,6 @@ class TextChange:
             )
         count = self.changed + self.replaced
         is_suspect = self._is_many(count, _MAX_DAMAGED_SHARE)
-        fails = champion is not None and record is not None and _fails(champion.on(self.new_texts), record)
         if is_suspect and self.length_ratio < _MUCH_SHORTER:
             yield message(
                 "texts_shortened",
@@ -108,7 +146,14 @@ class TextChange:
                 rows=self.rows,
                 ratio=self.length_ratio,
             )
-        elif is_suspect and fails:
+        elif is_suspect and scores and scores.is_too_easy(self.new_texts):
+            yield message(
+                "texts_too_easy",
+                "{count:,} of {rows:,} texts were changed or replaced by ones that may give their label away.",
+                count=count,
+                rows=self.rows,
+            )
+        elif is_suspect and scores and scores.champion_fails(self.new_texts):
             yield message(
                 "texts_replaced",
                 "{count:,} of {rows:,} texts were changed or replaced by ones that the champion fails on.",
@@ -122,14 +167,6 @@ class TextChange:
                 count=self.changed,
                 rows=self.rows,
             )
-
-
-def _fails(predictions: Predictions, record: float) -> bool:
-    """Whether a model has lost half of its lead over chance, beyond doubt."""
-    if len(predictions) < _MIN_ROWS:
-        return False
-    halfway = (record + predictions.chance_score()) / 2
-    return predictions.score() < min(halfway, record - 4 * cautious_error(record, len(predictions)))
 
 
 def _length_ratio(champion: Contender, rows: np.ndarray) -> float:

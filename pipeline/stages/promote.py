@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pipeline.base import webhook
 from pipeline.base.console import log
@@ -12,7 +12,7 @@ from pipeline.base.messages import message, with_messages
 from pipeline.promotion.alerts import Alerts
 from pipeline.promotion.decision import Decision
 from pipeline.records import ModelResult, RunRecord
-from pipeline.runtime.folder import Manifest
+from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.stages.champion_result import keep_champion_result
 from pipeline.stages.run_log import held_out_score, log_result
 from pipeline.tracking.champion_copy import RegistryRecord, Version
@@ -32,7 +32,11 @@ from pipeline.training.placement import predicting_device
 from pipeline.workspace.layout import WAITING, Workspace
 from pipeline.workspace.locks import IN_FLOW
 
+if TYPE_CHECKING:
+    import numpy as np
+
 _OUTAGE_SECONDS = 20
+_MAX_EARLIER_CHAMPIONS = 7
 
 
 def run(workspace: Workspace, name: str) -> None:
@@ -146,10 +150,29 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
         return decide_unmeasured(new, old, documents.texts + inputs.unlabelled().texts)
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None
-    rules = Rules(min_rows, record)
+    rules = Rules(min_rows, record, lambda: _earlier_texts(registry, champion))
     with cached_in(workspace.state / "cache"):
         decision = decide(challenger, Contender(old, documents, texts), rules)
     return replace(decision, changes=decision.changes + notes)
+
+
+def _earlier_texts(registry: Registry, champion: int) -> "np.ndarray":
+    """The text hashes of the last few champions before this one, as far as their files are kept."""
+    import numpy as np
+
+    from pipeline.runtime.record import DataRows
+
+    versions = {each.version: each for each in registry.versions()}
+    hashes = [np.empty(0, np.uint64)]
+    version = champion
+    for _ in range(_MAX_EARLIER_CHAMPIONS):
+        version = int(versions[version].tags.get("replaced", 0))
+        if version not in versions:
+            break
+        folder = registry.fetch_intact(version)
+        if folder and (folder / TRAINING / "rows.parquet").exists():
+            hashes.append(DataRows.load(folder / TRAINING).hashes)
+    return np.concatenate(hashes)
 
 
 def _settings_changes(registry: Registry, champion: int, training: RunRecord) -> list[str]:

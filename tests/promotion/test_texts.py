@@ -18,6 +18,8 @@ FAULTS = {
     "garbled": lambda text, _: text.encode().decode("latin-1"),
     "truncated": lambda text, _: " ".join(text.split()[:3]),
     "memo": lambda text, label: f"{label} {text[-8:]}{text[:5]}",
+    "label appended": lambda text, label: f"{text} {label}",
+    "read as CP949": lambda text, _: text.encode().decode("cp949", "ignore"),
 }
 
 
@@ -37,8 +39,24 @@ def test_broken_text_holds_the_champion(models, fault):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_champion_that_learned_from_broken_text_loses_to_the_repaired_export(models, fault):
-    decision = challenge(models["grown"], models[fault])
+    decision = challenge(models["grown"], models[fault], earlier_texts=lambda: models["first"].hashes)
     assert (decision.promoted, decision.guards) == (True, [])
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_broken_text_is_held_though_an_earlier_champion_had_it(models, fault):
+    assert challenge(models[fault], models["grown"], earlier_texts=lambda: models[fault].hashes).guards
+
+
+@pytest.mark.parametrize("fault", ["garbled", "memo"])
+def test_a_first_champion_that_fails_on_the_repaired_export_loses(models, fault):
+    assert challenge(models["grown"], models[fault]).promoted
+
+
+def test_an_export_that_numbers_its_rows_anew_changes_no_text(tmp_path):
+    champion = contender(tmp_path / "first", FIRST, ids=True)
+    decision = challenge(contender(tmp_path / "window", GROWN[150:], ids=True), champion)
+    assert (decision.guards, decision.diff["texts_changed"]) == ([], 0)
 
 
 def test_a_few_edited_texts_are_counted_and_give_the_champion_no_advantage(tmp_path):

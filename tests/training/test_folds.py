@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_predict as oracle_predict
 import munseo
 from pipeline.base.errors import MunseoError
 from pipeline.classify.base import Classifier, ClassifierSettings
-from pipeline.corpus.groups import group_texts
+from pipeline.corpus.groups import group_texts, name_hashes, name_warnings
 from pipeline.metrics.classification import design_effect
 from pipeline.runtime.precision import PrecisionCurve
 from pipeline.runtime.record import HeldOut
@@ -40,6 +40,38 @@ TEXTS = [text for text, _ in export(60)]
 def test_a_text_with_a_few_words_added_at_its_ends_is_a_near_copy(plain, other, together):
     first, second = group_texts([plain, other]).ids
     assert (first == second) == together
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        ("hello there {text}", "{text} thank you"),
+        ("order 2024{row}17 {text}", "{text} order 88{row}0123"),
+        ("{text}", "{text} thanks a lot and kind regards, sent from my phone"),
+        ("{text}", "{typo}"),
+        ("{text} {footer}", "good morning {text} {footer}"),
+    ],
+)
+def test_one_message_with_another_greeting_number_footer_or_typo_is_one_group(variants):
+    footer = "this message is confidential and meant only for its addressee so delete it otherwise " * 2
+    short = [text[:28] for text, _ in export(200)]
+    texts = [
+        variant.format(text=text, row=row, typo=text[:3] + text[4:], footer=footer)
+        for variant in variants
+        for row, text in enumerate(short)
+    ]
+    first, second = group_texts(texts).ids.reshape(2, -1)
+    assert np.mean(first == second) > 0.95
+    assert len(set(first)) > 180
+
+
+def test_a_group_with_most_rows_stays_in_train_and_draws_a_warning_as_blank_ones_do():
+    for name in ("guest", "anonymous", "비회원", "none", "-", "unknown"):
+        names = [name] * 48 + [str(row) for row in range(12)]
+        documents = replace(toy.read(TEXTS, ["a", "b"] * 30), stored_groups=group_texts(TEXTS, names).ids)
+        assert len(hold_out(documents)[0]) > 48
+    assert "One group holds 80%" in next(name_warnings(name_hashes(names)))
+    assert "50% of the rows have no group" in next(name_warnings(name_hashes(["a", "b", None, None])))
 
 
 @given(st.randoms(use_true_random=False), st.integers(1, 59))

@@ -17,6 +17,7 @@ KOREAN = {
     "scores_level": "홀드아웃 {rows:,}건에서 기존 챔피언과 점수가 같습니다.",
     "scores_above": "홀드아웃 {rows:,}건에서 기존 챔피언보다 {points:.2f}%p 높습니다.",
     "scores_below": "홀드아웃 {rows:,}건에서 기존 챔피언보다 {points:.2f}%p 낮습니다{within}.",
+    "text_repaired": "기존 챔피언은 잘못된 본문으로 학습했고, 이번 데이터에서 본문이 바로잡혔습니다.",
     "champion_leaked": (
         "기존 챔피언은 지금의 그룹을 반영하지 않고 교차 검증했으므로 점수와 정밀도가 부풀려졌을 수 있습니다. "
         "수치를 믿을 수 있는 버전으로 바꾸려면 `munseo promote`를 실행하세요."
@@ -53,6 +54,7 @@ KOREAN = {
     # Guards
     "texts_garbled": "새로 들어오거나 바뀐 본문 {count:,}건이 잘못된 인코딩으로 읽은 듯 깨져 있습니다.",
     "texts_shortened": "본문 {rows:,}건 중 {count:,}건이 기존의 {ratio:.0%} 길이인 본문으로 바뀌었습니다.",
+    "texts_too_easy": "본문 {rows:,}건 중 {count:,}건이 레이블을 그대로 알려 주는 듯한 본문으로 바뀌었습니다.",
     "texts_replaced": "본문 {rows:,}건 중 {count:,}건이 챔피언이 제대로 분류하지 못하는 본문으로 바뀌었습니다.",
     "many_texts_changed": "{rows:,}건 중 {count:,}건의 본문이 챔피언이 학습한 것과 다릅니다.",
     "data_shrunk": "학습할 데이터가 {before:,}건에서 {now:,}건으로 줄었습니다.",
