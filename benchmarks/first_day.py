@@ -29,10 +29,14 @@ from sklearn.metrics.cluster import contingency_matrix
 from benchmarks.corpora import WORK, arguments
 from benchmarks.measure import print_table
 from pipeline.cli.app import app
+from pipeline.corpus.audits import MIN_RANDOM_ROWS
 from pipeline.corpus.write import write_rows
 from pipeline.discover import spreading
+from pipeline.metrics.classification import accuracy_interval
 from pipeline.pretrained.cache import cached_in
+from pipeline.runtime.folder import TRAINING
 from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.record import HeldOutAnswers
 from pipeline.workspace.layout import Workspace
 
 YNAT_ROWS = 10_000
@@ -128,20 +132,36 @@ def with_names(corpus: Corpus, cache: Path, descriptions: dict[str, str] | None 
         return train_and_test(corpus, cache)
 
 
+def answer(corpus: Corpus, task: str, size: int) -> None:
+    """Write a sheet, fill in its rows of one task, and read it back."""
+    name = f"{task}.csv"
+    munseo("review", "set", "--out", name, "--size", size)
+    documents = pq.read_table("data/prepared/set/documents.parquet").to_pydict()
+    position_of = dict(zip(documents["key"], map(int, documents["id"]), strict=True))
+    rows = [row for row in read_table(name) if row["task"] == task]
+    assert len(rows) == size
+    filled = ({**row, "correct_label": corpus.train[position_of[row["key"]]]["label"]} for row in rows)
+    write_rows(Path(name), filled)
+    munseo("review", "set", "--read", name)
+
+
 def with_answers(corpus: Corpus, cache: Path, size: int, seed: int) -> float:
     with workspace([row["text"] for row in corpus.train], cache):
         set_seed(seed)
-        munseo("review", "set", "--out", "sheet.csv", "--size", size)
-        documents = pq.read_table("data/prepared/set/documents.parquet")
-        position_of = dict(
-            zip(documents["key"].to_pylist(), map(int, documents["id"].to_pylist()), strict=True)
-        )
-        sheet = read_table("sheet.csv")
-        assert len(sheet) == size
-        filled = ({**row, "correct_label": corpus.train[position_of[row["key"]]]["label"]} for row in sheet)
-        write_rows(Path("sheet.csv"), filled)
-        munseo("review", "set", "--read", "sheet.csv")
+        answer(corpus, "label", size)
         return train_and_test(corpus, cache)
+
+
+def with_audits(corpus: Corpus, cache: Path, size: int) -> str:
+    """The held-out accuracy that the audits give, beside the accuracy on test."""
+    with workspace([row["text"] for row in corpus.train], cache):
+        answer(corpus, "label", size)
+        run_stages("prepare")
+        answer(corpus, "audit", MIN_RANDOM_ROWS)
+        on_test = train_and_test(corpus, cache)
+        correct = HeldOutAnswers.load(Path("models/set-best", TRAINING)).correct()
+    low, high = accuracy_interval(correct)
+    return f"{on_test:.3f}; held out {correct.mean():.3f} ({low:.2f}–{high:.2f}) on {len(correct)} rows"
 
 
 def grouped(corpus: Corpus, cache: Path, seed: int) -> tuple[float, float]:
@@ -180,6 +200,8 @@ def results(parts: list[str], data_dir: Path, cache: Path, seeds: list[int]) -> 
     if "answers" in parts:
         for size in (150, 300):
             yield f"banking77, {size} answers", shown([with_answers(banking, cache, size, s) for s in seeds])
+    if "audits" in parts:
+        yield "banking77, 150 answers and 100 audits", with_audits(banking, cache, 150)
     if "groups" in parts:
         accuracy, nmi = zip(*(grouped(banking, cache, seed) for seed in seeds), strict=True)
         yield "banking77, 77 groups: accuracy, NMI", f"{shown(accuracy)}, {shown(nmi)}"
@@ -197,7 +219,7 @@ def results(parts: list[str], data_dir: Path, cache: Path, seeds: list[int]) -> 
 
 
 def main() -> None:
-    parts = ["names", "answers", "groups", "zipf", "korean", "scale"]
+    parts = ["names", "answers", "audits", "groups", "zipf", "korean", "scale"]
     parser = arguments(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])

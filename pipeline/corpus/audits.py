@@ -27,8 +27,8 @@ class RandomRows:
 
         A small data set needs a quarter of its rows, so that some are left to pick.
         """
-        needed = min(MIN_RANDOM_ROWS, max(rows // 4, MIN_RANDOM_ROWS_OF_SMALL_SET))
-        return cls(labelled, needed)
+        of_small_set = max(rows // 4, min(MIN_RANDOM_ROWS_OF_SMALL_SET, rows // 2))
+        return cls(labelled, min(MIN_RANDOM_ROWS, of_small_set))
 
     @property
     def missing(self) -> int:

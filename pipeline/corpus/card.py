@@ -14,6 +14,7 @@ from pipeline.corpus.documents import DatasetReader
 from pipeline.corpus.index import ABSENT
 from pipeline.corpus.labels import SEVERAL_LABELS, label_names
 from pipeline.corpus.plan import Plan
+from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.split import TEST, VALIDATION
 from pipeline.corpus.typos import label_typos, rename_line, similar_labels
 from pipeline.corpus.values import PARTS, fold
@@ -90,7 +91,7 @@ def make_card(
         "similar_labels": similar_labels(sizes),
         "label_typos": label_typos(sizes),
     }
-    found = [*_row_warnings(card), *_class_warnings(card, settings.rename), *_text_warnings(card, sample)]
+    found = [*_row_warnings(card), *_class_warnings(card, settings), *_text_warnings(card, sample)]
     return {**card, "warnings": [*documents.warnings, *plan.warnings, *found]}
 
 
@@ -141,7 +142,7 @@ def _row_warnings(card: dict[str, Any]) -> Iterator[str]:
     if card["classes"] and counts["unlabelled"]:
         yield message(
             "unlabelled_documents",
-            "{count:,} documents have no label, and serve only for pretraining. "
+            "{count:,} documents have no label, so models learn only from their text. "
             "`munseo review` picks those most worth labelling.",
             count=counts["unlabelled"],
         )
@@ -165,16 +166,19 @@ def _row_warnings(card: dict[str, Any]) -> Iterator[str]:
             )
 
 
-def _class_warnings(card: dict[str, Any], rename: dict[str, str | None]) -> Iterator[str]:
+def _class_warnings(card: dict[str, Any], settings: DatasetSettings) -> Iterator[str]:
     classes = card["classes"]
     sizes = {label: sum(parts.values()) for label, parts in classes.items()}
-    if untrained := [label for label in classes if not classes[label]["train"]]:
+    # A class of one row is usual among the first answers to `munseo review`.
+    is_first_day = card["counts"]["unlabelled"] and not card["counts"]["labelled_validation"]
+    learnable = {*settings.listed_classes, *(label for label in classes if classes[label]["train"])}
+    if untrained := [label for label in classes if label not in learnable]:
         yield message(
             "classes_not_in_train",
             "Classes with no example in train can't be learnt: {classes}.",
             classes=_some(untrained),
         )
-    if single := [label for label in sizes if sizes[label] == 1]:
+    if single := [label for label in sizes if sizes[label] == 1 and not is_first_day]:
         yield message(
             "single_example_classes", "Classes with a single example: {classes}.", classes=_some(single)
         )
@@ -192,14 +196,14 @@ def _class_warnings(card: dict[str, Any], rename: dict[str, str | None]) -> Iter
         yield message(
             "fix_typos",
             "To fix that, put this in the data set's entry: {line}",
-            line=rename_line(typos, rename),
+            line=rename_line(typos, settings.rename),
         )
     yield from _joined_label_warnings(set(sizes))
-    if len(sizes) == 1:
+    if len(sizes) == 1 and not is_first_day:
         yield message(
             "one_class", "There is only one class, {label}. Check `label`.", label=_some(list(sizes))
         )
-    if len(sizes) > max(20, sum(sizes.values()) / 2):
+    if len(sizes) > max(20, sum(sizes.values()) / 2) and not is_first_day:
         yield message(
             "mostly_single_labels",
             "Most of the {count:,} labels occur once. Check that `label` is the right column.",

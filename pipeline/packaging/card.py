@@ -1,6 +1,7 @@
 """A package's README.md: how to run it, and its model card."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +18,7 @@ from pipeline.metrics import multi_label
 from pipeline.packaging.origin import Origin
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.morpheme_weights import MorphemeWeights
+from pipeline.text.labels import split_labels
 from pipeline.workspace.vendor import stored_parts
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -59,7 +61,8 @@ def model_card(
         labels=model.model.labels if is_classifier else [],
         multilabel=is_classifier and model.model.decisions.multilabel,
         paths=model.levels.tree.paths if model.levels else {},
-        counts=model.profile().classes,
+        counts=_class_counts(model),
+        is_unmeasured=model.is_unmeasured,
         dataset=origin.dataset,
         trained=_trained_rows(model),
         scores=origin.scores,
@@ -135,3 +138,11 @@ def _licence(library: str) -> str:
         stated.get("License-Expression") or ", ".join(classifiers) or stated.get("License") or "not stated"
     )
     return named.strip().splitlines()[0]
+
+
+def _class_counts(model: TrainedModel) -> dict[str, int]:
+    """The rows of each class in the train part. Picked rows are no reference for drift, so a profile may lack them."""
+    if not model.is_unmeasured or not model.rows:
+        return model.profile().classes
+    cells = (cell for cell, trained in zip(model.rows.labels, model.rows.trained, strict=True) if trained)
+    return Counter(label for cell in cells for label in split_labels(cell))

@@ -20,11 +20,6 @@ _MAX_GARBLED_SHARE = 0.03
 _MIN_ROWS_LEFT_SHARE = 0.5
 
 
-def is_unmeasured(model: TrainedModel) -> bool:
-    """Whether it is a classifier that was trained before there were enough random rows."""
-    return model.curve is not None and model.held_out is None
-
-
 def decide_unmeasured(challenger: TrainedModel, champion: TrainedModel, texts: Sequence[str]) -> Decision:
     """Decide between two classifiers of which at least one `is_unmeasured`.
 
@@ -34,7 +29,7 @@ def decide_unmeasured(challenger: TrainedModel, champion: TrainedModel, texts: S
         texts: Today's texts outside test, labelled or not.
     """
     held = message("champion_held", "The champion is held.")
-    if not is_unmeasured(champion):
+    if not champion.is_unmeasured:
         lost = message(
             "random_rows_lost",
             "The champion was measured on held-out rows, and today's data has too few such rows.",
@@ -48,7 +43,7 @@ def decide_unmeasured(challenger: TrainedModel, champion: TrainedModel, texts: S
     tripped = tripped or list(_damaged_texts(challenger, champion, texts))
     if tripped:
         return Decision(False, join_messages([held, *tripped]), tripped, diff.sentences())
-    if is_unmeasured(challenger):
+    if challenger.is_unmeasured:
         reason = message(
             "newest_unmeasured",
             "There are too few random rows to compare versions, so the newest is used.",

@@ -186,6 +186,11 @@ class TrainedModel:
         if self.model.target != "label":
             raise MunseoError(f"A {self.kind} model {otherwise}.", "Name a classifier.")
 
+    @property
+    def is_unmeasured(self) -> bool:
+        """Whether it is a classifier that was trained before there were enough random rows to hold any out."""
+        return self.curve is not None and not self.curve.rows and "novelty.npz" not in self.manifest.checksums
+
     def profile(self) -> Profile:
         """The reference for drift."""
         profile = Profile.load(self.folder / "profile.json")

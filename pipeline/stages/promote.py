@@ -127,7 +127,7 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
     from pipeline.promotion.contender import Contender
     from pipeline.promotion.decide import Rules, decide, decide_alone
     from pipeline.promotion.own_text import champion_texts
-    from pipeline.promotion.unmeasured import decide_unmeasured, is_unmeasured
+    from pipeline.promotion.unmeasured import decide_unmeasured
     from pipeline.runtime.model import TrainedModel
     from pipeline.stages.inputs import Inputs
 
@@ -135,7 +135,7 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
     device = predicting_device(RunRecord.read(workspace.run_record(registry.name) / "run.json").params)
     new = TrainedModel.load(workspace.model(registry.name), device)
     inputs = Inputs(workspace, dataset, new.model.target, tokenized=False)
-    documents = inputs.part("train", "validation", may_be_empty=is_unmeasured(new))
+    documents = inputs.part("train", "validation", may_be_empty=new.is_unmeasured)
     challenger = Contender(new, documents, documents.texts)
     folder = registry.fetch_intact(champion)
     if folder is None:
@@ -146,7 +146,7 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
         )
         return replace(decide_alone(challenger), warnings=[warning])
     old, tags = TrainedModel.load(folder, device), registry.version(champion).tags
-    if old.model.target == new.model.target and (is_unmeasured(new) or is_unmeasured(old)):
+    if old.model.target == new.model.target and (new.is_unmeasured or old.is_unmeasured):
         return decide_unmeasured(new, old, documents.texts + inputs.unlabelled().texts)
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None

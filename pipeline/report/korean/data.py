@@ -6,7 +6,7 @@ KOREAN = {
     "rows_rejected": "제외된 행: {reasons}.",
     "several_labels": '문서 하나에 여러 레이블을 학습하려면 `label_separator: ","`를 설정하세요.',
     "unlabelled_documents": (
-        "레이블이 없는 문서 {count:,}건은 사전 학습에만 쓰입니다. "
+        "레이블이 없는 문서 {count:,}건은 텍스트만 학습에 쓰입니다. "
         "`munseo review`가 먼저 레이블을 달 문서를 골라 줍니다."
     ),
     "names_without_rows": "`{setting}`에 적힌 {names}에 해당하는 행이 원본에 없습니다.",
