@@ -129,7 +129,7 @@ def decide_alone(challenger: Contender) -> Decision:
 def _classifier_evidence(
     challenger: Contender, champion: Contender, diff: DataDiff, texts: TextChange | None
 ) -> _Evidence:
-    """Let both classifiers answer within the classes that both know."""
+    """Check the data within the classes that both classifiers know, and score them on all of today's."""
     known = {diff.merged.get(label, label) for label in champion.model.model.labels}
     classes = sorted(known & set(challenger.model.model.labels))
     if not classes:
@@ -138,7 +138,8 @@ def _classifier_evidence(
     others = np.setdiff1d(np.arange(len(champion.texts)), ours.rows)
     # In random order, since only so many are predicted and files are often sorted by class.
     shuffle = np.random.default_rng(0).permutation
-    theirs = champion.predictions(classes, diff.merged, np.concatenate([shuffle(ours.rows), shuffle(others)]))
+    wanted = np.concatenate([shuffle(ours.rows), shuffle(others)])
+    theirs = champion.predictions(classes, diff.merged, wanted)
 
     their_record, our_record = champion.record(), challenger.record()
     their_score = their_record.score() if their_record else None
@@ -165,6 +166,10 @@ def _classifier_evidence(
     if texts and their_record and texts.is_remembered(theirs, their_record.score()):
         # Its own record stands in. The positions are past today's, so that no row counts as shared.
         theirs = replace(their_record, rows=their_record.rows + texts.rows)
+    elif classes != challenger.model.model.labels:
+        # In service the champion would get every row of a new class wrong.
+        ours = challenger.predictions(challenger.model.model.labels, {}, np.empty(0, int))
+        theirs = champion.predictions(challenger.model.model.labels, diff.merged, shuffle(ours.rows))
     return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), tripped, warnings, is_repair)
 
 

@@ -11,7 +11,8 @@ UNMATCHED = -1
 KEY_STEM = 17
 """Exact copies of a row share so many characters of their keys."""
 
-_MAX_RENUMBERED_SHARE = 0.5
+_MAX_RELABELLED_SHARE = 0.3
+_MIN_REUSED_IDS = 10
 
 Identity = Callable[[str, int, str | None], Hashable]
 """What two rows must have in common to be the same row, from a row's key, text hash and label."""
@@ -31,12 +32,13 @@ def match_rows(now: DataRows, before: DataRows) -> np.ndarray:
     """For each of today's rows, its position among the earlier ones, or `UNMATCHED`. No row is matched twice."""
     matches = np.full(len(now.keys), UNMATCHED)
     _match(now, before, _BY_TEXT, matches)
-    # If the export numbers its rows anew each time, an id says nothing about which row it is.
-    found = np.flatnonzero(matches != UNMATCHED).tolist()
-    renumbered = sum(now.keys[row][:KEY_STEM] != before.keys[matches[row]][:KEY_STEM] for row in found)
-    if renumbered <= _MAX_RENUMBERED_SHARE * len(found):
-        _match(now, before, _BY_KEY, matches)
-    return matches
+    by_text = matches.copy()
+    _match(now, before, _BY_KEY, matches)
+    # An edited row keeps its label. If many don't, the export has given the ids of old rows to new ones.
+    by_key = np.flatnonzero(matches != by_text).tolist()
+    relabelled = sum(now.labels[row] != before.labels[matches[row]] for row in by_key)
+    ids_are_reused = relabelled >= max(_MAX_RELABELLED_SHARE * len(by_key), _MIN_REUSED_IDS)
+    return by_text if ids_are_reused else matches
 
 
 def _match(now: DataRows, before: DataRows, identities: list[Identity], matches: np.ndarray) -> None:

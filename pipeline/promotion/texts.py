@@ -34,7 +34,14 @@ class TextScores:
 
     def champion_fails(self, rows: np.ndarray) -> bool:
         """Whether on these documents the champion has lost half of its lead over chance, beyond doubt."""
-        predictions, record = self.champion.on(rows), self.champion_record
+        return self._is_far_below_record(self.champion.on(rows))
+
+    def only_champion_fails(self, rows: np.ndarray) -> bool:
+        """Whether the challenger has learned the documents that the champion fails on."""
+        return self.champion_fails(rows) and not self._is_far_below_record(self.challenger.on(rows))
+
+    def _is_far_below_record(self, predictions: Predictions) -> bool:
+        record = self.champion_record
         if len(predictions) < _MIN_ROWS:
             return False
         halfway = (record + predictions.chance_score()) / 2
@@ -115,7 +122,8 @@ class TextChange:
             return self.was_garbled
         gave_label_away = scores.champion_record >= _NEAR_PERFECT > scores.challenger_record
         if not self.is_back:
-            return gave_label_away and self.length_ratio > _SHORTER and scores.champion_fails(self.new_texts)
+            is_sound = self.length_ratio > _SHORTER and scores.only_champion_fails(self.new_texts)
+            return gave_label_away and is_sound
         # The earlier champion's text may have been the broken one. It would then be shorter, or too easy.
         is_longer = self.length_ratio > 1 / _SHORTER and scores.challenger_record < _NEAR_PERFECT
         is_alike = self.length_ratio > _SHORTER and not scores.is_too_easy(self.new_texts)

@@ -95,7 +95,7 @@ def test_hard_rows_one_class_and_corrections_are_ordinary(champion, tmp_path):
     )
 
 
-def test_merged_and_added_classes_are_named_and_cost_the_champion_nothing(champion, tmp_path):
+def test_merged_and_added_classes_are_named_and_only_the_added_cost_the_champion(champion, tmp_path):
     rows = renamed(ROWS, billing="money", returns="money") + export(150, 2, ["praise"])
     challenger = contender(tmp_path / "model", rows)
     decision = challenge(challenger, champion)
@@ -111,7 +111,7 @@ def test_merged_and_added_classes_are_named_and_cost_the_champion_nothing(champi
     today = Contender(champion.model, challenger.documents, challenger.texts)
     theirs = today.predictions(["money", "delivery", "login"], decision.diff["classes_merged"], np.arange(0))
     assert theirs.score() == pytest.approx(np.mean(merged.argmax(1) == truth))
-    assert "on 600 held-out rows" in decision.reason
+    assert "above the champion on 750 held-out rows" in decision.reason
 
 
 def test_rows_that_a_model_trained_on_never_judge_it(champion):
