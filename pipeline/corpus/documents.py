@@ -1,7 +1,7 @@
 """Rows to cleaned documents, or to rejections that say why."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pipeline.base.locate import Locator
@@ -63,7 +63,8 @@ class _RowLabels(NamedTuple):
 class DatasetReader:
     """Iterates once over a data set, and then knows how each file was read."""
 
-    def __init__(self, settings: DatasetSettings, locate: Locator) -> None:
+    def __init__(self, settings: DatasetSettings, locate: Locator, decided: Iterable[str] = ()) -> None:
+        """`decided` has the labels that reviewers gave, which `rename` may name though the source lacks them."""
         self.settings = settings
         self.locate = locate
         self.files: list[dict[str, Any]] = []
@@ -77,7 +78,7 @@ class DatasetReader:
         self._gaps = GapCounter()
         self._count = 0
         # On levels, `arrange_labels` renames, once it knows the whole tree.
-        self._rename = Renamer({} if settings.levels else settings.rename)
+        self._rename = Renamer({} if settings.levels else settings.rename, [*settings.classes, *decided])
         self._title_steps = settings.clean.model_copy(update={"boilerplate": False})
         # Naming a method asks for a new split, whatever the files are called.
         self._own_split = settings.split.method in (None, "given")

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 from typing import Any
@@ -191,9 +191,9 @@ def _vector_length(rows: list[list[str]]) -> int:
 class Renamer:
     """Applies a data set's `rename`, and remembers which labels it has met."""
 
-    def __init__(self, rename: dict[str, str | None]) -> None:
+    def __init__(self, rename: dict[str, str | None], met: Iterable[str] = ()) -> None:
         self.rename = rename
-        self.met: set[str] = set()
+        self.met = set(met)
 
     def __call__(self, names: list[str]) -> list[str]:
         """The labels under their new names, each once, without those that are dropped."""

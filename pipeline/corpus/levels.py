@@ -57,7 +57,11 @@ def arrange_labels(
     rows = np.flatnonzero(np.isin(codes, list(stops))).tolist()
     parent_only = {row: join_path(stops[codes[row]]) for row in rows}
     _relabel(index, [label_of.get(source_paths[cell] or ()) for cell in cells])
-    return Arrangement(tree, parent_only, [*finder.warnings(), *_parent_only_warnings(parent_only.values())])
+    return Arrangement(
+        tree,
+        parent_only,
+        [*finder.warnings(chosen | set(settings.classes)), *_parent_only_warnings(parent_only.values())],
+    )
 
 
 class _LevelPaths:
@@ -89,9 +93,10 @@ class _LevelPaths:
         parents = [self._rename.get(name, name) for name in path[:-1]]
         return None if None in parents else (*filter(None, parents), path[-1])
 
-    def warnings(self) -> Iterator[str]:
-        moved = filter(None, map(self._under_renamed_parents, self._paths))
-        known = {name for path in [*self._paths, *moved] for name in (*path, join_path(path))}
+    def warnings(self, chosen: set[str]) -> Iterator[str]:
+        paths = [*self._paths, *map(split_path, chosen)]
+        moved = filter(None, map(self._under_renamed_parents, paths))
+        known = {name for path in [*paths, *moved] for name in (*path, join_path(path))}
         if unused := [name for name in self._rename if name not in known]:
             yield _unused_warning("rename", unused)
 
@@ -113,9 +118,10 @@ class _ParentPaths:
         path = split_path(name)
         return path if path[:-1] in self.declared else (name,)
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, chosen: set[str]) -> Iterator[str]:
         leaves = LabelTree.of(self.declared).paths
-        if self._cells and (unused := [name for name in leaves if name not in self._cells]):
+        used = {*self._cells, *(renamed_label(name, self._rename) for name in chosen)}
+        if self._cells and (unused := [name for name in leaves if name not in used]):
             yield _unused_warning("parents", unused)
 
 

@@ -34,6 +34,7 @@ from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import PARTS
 from pipeline.corpus.write import spreadsheet_text
 from pipeline.text.identity import fold_numbers
+from pipeline.text.labels import split_labels
 
 if TYPE_CHECKING:
     from pipeline.traffic.join import Traffic
@@ -84,9 +85,8 @@ def prepare(
     if joined := card.get("traffic"):
         log.info("Traffic: %(requests)d requests gave %(rows)d rows; feedback labels %(feedback)d.", joined)
     if applied := card.get("corrections"):
-        log.info(
-            "Corrections: %(labelled)d labelled, %(corrected)d corrected, %(confirmed)d confirmed.", applied
-        )
+        kinds = [kind for kind in ("labelled", "audited", "corrected", "confirmed") if kind in applied]
+        log.info("Corrections: %s.", ", ".join(f"{applied[kind]} {kind}" for kind in kinds))
     for warning in card["warnings"]:
         log.warning("%s", warning)
     return card
@@ -100,7 +100,8 @@ def build(
     traffic: "Traffic | None" = None,
 ) -> dict[str, Any]:
     """`prepare` without the log."""
-    documents = DatasetReader(settings, locate)
+    decided = {name for each in corrections for name in split_labels(each.label)}
+    documents = DatasetReader(settings, locate, decided)
     rejected: Counter[str] = Counter()
     with TemporaryFile(dir=folder) as parked, _rejects(folder / "rejects.csv", rejected) as reject:
         only_pretrains = settings.label == settings.title == "none" and not corrections

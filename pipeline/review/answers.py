@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from pipeline.corpus.corrections import Task
 from pipeline.corpus.duplicates import bare
 from pipeline.corpus.read import read_rows
 from pipeline.corpus.settings import ReadSettings
-from pipeline.corpus.values import as_text, fold
+from pipeline.corpus.values import as_name, as_text, fold
+from pipeline.review.audit_queue import own_audit_queue
 from pipeline.review.class_names import ClassNames
 from pipeline.review.dataset import PreparedRow, unspaced
 from pipeline.review.journal import CorrectionLog
-from pipeline.review.sheet import KEEP_WORDS, SKIP_WORDS
+from pipeline.review.sheet import KEEP_WORDS, SKIP_WORDS, level_columns
 from pipeline.text.labels import join_labels, split_labels
+from pipeline.text.tree import ancestors, join_path, split_path
 
 MAX_LISTED = 10
 READ_COLUMNS = ("key", "task", "text", "label", "correct_label")
@@ -40,6 +43,8 @@ class SheetAnswers:
 
     name: str
     """Of its file."""
+    saved_at: datetime
+    """When the file was last changed."""
     filled: list[Answer] = field(default_factory=list)
     blank: list[Answer] = field(default_factory=list)
     gone: list[int] = field(default_factory=list)
@@ -80,13 +85,14 @@ def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] 
     Raises:
         MunseoError: It lists the faulty rows.
     """
-    reader = _AnswerReader(path.name, journal, new_classes)
+    reader = _AnswerReader(path, journal, new_classes)
     faults: list[str] = []
-    for number, cells in _rows(path, faults):
+    for number, cells in _rows(path, level_columns(journal.dataset), faults):
         try:
             reader.read(number, cells)
         except RowFault as fault:
             faults.append(str(fault))
+    faults += reader.parent_faults()
     if faults:
         more = [f"And {len(faults) - MAX_LISTED:,} more."] if len(faults) > MAX_LISTED else []
         remedy = "Fix those rows and read it again."
@@ -106,9 +112,11 @@ def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] 
 class _AnswerReader:
     """Checks a sheet's rows one by one, and collects them in `answers`."""
 
-    def __init__(self, name: str, journal: CorrectionLog, new_classes: Sequence[str]) -> None:
-        self.answers = SheetAnswers(name)
+    def __init__(self, path: Path, journal: CorrectionLog, new_classes: Sequence[str]) -> None:
+        self.answers = SheetAnswers(path.name, datetime.fromtimestamp(path.stat().st_mtime, UTC))
         self._dataset = journal.dataset
+        self._levels = level_columns(journal.dataset)
+        self._to_audit = {item.row.key for item in own_audit_queue(journal.dataset, journal, size=0)}
         self._names = ClassNames(journal, new_classes)
         self._existing = {*journal.classes(), *journal.dataset.class_sizes}
         self._texts = {bare(row.text) for row in journal.dataset.rows.values()}
@@ -117,7 +125,7 @@ class _AnswerReader:
     def read(self, number: int, cells: dict[str, Any]) -> None:
         key = as_text(cells.get("key")).strip().lower()
         row = self._dataset.rows.get(key)
-        typed = self._names.parse(cells.get("correct_label"))
+        typed = self._typed(number, cells)
         if not typed:
             if row:
                 self.answers.blank.append(Answer(number, row, None))
@@ -133,7 +141,8 @@ class _AnswerReader:
         if shown_text != bare(row.text) and shown_text in self._texts:
             raise RowFault(f"Row {number} has another row's text. Were only some columns sorted?")
 
-        is_audit = as_text(cells.get("task")).strip().lower() == "audit"
+        task = as_text(cells.get("task")).strip().lower()
+        is_audit = task == "audit" if task else key in self._to_audit
         answer = Answer(number, row, self._label(number, row, typed, cells), "audit" if is_audit else None)
         first = self._first_by_text.setdefault(unspaced(row.text), answer) if answer.label else answer
         if first.label != answer.label:
@@ -142,6 +151,25 @@ class _AnswerReader:
         for name in split_labels(answer.label):
             if name not in self._existing:
                 self.answers.new_classes[name].append(number)
+
+    def parent_faults(self) -> Iterator[str]:
+        """On a tree, one new class can't be below another: the upper one's rows would have no leaf."""
+        new = self.answers.new_classes if self._dataset.tree else {}
+        for name in new:
+            for parent in sorted(new.keys() & set(map(join_path, ancestors([split_path(name)])))):
+                rows = listed(new[parent]).capitalize()
+                yield f"{rows}: '{parent}' is also the parent of '{name}'. Write a whole path."
+
+    def _typed(self, number: int, cells: dict[str, Any]) -> list[str]:
+        """The names in a row's answer, which stands in `correct_label` or in a column for each level."""
+        whole = self._names.parse(cells.get("correct_label"))
+        path = [name for column in self._levels if (name := as_name(as_text(cells.get(column))))]
+        by_level = self._names.parse(join_path(path))
+        if whole and by_level and whole != by_level:
+            raise RowFault(
+                f"Row {number}: `correct_label` differs from the level columns, which say '{join_path(path)}'."
+            )
+        return whole or by_level
 
     def _label(self, number: int, row: PreparedRow, typed: list[str], cells: dict[str, Any]) -> str | None:
         """The label that an answer stands for, or None for a skip."""
@@ -172,16 +200,16 @@ class _AnswerReader:
         return label in (row.label, self._dataset.source_label(row))
 
 
-def _rows(path: Path, faults: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _rows(path: Path, levels: list[str], faults: list[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number, and its cells under the sheet's own column names, however they were retyped."""
-    wanted = {fold(name): name for name in READ_COLUMNS}
+    wanted = {fold(name): name for name in (*READ_COLUMNS, *levels)}
     has_answers = False
     has_rows = False
     try:
         for row in read_rows(path, ReadSettings(text="key", label="correct_label")):
             cells = {wanted[fold(name)]: value for name, value in row.columns.items() if fold(name) in wanted}
             has_rows = True
-            has_answers |= "correct_label" in cells
+            has_answers |= not cells.keys().isdisjoint(["correct_label", *levels])
             if not row.problem:
                 yield row.number, cells
             elif row.problem != "repeats the header":

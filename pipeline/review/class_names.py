@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pipeline.corpus.labels import label_names
@@ -42,6 +42,8 @@ class ClassNames:
         ]
         uses = Counter(spelling for spelling, _ in spellings)
         self._by_spelling = {spelling: name for spelling, name in spellings if uses[spelling] == 1}
+        for old, new in self._former_names(journal.dataset.new_names):
+            self._by_spelling.setdefault(_plain(old), new)
         self._new_by_spelling: dict[str, str] = {}
 
     def find(self, typed: str) -> str | None:
@@ -78,6 +80,9 @@ class ClassNames:
             return reason
         spellings = dict.fromkeys([*self.offered, *map(self._full_name, self.offered)])
         near = [name for name in spellings if similar_labels({name: 1000, new: 1})]
+        path = split_path(new)
+        if path[:-1] in self._parents.values():  # a known leaf may have been put under the wrong parent
+            near += [join_path(known) for known in self._paths if known[-1] == path[-1]]
         if is_checking:
             near += [name for name in spellings if _plain(new) in _plain(name)]
         if near:
@@ -95,6 +100,14 @@ class ClassNames:
         if leaves := ancestors([split_path(new)]).intersection(self._paths):
             return f"'{new}' is below the class '{join_path(leaves.pop())}', which has rows of its own."
         return None
+
+    def _former_names(self, new_names: dict[str, str | None]) -> Iterator[tuple[str, str]]:
+        """What a sheet from before a `rename` calls each class: its old name, alone or under its parent."""
+        leaves = Counter(_plain(path[-1]) for path in self._paths)
+        for old, new in new_names.items():
+            if new in self.known and not leaves[_plain(old)]:
+                yield old, new
+                yield join_path([*split_path(self._full_name(new))[:-1], old]), new
 
     def _split(self, text: Any, separator: str | None) -> list[str]:
         whole = self.find(as_name(as_text(text)))

@@ -124,6 +124,12 @@ class Dataset:
         """A class as people see it: on a tree, its joined path."""
         return join_path(self.tree.path(label)) if self.tree else label
 
+    @cached_property
+    def new_names(self) -> dict[str, str | None]:
+        """Today's label for each name that `rename` has changed, and on a tree for each joined path."""
+        aliases = self.tree.aliases if self.tree else {}
+        return {old: aliases.get(new or "", new) for old, new in self.settings.rename.items()} | aliases
+
     def is_settled(self, row: PreparedRow) -> bool:
         """Whether prepare has applied a reviewer's decision to the row. Feedback settles nothing."""
         return row.key in self.reviewed.source_labels and row.key not in self._from_feedback

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 from pipeline.base.errors import MunseoError
@@ -9,6 +10,9 @@ from pipeline.corpus.corrections import Correction
 from pipeline.review.answers import Answer, SheetAnswers, listed, read_answers
 from pipeline.review.journal import CorrectionLog
 from pipeline.text.labels import split_labels
+
+MAX_CLOCK_ERROR = timedelta(seconds=5)
+"""File systems round the time of a change, some to two seconds."""
 
 
 @dataclass
@@ -31,7 +35,7 @@ class MergeResult:
             "These answers replace earlier decisions.": self.replaced,
             "These rows have no class in the sheet now, so their answers are taken back.": self.taken_back,
             "These rows are blank, but a sheet of this name answered them before. Those answers stand, as this "
-            "may be another person's copy. `--replace` takes them back.": self.not_taken_back,
+            "may be an older or another person's copy. `--replace` takes them back.": self.not_taken_back,
             "These answers also relabel copies of their text that had another label.": self.copies,
         }
         return ["\n  ".join([lead, *rows]) for lead, rows in rows_by_lead.items() if rows]
@@ -44,6 +48,7 @@ def merge_answers(
 
     A sheet holds only rows that had no decision when it was written. So a decision from anywhere else is a later
     one, and stands. A sheet may change its own answers: those from a file of its name, under the same reviewer.
+    But a file that was last changed before they were read is an older copy, or another person's.
 
     Args:
         answers: What the sheet says.
@@ -51,13 +56,13 @@ def merge_answers(
         reviewer: Who filled the sheet in.
         replace: Whether the sheet wins wherever it differs.
     """
-    merger = _Merger(answers.name, journal, reviewer, replace)
+    merger = _Merger(answers, journal, reviewer, replace)
     is_correction_only = all(journal.decision_on(answer.row) for answer in answers.filled)
     answered = {answer.row.key for answer in answers.filled}
     for answer in answers.blank:
         if answer.row.key in answered or not (own := merger.own_answer(answer)):
             continue
-        if is_correction_only or replace:
+        if replace or (is_correction_only and merger.may_change(answer)):
             merger.take_back(answer)
         else:
             merger.result.not_taken_back.append(f"Row {answer.number}: {_described(own)}")
@@ -69,8 +74,9 @@ def merge_answers(
 class _Merger:
     """`save` and `skip` return their effect, in words."""
 
-    def __init__(self, sheet: str, journal: CorrectionLog, reviewer: str, replace: bool) -> None:
-        self.sheet = sheet
+    def __init__(self, sheet: SheetAnswers, journal: CorrectionLog, reviewer: str, replace: bool) -> None:
+        self.sheet = sheet.name
+        self.saved_at = sheet.saved_at
         self.journal = journal
         self.reviewer = reviewer
         self.replace = replace
@@ -83,6 +89,11 @@ class _Merger:
             return decision
         return None
 
+    def may_change(self, answer: Answer) -> bool:
+        """Whether the row's label came from this sheet, and the sheet was edited after that."""
+        own = self.own_answer(answer)
+        return own is not None and own.at < self.saved_at + MAX_CLOCK_ERROR
+
     def take_back(self, answer: Answer) -> None:
         if own := self.own_answer(answer):
             self.result.taken_back.append(f"Row {answer.number}: {_described(own)}")
@@ -90,7 +101,8 @@ class _Merger:
             self.journal.undo(own.id, self.reviewer)
 
     def skip(self, answer: Answer) -> str:
-        self.take_back(answer)
+        if self.replace or self.may_change(answer):
+            self.take_back(answer)
         if self.journal.decision_on(answer.row):
             return "saved before"
         self._decide(answer)
@@ -103,7 +115,7 @@ class _Merger:
             return "saved before"
         if earlier and earlier.label:
             both = f"Row {answer.number}: {_quoted(answer.label)} in the sheet, {_described(earlier)}"
-            if not (self.replace or self.own_answer(answer)):
+            if not (self.replace or self.may_change(answer)):
                 self.result.not_saved.append(both)
                 return "not saved"
             self.result.replaced.append(both)

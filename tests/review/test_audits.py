@@ -59,3 +59,12 @@ def test_the_label_queue_ends_only_when_every_row_was_offered(desk):
         session.draw("label")
     keys = [item.row.key for queue in session.queues.values() for item in queue]
     assert sorted(keys) == sorted(session.file.dataset.rows)
+
+
+def test_audits_count_from_a_sheet_that_has_only_keys_and_answers(desk, told):
+    session = session_of(desk, NEEDED)
+    items = session.queues["label"] + session.queues["audit"]
+    desk.read([{"key": item.row.key, "correct_label": TRUTH[item.row.text]} for item in items])
+    desk.prepare()
+    assert desk.prepared("reviewed.json")["audited"] == sorted(item.row.key for item in items[NEEDED:])
+    assert f"Corrections: {NEEDED} labelled, {NEEDED} audited," in told.text

@@ -1,7 +1,9 @@
 """The spreadsheet, out and back."""
 
 import json
+import os
 import random
+import time
 
 import pytest
 from openpyxl import load_workbook
@@ -185,6 +187,37 @@ def test_blanking_a_cell_takes_its_answer_back_but_another_copy_of_the_sheet_doe
     assert desk.journal().read().classes() == sorted([SHIPPING, RETURNS, PAYMENT])
     assert read("", "", PAYMENT) == [None, RETURNS, PAYMENT]
     assert "another person's copy" in told.text
+
+
+def test_an_older_copy_of_a_sheet_undoes_nothing(desk, rows, told):
+    def save(folder, *answers):
+        (desk.root / folder).mkdir()
+        cells = [[row["key"], answer] for row, answer in zip(rows[-3:], answers, strict=True)]
+        return toy.write_csv(desk.root / folder / "queue.csv", cells, ["key", "correct_label"])
+
+    monday = save("monday", RETURNS, "", "")
+    os.utime(monday, (time.time() - 60,) * 2)
+    desk.review("--read", save("tuesday", SHIPPING, SHIPPING, PAYMENT))
+    desk.review("--read", monday)
+    assert list(desk.decided().values()) == [SHIPPING, SHIPPING, PAYMENT]
+    assert f"Row 2: '{RETURNS}' in the sheet, '{SHIPPING}' from queue.csv" in told.text
+    desk.review("--read", monday, "--replace")
+    assert list(desk.decided().values()) == [RETURNS]
+
+
+@pytest.mark.parametrize("tree", [{}, {"parents": {"고객": ["탈회", SHIPPING]}}])
+def test_a_sheet_from_before_a_rename_is_read_under_the_new_names(desk, rows, told, tree):
+    rows[-1]["correct_label"] = "탈퇴"
+    desk.read(rows)
+    desk.configure(rename={"탈퇴": "탈회", PAYMENT: "청구"}, **tree)
+    desk.prepare()
+    assert "`rename` names" not in told.text
+    told.clear()
+    check = next(row for row in rows if row["label"] not in (PAYMENT, ""))
+    check["correct_label"] = PAYMENT
+    desk.read(rows)
+    assert [line["label"] for line in desk.lines()] == ["탈퇴", "청구"]
+    assert "Warning" not in told.text.title()
 
 
 def test_an_answer_that_relabels_copies_says_so_before_and_after(tmp_path, told):

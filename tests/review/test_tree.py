@@ -150,6 +150,36 @@ def test_a_sheet_shows_paths_and_takes_only_leaves(desk):
     assert desk.journal().dataset.full_name("파손") == "배송 > 파손"
 
 
+def test_a_sheet_takes_a_column_for_each_level(desk):
+    row, other = [row for row in desk.sheet() if row["task"] == "label"][:2]
+    assert (row["Top"], row["소분류"]) == ("", "")
+    for cells, fault in [
+        ({"Top": "배송"}, "not a whole path"),
+        ({"Top": "반품", "소분류": "분실"}, "Did you mean '배송 > 분실'"),
+        ({"Top": "반품", "소분류": "지연", "correct_label": "분실"}, "differs from the level"),
+    ]:
+        with pytest.raises(MunseoError, match=fault):
+            desk.read([{**row, **cells}])
+    with pytest.raises(MunseoError, match="Row 2: '회원' is also the parent of '회원 > 탈퇴'"):
+        desk.read([{**row, "Top": "회원"}, {**other, "Top": "회원", "소분류": "탈퇴"}])
+    for cells, label in [
+        ({"Top": "반품", "소분류": "지연"}, "반품 > 지연"),
+        ({"Top": "결제", "소분류": ""}, "결제"),
+        ({"Top": "", "소분류": "분실"}, "배송 > 분실"),
+        ({"Top": "배송", "소분류": "파손", "correct_label": "배송>파손"}, "배송 > 파손"),
+    ]:
+        desk.read([{"key": row["key"], **cells}])
+        assert desk.decided() == {row["key"]: label}
+
+    desk.review("--out", "queue.xlsx")
+    book = load_workbook(desk.root / "queue.xlsx")
+    assert [cell.value for cell in book["classes"]["C"] if cell.value] == ["분실", "지연", "파손"]
+    next(cells for cells in book.active.columns if cells[0].value == "소분류")[1].value = "분실"
+    book.save(desk.root / "queue.xlsx")
+    with pytest.raises(MunseoError, match="not saved yet"):
+        desk.review("--out", "queue.xlsx")
+
+
 def test_the_page_searches_by_path(desk, tmp_path):
     with chromium(tmp_path / "profile") as tab, served(desk) as address:
         tab.open(address + "/#label")
