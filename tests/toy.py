@@ -47,6 +47,12 @@ def rows(count, seed=0):
     ]
 
 
+def gibberish(count):
+    """Texts that are like neither `rows` nor one another."""
+    rng = random.Random(0)
+    return ["".join(chr(rng.randint(ord("가"), ord("힣"))) for _ in range(8)) for _ in range(count)]
+
+
 def read(texts, labels=None):
     return Documents.of(texts, WhitespaceTokenizer().tokenize(texts), labels)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from pipeline.base.files import read_json, write_json
 from pipeline.base.messages import message
+from pipeline.metrics.repeats import without_copies, without_near_copies
 from pipeline.metrics.topics import Topics
 from pipeline.text.documents import Documents, Tokens, offsets
 from pipeline.text.labels import split_labels
@@ -34,25 +35,33 @@ def topic_drift(topics: Topics | None, texts: Sequence[str]) -> str | None:
     return _warning(message("drift_topic", "their topics or wording differ"))
 
 
-def confidence_drift(is_low: np.ndarray, held_out_rows: int) -> str | None:
-    """Return a warning if far more answers have a low confidence than held-out answers did.
+def confidence_drift(texts: Sequence[str], is_low: np.ndarray, held_out_rows: int) -> str | None:
+    """Return a warning if far more of these texts get a low confidence than held-out rows did.
 
-    This notices new topics that are only a part of the traffic.
+    This notices new topics that are only a part of the traffic. The excess must show both with near-copies, which
+    the held-out rows have too, and without them, since many of one unsure text are no topic.
     """
-    if len(is_low) < _MIN_DOCUMENTS or not held_out_rows:
+    of_distinct = is_low[without_copies(texts)]
+    if not _is_excess(of_distinct, held_out_rows):
         return None
-    now, usual = float(is_low.mean()), LOW_CONFIDENCE_SHARE
-    standard_error = (usual * (1 - usual) * (1 / len(is_low) + 1 / held_out_rows)) ** 0.5
-    if now < max(_MIN_LOW_CONFIDENCE_SHARE, usual + _MIN_CONFIDENCE_Z * standard_error):
+    if not _is_excess(is_low[without_near_copies(texts)], held_out_rows):
         return None
     return _warning(
         message(
             "drift_confidence",
             "{now:.0%} of them get a low confidence, against {before:.0%}",
-            now=now,
-            before=usual,
+            now=float(of_distinct.mean()),
+            before=LOW_CONFIDENCE_SHARE,
         )
     )
+
+
+def _is_excess(is_low: np.ndarray, held_out_rows: int) -> bool:
+    if len(is_low) < _MIN_DOCUMENTS or not held_out_rows:
+        return False
+    usual = LOW_CONFIDENCE_SHARE
+    standard_error = (usual * (1 - usual) * (1 / len(is_low) + 1 / held_out_rows)) ** 0.5
+    return bool(is_low.mean() >= max(_MIN_LOW_CONFIDENCE_SHARE, usual + _MIN_CONFIDENCE_Z * standard_error))
 
 
 def _warning(how: str) -> str:

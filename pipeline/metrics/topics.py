@@ -14,10 +14,11 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.metrics.repeats import without_copies, without_near_copies
 from pipeline.text.characters import Characters
 
 MIN_TEXTS = 20
-_MAX_REFERENCE_TEXTS = 2000
+_MAX_TEXTS = 2000
 _MAX_SPREAD_TEXTS = 200
 _NGRAM_LENGTHS = (2, 3)
 _BITS = 13
@@ -43,9 +44,11 @@ def _mean_pair_product(mean: np.ndarray, count: int) -> float:
     return float(count * (mean @ mean) - 1) / (count - 1)
 
 
-def distinct(texts: Sequence[str]) -> list[str]:
-    """Drop empty texts and repeats, which would pass for a topic."""
-    return list(dict.fromkeys(filter(None, texts)))
+def _independent(texts: Sequence[str]) -> list[str]:
+    """A seeded sample of the texts, without empty ones, copies and near-copies."""
+    positions = np.random.default_rng(0).permutation(without_copies(texts))[:_MAX_TEXTS]
+    sample = [texts[position] for position in positions]
+    return [sample[position] for position in without_near_copies(sample)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +64,10 @@ class Topics:
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Topics | None":
         """Summarize cleaned texts. None if there are too few."""
-        texts = distinct(texts)
+        texts = _independent(texts)
         if len(texts) < MIN_TEXTS:
             return None
-        sample = np.random.default_rng(0).permutation(len(texts))[:_MAX_REFERENCE_TEXTS]
-        vectors = _vectors([texts[row] for row in sample])
+        vectors = _vectors(texts)
         mean = vectors.mean(0)
         centred = vectors[:_MAX_SPREAD_TEXTS] - mean
         products = (centred @ centred.T)[np.triu_indices(len(centred), 1)]
@@ -79,7 +81,7 @@ class Topics:
 
     def differ_from(self, texts: Sequence[str]) -> bool:
         """Whether the shift of these cleaned texts is both large and beyond chance."""
-        texts = distinct(texts)
+        texts = _independent(texts)
         if len(texts) < MIN_TEXTS:
             return False
         standard_error = 2**0.5 * (1 / len(texts) + 1 / self.count)

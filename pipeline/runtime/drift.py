@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pipeline.metrics.drift import LOW_CONFIDENCE_SHARE, DriftWatch, confidence_drift, topic_drift
+from pipeline.metrics.repeats import without_near_copies
 from pipeline.runtime.precision import PrecisionCurve
 
 if TYPE_CHECKING:
@@ -31,9 +32,8 @@ def text_drift(model: "TrainedModel", texts: Sequence[str], confidence: Sequence
     """
     warnings = {"topic": topic_drift(model.topics, texts)}
     if model.curve:
-        by_text = {text: value for text, value in zip(texts, confidence, strict=True) if text}
-        is_low = np.array(list(by_text.values())) < low_confidence(model.curve)
-        warnings["confidence"] = confidence_drift(is_low, model.curve.rows)
+        is_low = np.array(confidence) < low_confidence(model.curve)
+        warnings["confidence"] = confidence_drift(texts, is_low, model.curve.rows)
     return {kind: warning for kind, warning in warnings.items() if warning}
 
 
@@ -60,8 +60,9 @@ class DriftSample:
             return []
         _, texts, confidence = zip(*sorted(self._kept)[:MAX_TEXTS], strict=True)
         documents = model.text(texts)
-        characters_so_far = np.cumsum([len(text) for text in documents.texts])
+        distinct = without_near_copies(documents.texts)
+        characters_so_far = np.cumsum([len(documents.texts[row]) for row in distinct])
         tokenized = max(int((characters_so_far <= _MAX_TOKENIZED_CHARACTERS).sum()), 50)
         watch = DriftWatch(model.profile())
-        watch.add(documents.take(range(min(tokenized, len(documents)))))
+        watch.add(documents.take(distinct[:tokenized]))
         return [*text_drift(model, documents.texts, confidence).values(), *watch.warnings()]

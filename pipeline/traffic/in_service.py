@@ -123,8 +123,9 @@ def _drift(traffic: Traffic, labelled_texts: Sequence[str]) -> dict[str, str | N
     """Check the latest distinct texts."""
     keys = traffic.latest_keys()[:RECENT_TEXTS]
     latest = {traffic.key_of[request.text]: request for request in traffic.requests}
-    is_low = [latest[key].low_confidence for key in keys if latest[key].text]
+    texts = [traffic.text_of[key] for key in keys]
+    is_low = np.array([latest[key].low_confidence for key in keys], bool)
     return {
-        "topic": topic_drift(Topics.of(labelled_texts), [traffic.text_of[key] for key in keys]),
-        "confidence": confidence_drift(np.array(is_low, bool), len(labelled_texts)),
+        "topic": topic_drift(Topics.of(labelled_texts), texts),
+        "confidence": confidence_drift(texts, is_low, len(labelled_texts)),
     }

@@ -109,7 +109,7 @@ def test_an_id_that_json_cannot_hold_is_replaced(server):
 
 def test_metrics_show_drift_while_it_lasts(server):
     own = [text for text, _ in toy.rows(500, 9)]
-    other = [f"내년 월드컵 {number}번째 경기는 어디에서 열리나요" for number in range(200)]
+    other = toy.gibberish(200)
     for texts, expected in [(own, 0), (other, 1), (own, 0)]:
         ask(server, texts, top=1)
         found = figures(server)

@@ -259,7 +259,7 @@ def test_a_url_is_fetched_afresh(run, tmp_path):
 
 
 def test_drift_late_in_a_long_file_is_noticed(run, tmp_path, caplog):
-    rows = toy.rows(2100) + [("quite another language", "")] * 30_000
+    rows = toy.rows(2100) + [(text, "") for text in toy.gibberish(30_000)]
     run(toy.write_csv(tmp_path / "new.csv", rows, ("text", "label")), scores=False)
     assert "common training words" in caplog.text
 
