@@ -111,9 +111,18 @@ def init(
         context=context,
     )
     dataset |= options.where(where)
+    listed = _read_classes(classes, level or []) if classes else {}
     if data:
         dataset = {"source": parts_by_name(sources), **dataset}
         seen = look(DatasetSettings.parse(dataset, "init"), workspace.locate)
+        if listed and seen.labels and not (label or level or _names_a_class(seen.labels, listed)):
+            log.warning(
+                "The column that looks like the label has %s, and none of these classes. So the rows count as "
+                "unlabelled. If a column does hold labels, name it with --label.",
+                list_some(sorted(seen.labels), 3),
+            )
+            dataset["label"] = "none"
+            seen = look(DatasetSettings.parse(dataset, "init"), workspace.locate)
         guesses, has = seen.guesses, seen.targets
         _tell({key: value for key, value in guesses.items() if key not in dataset})
         log.info("%s", "\n".join(seen.preview.lines()))
@@ -128,8 +137,8 @@ def init(
             dataset.setdefault("split", {"method": "stratified", "test": 0.2})
         # Every article has a title, but only the first crawl can tell whether the site has sections.
         usual = ["titles"] if crawl else ["linear", "han", "best", "titles"]
-    if classes:
-        dataset["classes"] = _class_setting(classes)
+    if listed:
+        dataset |= _class_settings(listed, has_levels=bool(level))
         usual = list(dict.fromkeys([*usual, "best"]))
     files = {key: refer(file) for key, file in (("jar", jar), ("dictionary", dictionary)) if file}
     if files:
@@ -145,7 +154,7 @@ def init(
     takes_encoder = {"sentence", "best", "student", "titles-pretrained"} & set(
         named if has_labels else wanted
     )
-    if encoder and not takes_encoder:
+    if encoder and encoder != "none" and not takes_encoder:
         wanted.append("transformer")
     params = plan(name, dataset, wanted, vectors and refer(vectors), baseline=has_labels)
     if encoder:
@@ -168,15 +177,31 @@ def init(
     log.info("Made %s. Change to it, check params.yaml, and run `dvc repro`.", folder)
 
 
-def _class_setting(path: Path) -> list[str] | dict[str, str | None]:
-    """The file's classes as params.yaml holds them: a plain list, if none has a description."""
+def _read_classes(path: Path, levels: list[str]) -> dict[str, str]:
     from pipeline.corpus.class_list import read_class_file
 
-    classes = read_class_file(path)
+    classes = read_class_file(path, levels)
     log.info("Read %d classes: %s.", len(classes), list_some(list(classes), 8))
-    if not any(classes.values()):
-        return list(classes)
-    return {name: description or None for name, description in classes.items()}
+    return classes
+
+
+def _names_a_class(labels: set[str], classes: dict[str, str]) -> bool:
+    """Whether any of a column's labels is a listed class, or on a tree a name in its path."""
+    from pipeline.text.tree import split_path
+
+    return any(name in labels for joined in classes for name in (joined, *split_path(joined)))
+
+
+def _class_settings(classes: dict[str, str], has_levels: bool) -> dict[str, Any]:
+    """`classes`, a plain list if none has a description; and `parents`, if only their paths give the tree."""
+    from pipeline.corpus.parents import parents_of
+    from pipeline.text.tree import split_path
+
+    described = {name: description or None for name, description in classes.items()}
+    settings: dict[str, Any] = {"classes": described if any(classes.values()) else list(classes)}
+    if not has_levels and (parents := parents_of(map(split_path, classes))):
+        settings["parents"] = parents
+    return settings
 
 
 def _plan_without_missing_hub(best: dict[str, Any], language: str) -> None:

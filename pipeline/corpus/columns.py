@@ -174,7 +174,8 @@ class _Guesser:
                 found[role] = None
             elif names and role != "split" and not any(self._find(name, role) for name in as_list(names)):
                 found[role] = None
-                missing[role] = no_column(self.table, as_list(names)[0], role)
+                setting = "levels" if role == "label" and settings.levels else role
+                missing[role] = no_column(self.table, as_list(names)[0], setting)
             elif names:
                 columns = [self._take(name, role) for name in as_list(names)]
                 found[role] = columns if len(columns) > 1 else columns[0]

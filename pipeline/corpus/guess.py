@@ -30,6 +30,8 @@ class Look:
     """Keys for its entry: the language, and every guess on which all its tables agree."""
     targets: set[str]
     """Which of `label` and `title` it has, whether or not a column names them."""
+    labels: set[str]
+    """The labels of those rows."""
     preview: Preview
     """Of its first table with labels, or else of its first table."""
 
@@ -37,6 +39,7 @@ class Look:
 def look(settings: DatasetSettings, locate: Locator) -> Look:
     """Read the top of each table of a data set, and log any warnings."""
     targets: set[str] = set()
+    labels: set[str] = set()
     texts: list[str] = []
     tables: list[dict[str, Any]] = []
     shown: tuple[Reading, list[Row]] | None = None
@@ -51,6 +54,7 @@ def look(settings: DatasetSettings, locate: Locator) -> Look:
             texts += [
                 clean(row.text, settings.clean) for row in rows[:LANGUAGE_SAMPLE_ROWS] if row.text.strip()
             ]
+            labels.update(name for row in rows for name in reading.labels(row.cells) or [])
             targets |= _targets(reading, rows)
             findings.add(reading)
             tables.append(_column_guesses(reading) | _file_guesses(reading.table))
@@ -64,7 +68,7 @@ def look(settings: DatasetSettings, locate: Locator) -> Look:
             f"There are no rows{kept} in {', '.join(settings.sources())}.", "Name a file with data."
         )
     guesses = {"language": settings.language or guess_language(texts), **_agreed(tables, settings, targets)}
-    return Look(guesses, targets, Preview.of(*shown, as_list(guesses.get("text"))))
+    return Look(guesses, targets, labels, Preview.of(*shown, as_list(guesses.get("text"))))
 
 
 def _column_guesses(reading: Reading) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """The setting `parents`: a tree of classes, written as `{parent: [child, ...]}`."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pipeline.corpus.values import as_name, as_text
-from pipeline.text.tree import LabelPath, ancestors, join_path
+from pipeline.text.tree import LabelPath, ancestors, join_path, split_path
 
 USAGE = "write {PARENT: [CHILD, CHILD]}. A child may be a parent too."
 
@@ -12,7 +13,8 @@ USAGE = "write {PARENT: [CHILD, CHILD]}. A child may be a parent too."
 def declared_paths(parents: Any) -> dict[str, LabelPath]:
     """The path of every name in `parents`. A name that is both a leaf and a parent gets the leaf's.
 
-    A deeper level is a nested mapping, or a child that is also a key of its own.
+    A deeper level is a nested mapping, or a child that is also a key of its own. A leaf whose name is not its
+    own alone is written as its joined path.
 
     Raises:
         ValueError: If it is no tree, or a leaf has two parents.
@@ -41,9 +43,30 @@ def declared_paths(parents: Any) -> dict[str, LabelPath]:
         if first != leaf:
             raise ValueError(
                 f"'{leaf[-1]}' is under both '{join_path(first[:-1])}' and '{join_path(leaf[:-1])}', and one "
-                "label column can't tell which is meant. Give it one parent, or use `levels`."
+                "label column can't tell which is meant. Give it one parent, or use `levels`, or write it as "
+                f"'{join_path(leaf)}' here and in the data."
             )
+    for name, leaf in paths.items():
+        if split_path(name)[:-1] == leaf[:-1]:
+            paths[name] = split_path(name)
     return {**{path[-1]: path for path in sorted(ancestors(leaves))}, **paths}
+
+
+def parents_of(paths: Iterable[LabelPath]) -> dict[str, list[Any]]:
+    """The setting that declares these paths. It is empty if none has a parent."""
+    nodes = dict.fromkeys(path[:length] for path in paths for length in range(1, len(path) + 1))
+    parents = ancestors(nodes)
+    uses = Counter(path[-1] for path in nodes)
+
+    def children(parent: LabelPath) -> list[Any]:
+        return [member(path) for path in nodes if path[:-1] == parent]
+
+    def member(path: LabelPath) -> Any:
+        if path in parents:
+            return {path[-1]: children(path)}
+        return path[-1] if uses[path[-1]] == 1 else join_path(path)
+
+    return {path[0]: children(path) for path in nodes if len(path) == 1 and path in parents}
 
 
 def _by_name(mapping: dict[Any, Any]) -> dict[str, Any]:

@@ -1,9 +1,15 @@
 import pytest
 from openpyxl import Workbook
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
 from pipeline.base.errors import MunseoError
+from pipeline.cli.app import app
 from pipeline.corpus.class_list import read_class_file
 from pipeline.corpus.settings import DatasetSettings
+from tests import toy
+from tests.corpus.support import sentences
+from tests.review.support import Desk
 
 CLASSES = {"배송": "택배가 늦거나, 오지 않음", "교환·반품": "", "007": "code: seven"}
 
@@ -47,3 +53,39 @@ def test_listed_classes_follow_rename():
     assert DatasetSettings.parse({"source": "x", **entry}, "x").listed_classes == {"a": "one two"}
     with pytest.raises(MunseoError, match="--classes"):
         DatasetSettings.parse({"source": "x", "classes": "classes.txt"}, "x")
+
+
+TREE = "대분류,소분류,설명\n배송,지연,늦음\n,기타,\n,반품,\n반품,기타,\n칭찬,,고마움\n"
+PATHS = {"배송 > 지연": "늦음", "배송 > 기타": "", "배송 > 반품": "", "반품 > 기타": "", "칭찬": "고마움"}
+
+
+def test_a_table_may_have_a_column_for_each_level(tmp_path):
+    (tmp_path / "a.csv").write_text(TREE, encoding="utf-8")
+    assert read_class_file(tmp_path / "a.csv") == PATHS
+    (tmp_path / "b.csv").write_text("분류표,\nscenario,intent\nalarm,set\nlists,set\n", encoding="utf-8")
+    assert list(read_class_file(tmp_path / "b.csv", ["scenario", "intent"])) == ["alarm > set", "lists > set"]
+
+
+def test_init_makes_a_tree_of_the_classes_and_takes_no_other_column_for_their_label(tmp_path, monkeypatch):
+    planned = []
+    monkeypatch.setattr("pipeline.workspace.create.create_workspace", lambda _, text: planned.append(text))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "classes.csv").write_text(TREE, encoding="utf-8")
+
+    def init(column, values):
+        rows = [[text, values[number % 2]] for number, text in enumerate(sentences(20))]
+        toy.write_csv(tmp_path / "set.csv", rows, ["text", column])
+        command = "init work --data set.csv --classes classes.csv --encoder none"
+        CliRunner().invoke(app, command.split(), catch_exceptions=False)
+        params = YAML(typ="safe").load(planned.pop())
+        assert "set-transformer" not in params["models"]
+        desk = Desk(tmp_path)
+        desk.configure(**params["datasets"]["set"])
+        labels = {row["label"] for row in desk.prepare().values()}
+        dataset = desk.journal().dataset
+        assert {dataset.full_name(name): text for name, text in dataset.listed_classes.items()} == PATHS
+        assert dataset.tree.path("반품 > 기타") == ("반품", "기타")
+        return labels
+
+    assert init("채널", ["전화", "웹"]) == {None}
+    assert init("유형", ["지연", "반품 > 기타"]) == {"지연", "반품 > 기타"}

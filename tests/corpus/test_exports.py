@@ -160,6 +160,19 @@ def test_init_shows_rows_and_names_every_other_label(tmp_path):
     assert warned(prepared(tmp_path, path)[0], "'카테고리' is taken as the label, and not 세부 인텐트")
 
 
+def test_init_offers_levels_and_no_label_at_all(tmp_path):
+    paths = [["배송", "지연"], ["배송", "분실"], ["결제", "카드"]]
+    rows = [[text, "전화" if n % 2 else "웹", *paths[n % 3]] for n, (text, _) in enumerate(COMPLAINTS)]
+    path = save(tmp_path / "a.csv", [["text", "채널", "대분류", "소분류"], *rows])
+    offered = [line for line in looked(path).preview.rivals if "--level" in line]
+    assert [line.split("  ")[1] for line in offered] == ["--level 대분류 --level 소분류"]
+    save(path, [["text", "채널"], *(row[:2] for row in rows)])
+    assert looked(path).preview.rivals[0].startswith("  --label none  ")
+    assert not looked(path, label="채널").preview.rivals
+    with pytest.raises(MunseoError, match="no column '대분류' for `levels`"):
+        looked(path, levels=["대분류", "소분류"])
+
+
 def test_what_init_wrote_down_holds_on_a_night_that_would_be_guessed_otherwise(tmp_path):
     path = save(tmp_path / "a.csv", as_csv([row[::-1] for row in COMPLAINTS], delimiter=";"))
     written = looked(path).guesses
