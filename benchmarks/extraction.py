@@ -23,7 +23,7 @@ from pipeline.crawl.settings import CrawlSettings
 
 SETTINGS = CrawlSettings.parse({"source": "saved"}, "benchmark")
 SOURCE = SETTINGS.source[0]
-LEAST_F1 = 0.95
+MIN_F1 = 0.95
 # Where the manifest has no address, relative links still need one to resolve against.
 UNKNOWN_URL = "https://www.naver.com/"
 
@@ -59,7 +59,7 @@ def article_row(entry: dict[str, Any], page: Page, markup: str, show: bool) -> l
         "yes" if clean else "no",
         "no reference" if f1 is None else f"{f1:.3f}",
         f"{article.date or '–'}, {article.section or '–'}",
-        "passed" if right_title and clean and (f1 is None or f1 >= LEAST_F1) else "missed",
+        "passed" if right_title and clean and (f1 is None or f1 >= MIN_F1) else "missed",
     ]
 
 

@@ -12,13 +12,13 @@ from pipeline.base.children import stop_family
 from pipeline.base.compute import cores
 from pipeline.base.errors import MunseoError
 
-_MOST_JOBS = 4  # each training holds its data set in memory
+_MAX_JOBS = 4  # each training holds its data set in memory
 _THREADED = ("embed", "train", "combine")
 _stopped: ContextVar[threading.Event] = ContextVar("stopped")
 
 
 def default_jobs() -> int:
-    return min(cores(), _MOST_JOBS)
+    return min(cores(), _MAX_JOBS)
 
 
 def run_graph(graph: dict[str, list[str]], run: Callable[[str, int | None], bool], jobs: int) -> list[str]:

@@ -15,7 +15,7 @@ MAX_TAUGHT = 50_000
 
 
 def teach(train: Documents, validation: Documents, context: FitContext, seed: int) -> SoftTargets | None:
-    """Label the unlabelled rows by an ensemble of letter n-grams and of vectors learned from all the text.
+    """Label the unlabelled rows by an ensemble of character n-grams and of vectors learned from all the text.
 
     The teacher is fitted on the labels that the student trains on and no others, so the student's
     held-out rows stay held out.

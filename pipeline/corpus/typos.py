@@ -8,7 +8,7 @@ from itertools import combinations
 
 from pipeline.corpus.values import fold
 
-_MOST_LABELS_COMPARED = 500
+_MAX_LABELS_COMPARED = 500
 _MEANINGFUL_MARKS = re.compile(r"[\d+#]+|-(?=\d)")
 
 
@@ -22,7 +22,7 @@ def label_typos(sizes: dict[str, int]) -> dict[str, str]:
 
 def similar_labels(sizes: dict[str, int]) -> list[list[str]]:
     """Pairs `[usual, rare]` that differ only in case or spacing, or by a slip that is much the rarer."""
-    labels = sorted(sizes, key=lambda label: -sizes[label])[:_MOST_LABELS_COMPARED]
+    labels = sorted(sizes, key=lambda label: -sizes[label])[:_MAX_LABELS_COMPARED]
     keystrokes = {label: unicodedata.normalize("NFD", fold(label)) for label in labels}
     marks = {label: _MEANINGFUL_MARKS.findall(label) for label in labels}
     pairs = []

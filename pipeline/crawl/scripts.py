@@ -10,7 +10,7 @@ _STRING = r""""[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"|'[^'\\\n]*+(?:\\.[^'\\\n]*+)*+'"""
 _NOT_JSON_ESCAPE = re.compile(r'\\x([0-9a-fA-F]{2})|\\(.)|"')
 _OBJECT_START = re.compile(r'\{\s*"')
 _UNDEFINED = re.compile(r"(?<=[:,\[])undefined(?=[,}\]])")
-_MOST_FALSE_STARTS = 200  # each costs a pass over the script
+_MAX_FALSE_STARTS = 200  # each costs a pass over the script
 
 # React streams a page's data as rows `id:JSON`, with long texts in rows `id:T<length in bytes>,text`.
 _STREAM_CHUNK = re.compile(rf"\.push\(\[1, ?({_STRING})\]\)")
@@ -61,7 +61,7 @@ def _objects_in(source: str) -> list[dict[str, Any]]:
     decoder = json.JSONDecoder(object_hook=collect, strict=False)
     source = _UNDEFINED.sub("null", source)
     position = false_starts = 0
-    while false_starts < _MOST_FALSE_STARTS and (start := _OBJECT_START.search(source, position)):
+    while false_starts < _MAX_FALSE_STARTS and (start := _OBJECT_START.search(source, position)):
         position = start.end()
         with suppress(ValueError, RecursionError):
             _, position = decoder.raw_decode(source, start.start())

@@ -15,7 +15,7 @@ from pipeline.crawl.database import open_database
 from pipeline.crawl.records import Article, Failure, Link, Page, Retry
 from pipeline.crawl.settings import CrawlSource
 
-MOST_TRIES = 5  # runs in which an address may fail before it is given up
+MAX_TRIES = 5  # runs in which an address may fail before it is given up
 
 # Of the copies of an article, the first stands for all.
 _FIRST_COPY = """
@@ -23,7 +23,7 @@ _FIRST_COPY = """
     AND NOT EXISTS (SELECT 1 FROM articles b WHERE b.same_page = a.same_page AND b.number < a.number)
 """
 _NEW_REVISION = "UPDATE state SET revision = hex(randomblob(8))"
-_TRIES_SPENT = {Retry.SOON: 1, Retry.LATER: 1, Retry.UNTRIED: 0, Retry.NEVER: MOST_TRIES}
+_TRIES_SPENT = {Retry.SOON: 1, Retry.LATER: 1, Retry.UNTRIED: 0, Retry.NEVER: MAX_TRIES}
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Store:
             "WHERE key NOT IN (SELECT key FROM pages) AND key NOT IN (SELECT key FROM aliases) "
             "AND id_of(key) NOT IN (SELECT id FROM imported) "
             "AND (tries < ? OR limits != ?) ORDER BY tries, found DESC, rowid",
-            [MOST_TRIES, limits],
+            [MAX_TRIES, limits],
         )
 
     def stale(self, source: str, recipe: str) -> list[Entry]:

@@ -7,7 +7,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.pretrained.hub import REMEDY
 
 _TEXTS_CHECKED, _LETTERS_CHECKED = 500, 1000
-_MOST_UNKNOWN = 0.15
+_MAX_UNKNOWN_SHARE = 0.15
 
 
 class UnknownWords(MunseoError):
@@ -31,7 +31,7 @@ def require_vocabulary(name: str, tokenizer: Any, texts: list[str]) -> None:
     sample = [text[:_LETTERS_CHECKED] for text in texts[:: -(-len(texts) // _TEXTS_CHECKED)]]
     count = sum(ids.count(unknown) for ids in tokenizer(sample, add_special_tokens=False)["input_ids"])
     share = count / max(sum(len(text.split()) for text in sample), 1)
-    if share > _MOST_UNKNOWN:
+    if share > _MAX_UNKNOWN_SHARE:
         raise UnknownWords(
             f"The encoder '{name}' turns {min(share, 1):.0%} of the text's words into {tokenizer.unk_token}.",
             "Set `encoder` to one for this language.",

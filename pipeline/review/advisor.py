@@ -14,8 +14,8 @@ from pipeline.text.align import align
 from pipeline.text.documents import Documents
 
 _EXPLAINED = 400  # characters; each word costs one prediction
-_MOST_MARKED = 5
-_WEAKEST_MARKED = 0.3  # as a share of the strongest word's weight
+_MAX_MARKED_WORDS = 5
+_MIN_MARKED_WEIGHT = 0.3  # as a share of the strongest word's weight
 
 
 def _sentence_scorer(scorer: Scorer) -> SentenceScorer | None:
@@ -70,11 +70,11 @@ class Advisor:
             for span, weight in zip(align(start, words), weights, strict=True)
             if weight > 0 and any(map(str.isalnum, start[slice(*span)]))
         ]
-        strongest = sorted((weight for _, weight in spans), reverse=True)[:_MOST_MARKED]
+        strongest = sorted((weight for _, weight in spans), reverse=True)[:_MAX_MARKED_WORDS]
         pieces = []
         position = 0
         for (first, end), weight in spans:
-            if weight >= max(strongest[-1], _WEAKEST_MARKED * strongest[0]):
+            if weight >= max(strongest[-1], _MIN_MARKED_WEIGHT * strongest[0]):
                 pieces += [(text[position:first], 0.0), (text[first:end], weight / strongest[0])]
                 position = end
         return [piece for piece in [*pieces, (text[position:], 0.0)] if piece[0]]

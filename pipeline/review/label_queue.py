@@ -18,12 +18,12 @@ from pipeline.text.identity import text_hashes
 from pipeline.text.tree import PATH_SEPARATOR
 from pipeline.text.words import split_words
 
-MOST_READ = 10_000
+MAX_ROWS_READ = 10_000
 """Of more unlabelled or labelled rows than this, a sample is read."""
 CANDIDATES = 3000
 """The most uncertain rows, among which the queue chooses."""
 NEAR_COPY = 0.85
-"""The cosine of two texts' letter n-grams from which one is a near-copy of the other."""
+"""The cosine of two texts' character n-grams from which one is a near-copy of the other."""
 _WIDTH = 1024
 
 
@@ -34,7 +34,7 @@ def label_queue(dataset: Dataset, advisor: Advisor, audited: Collection[str] = (
     """
     pool = unlabelled_rows(dataset, audited)
     if pool:
-        share = f"{MOST_READ:,} of the " if len(pool) > MOST_READ else ""
+        share = f"{MAX_ROWS_READ:,} of the " if len(pool) > MAX_ROWS_READ else ""
         log.info("Choosing among %s%s unlabelled texts.", share, f"{len(pool):,}")
     unsure = set(dataset.traffic.unsure)
     first = _sample([row for row in pool if row.key in unsure])
@@ -105,7 +105,7 @@ def unlabelled_rows(dataset: Dataset, audited: Collection[str] = ()) -> list[Pre
 
 def _sample(rows: list[PreparedRow]) -> list[PreparedRow]:
     """Keys are hashes, so the lowest are a random sample. It stays much the same, and so its vectors stay cached."""
-    return sorted(rows, key=lambda row: row.key)[:MOST_READ]
+    return sorted(rows, key=lambda row: row.key)[:MAX_ROWS_READ]
 
 
 def ngram_vectors(texts: list[str]) -> np.ndarray:

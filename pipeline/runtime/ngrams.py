@@ -15,8 +15,8 @@ BITS = 22
 BUCKETS = 1 << BITS
 LETTERS_READ = 20_000  # of one document
 # A document's number and a bucket share 32 bits, so that one sort finds each document's distinct n-grams.
-_MOST_DOCUMENTS = (1 << (32 - BITS)) - 1
-_MOST_LETTERS = 48_000  # at once: fewer cost more calls of NumPy, and more leave the processor's cache
+_MAX_DOCUMENTS = (1 << (32 - BITS)) - 1
+_MAX_LETTERS = 48_000  # at once: fewer cost more calls of NumPy, and more leave the processor's cache
 _DISCARDED = np.uint32(0xFFFFFFFF)
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _LETTER_SEED, _WORD_SEED = np.uint32(0x811C9DC5), np.uint32(0x5BD1E995)
@@ -56,8 +56,8 @@ class Ngrams:
         token_hashes = _token_hashes(documents.tokens) if self.words and self.morphemes else None
         first = 0
         while first < len(texts):
-            fitting = int(np.searchsorted(bounds, bounds[first] + _MOST_LETTERS))
-            end = min(fitting, first + _MOST_DOCUMENTS, len(texts))
+            fitting = int(np.searchsorted(bounds, bounds[first] + _MAX_LETTERS))
+            end = min(fitting, first + _MAX_DOCUMENTS, len(texts))
             codes = code_points(f" {'  '.join(texts[first:end])} ")
             starts = bounds[first : end + 1] - bounds[first]
             kinds = [_count(codes, starts, self.letters, _LETTER_SEED)] if self.letters else []

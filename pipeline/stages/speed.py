@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pipeline.runtime.model import TrainedModel
 
 _FIRST_BATCH, _LARGEST_BATCH, _ROUNDS = 8, 512, 3
-_ROUND_SECONDS, _MOST_SECONDS = 0.05, 0.5
+_ROUND_SECONDS, _MAX_SECONDS = 0.05, 0.5
 _WARM_UP = ["시작 start"]
 
 
@@ -66,7 +66,7 @@ def _seconds_each(
     """
     size, spent = _FIRST_BATCH, 0.0
     times: dict[int, list[float]] = {}
-    while spent < _MOST_SECONDS and len(times.get(size, ())) < _ROUNDS:
+    while spent < _MAX_SECONDS and len(times.get(size, ())) < _ROUNDS:
         if not (batch := list(islice(rows, size))):
             break
         call = prepare(batch)

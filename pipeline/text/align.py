@@ -5,7 +5,7 @@ from itertools import groupby
 
 Span = tuple[int, int]
 
-_MOST_SKIPPED = 40  # letters between one token and the next, beyond which a match is a coincidence
+_MAX_SKIPPED = 40  # letters between one token and the next, beyond which a match is a coincidence
 
 
 def align(text: str, tokens: Sequence[str]) -> list[Span]:
@@ -21,7 +21,7 @@ def align(text: str, tokens: Sequence[str]) -> list[Span]:
         wanted = "".join(letter.lower()[0] for letter in token)
         while position < len(text) and text[position].isspace():
             position += 1
-        reach = _MOST_SKIPPED * missed if missed else 0
+        reach = _MAX_SKIPPED * missed if missed else 0
         start = folded.find(wanted, position, position + reach + len(wanted))
         if start < 0:
             found.append(None)

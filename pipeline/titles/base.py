@@ -17,7 +17,7 @@ from pipeline.base.files import read_versioned, write_json
 from pipeline.metrics.rouge import is_word, rouge_l, words
 from pipeline.runtime.prediction import Prediction
 from pipeline.text.documents import Documents
-from pipeline.titles.completeness import LEAST_TITLES, Completeness
+from pipeline.titles.completeness import MIN_TITLES, Completeness
 from pipeline.titles.grounding import Body, Grounding
 from pipeline.titles.marks import capitalized
 from pipeline.titles.ranking import BONUSES, CandidateRanker, Draft, TitleCandidate, mean_rouge_l
@@ -84,11 +84,11 @@ class Titler(Model[S], Generic[S, B]):
         torch.manual_seed(settings.seed)
         self.prepare(train, context)
         self.learn(train, self.validator(validation, context), context)
-        if settings.completeness and len(titles) >= LEAST_TITLES:
+        if settings.completeness and len(titles) >= MIN_TITLES:
             self.completeness = Completeness.learn(titles, train.texts, settings.seed)
         elif settings.completeness:
             log.info(
-                "Learning what a complete title looks like takes %d titles, so it is left out.", LEAST_TITLES
+                "Learning what a complete title looks like takes %d titles, so it is left out.", MIN_TITLES
             )
         if settings.beam > 1 and settings.length_bonus is None:
             self.choose_length_bonus(validation)

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 from pipeline.titles.marks import closed, tidy
 
-LEAST_TITLES = 200
+MIN_TITLES = 200
 """With fewer, most good endings are unseen, and would count against a title."""
-_MOST_TITLES = 20_000
+_MAX_TITLES = 20_000
 _BODY_LETTERS = 1500
 _QUOTED_SHARE = 0.2  # of body spans, which are put in quotation marks
 _BIAS = ""
@@ -107,7 +107,7 @@ class Completeness:
     def learn(cls, titles: Sequence[str], bodies: Sequence[str], seed: int) -> "Completeness":
         rng = random.Random(seed)
         pairs = list(zip(titles, bodies, strict=True))
-        pairs = rng.sample(pairs, min(len(pairs), _MOST_TITLES))
+        pairs = rng.sample(pairs, min(len(pairs), _MAX_TITLES))
         cut, fragments = [], []
         for title, body in pairs:
             opening = body[:_BODY_LETTERS]

@@ -22,7 +22,7 @@ _OPEN_ENDED = re.compile(
     r"|[할될갈올볼줄낼한된]|관한|따라|대해"
 )
 _BARE_QUOTATION = re.compile(r"""[“"][^“”"]*[”"]""")
-_FEWEST_QUOTED = 4  # words; a shorter quotation, with no speaker, says nothing
+_MIN_QUOTED = 4  # words; a shorter quotation, with no speaker, says nothing
 _MARKS = "'\"’”)]>」』 .!?" + LOOSE
 
 
@@ -43,7 +43,7 @@ def is_incomplete(title: str) -> bool:
     words = title.rstrip(_MARKS).lower().split()
     if not is_word(title) or unmatched(title) or title.rstrip().endswith((",", ":", ";", "·")):
         return True
-    if _BARE_QUOTATION.fullmatch(title) and len(words) < _FEWEST_QUOTED:
+    if _BARE_QUOTATION.fullmatch(title) and len(words) < _MIN_QUOTED:
         return True
     open_ended = words[-1] in _NEVER_LAST or bool(_OPEN_ENDED.fullmatch(words[-1]))
     return words[0] in _NEVER_FIRST or (open_ended and "?" not in title[-2:])

@@ -25,7 +25,7 @@ from pipeline.training.search import Span
 from pipeline.training.trainer import Objective, Trainer
 
 ENCODER_DECODERS = {"ko": "gogamza/kobart-base-v2", "en": "google-t5/t5-small"}
-_MOST_PIECES = 1024
+_MAX_PIECES = 1024
 _LETTERS_PER_PIECE = 20  # more than any text averages, so a huge token need not be split whole
 _LONGEST_TITLE = 128  # word pieces
 _HYPOTHESES = {"cpu": 96, "cuda": 512}  # titles decoded in one step
@@ -123,8 +123,8 @@ class PretrainedTitler(Titler[PretrainedTitlerSettings, Pieces]):
 
     def read_bodies(self, documents: Documents) -> list[Pieces]:
         settings = self.settings
-        positions = getattr(self.network.config, "max_position_embeddings", _MOST_PIECES)
-        most = min(self.tokenizer.model_max_length, positions, _MOST_PIECES) // 8 * 8
+        positions = getattr(self.network.config, "max_position_embeddings", _MAX_PIECES)
+        most = min(self.tokenizer.model_max_length, positions, _MAX_PIECES) // 8 * 8
         bodies = []
         for text, sentences in zip(documents.texts, documents.tokens, strict=True):
             selected = passage(text, sentences, select(sentences, settings.budget, settings.selection))

@@ -18,10 +18,10 @@ _SET_APART = re.compile(r"""(?=[\[(<【〈〔［「『《｢‘“'"]([^\])>】�
 _BEFORE_SEPARATOR = re.compile(r"[^:|/\]]{1,40}?(?:\s?[:|/\]]\s?|\s[-–—]\s|(?<=[A-Z\d])-(?=[A-Z]))")
 _AFTER_SEPARATOR = re.compile(r"\s(?:[|/–—-]|::?)\s[^:|/]{1,40}$")
 _OPENING_WORDS = [re.compile(rf"(?:[^\s,]+\s+){{{count}}}") for count in (4, 3, 2, 1)]
-_LEAST_USES = 5
-_LEAST_SHARE = 0.01  # of all titles, for a phrase that no separator sets off
-_MOST_GROUNDED = 0.3  # bodies state a subject more often than this, even where titles abbreviate it
-_MOST_STACKED = 3
+_MIN_USES = 5
+_MIN_SHARE = 0.01  # of all titles, for a phrase that no separator sets off
+_MAX_GROUNDED = 0.3  # bodies state a subject more often than this, even where titles abbreviate it
+_MAX_STACKED = 3
 
 
 def _bare(text: str) -> str:
@@ -65,7 +65,7 @@ class Tags:
     def learn(cls, documents: Documents) -> "Tags":
         """From true titles. Each round finds the phrases that those of the last round hid."""
         tags = cls()
-        for _ in range(_MOST_STACKED):
+        for _ in range(_MAX_STACKED):
             titles = [
                 tags.strip(t or "", body) for t, body in zip(documents.titles, documents.texts, strict=True)
             ]
@@ -79,7 +79,7 @@ class Tags:
         spans = [
             m.span() for m in _BRACKETED.finditer(title) if not (_is_gloss(m) or _has_ground(m[0], body))
         ]
-        for _ in range(_MOST_STACKED if self.stock else 0):
+        for _ in range(_MAX_STACKED if self.stock else 0):
             rest = _blanked(title, spans)
             start = len(rest) - len(rest.lstrip())
             stock = (match for match in _stock_candidates(rest.strip()) if _key(match[0]) in self.stock)
@@ -132,13 +132,13 @@ def _stock_phrases(titles: list[str], bodies: list[str]) -> frozenset[str]:
     def stands_alone(key: str) -> bool:
         """A subject such as 美 is seldom in bodies either, but titles use it in other places too."""
         count, first = len(uses[key]), key.split()[0]
-        return count >= max(2 * _LEAST_USES, _LEAST_SHARE * len(titles), 0.9 * word_counts[first])
+        return count >= max(2 * _MIN_USES, _MIN_SHARE * len(titles), 0.9 * word_counts[first])
 
     def is_ungrounded(key: str) -> bool:
         sample = uses[key][:: -(-len(uses[key]) // 100)]
-        return sum(_bare(phrase) in _bare(body) for phrase, body in sample) < _MOST_GROUNDED * len(sample)
+        return sum(_bare(phrase) in _bare(body) for phrase, body in sample) < _MAX_GROUNDED * len(sample)
 
-    common = [key for key, found in uses.items() if len(found) >= _LEAST_USES]
+    common = [key for key, found in uses.items() if len(found) >= _MIN_USES]
     stock = {key for key in common if (key in separated or stands_alone(key)) and is_ungrounded(key)}
 
     def is_part(key: str) -> bool:

@@ -8,7 +8,7 @@ from pipeline.metrics.rouge import is_word
 from pipeline.text.documents import Sentences, offsets, ranges
 
 DAMPING = 0.85
-MOST_SENTENCES = 300  # the graph is quadratic in them, and a title is not drawn from further down
+MAX_SENTENCES = 300  # the graph is quadratic in them, and a title is not drawn from further down
 _LEAD_DECAY = 0.5
 _LEAD_DAMPING = 0.5  # at 0.85 the graph all but forgets where the walk restarts
 
@@ -49,7 +49,7 @@ _RANKINGS: dict[str, Callable[[Sentences], np.ndarray]] = {
 
 def best_first(sentences: Sentences, selection: str) -> np.ndarray:
     """Sentence indices by rank. Of equals, the earlier comes first."""
-    return np.argsort(-_RANKINGS[selection](sentences[:MOST_SENTENCES]).round(9), kind="stable")
+    return np.argsort(-_RANKINGS[selection](sentences[:MAX_SENTENCES]).round(9), kind="stable")
 
 
 def select(sentences: Sentences, budget: int, selection: str) -> np.ndarray:

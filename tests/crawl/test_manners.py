@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.base.errors import MunseoError, TransientError
 from pipeline.crawl.fetch import FAILURES_IN_A_ROW
-from pipeline.crawl.store import MOST_TRIES
+from pipeline.crawl.store import MAX_TRIES
 from tests.crawl.site import NewsSite, at_first, content, cut_off, endless, redirect, rss, slow, status
 
 BOMB = gzip.compress(b" " * 5_000_000)
@@ -81,9 +81,9 @@ def test_a_long_retry_after_ends_the_visit_and_the_next_run_goes_on(crawler, sit
 def test_later_runs_retry_only_what_may_pass_and_not_for_ever(crawler, site):
     site.publish(3)
     site.routes |= {"/news/1": status(500), "/news/2": status(404)}
-    for _ in range(MOST_TRIES + 1):
+    for _ in range(MAX_TRIES + 1):
         crawler(site.url("/feed.xml"), retries=0)
-    assert site.article_hits() == {"/news/1": MOST_TRIES, "/news/2": 1, "/news/3": 1}
+    assert site.article_hits() == {"/news/1": MAX_TRIES, "/news/2": 1, "/news/3": 1}
 
 
 def test_a_host_that_keeps_failing_is_left_alone(crawler, site):

@@ -205,7 +205,7 @@ def test_a_sentence_model_encodes_the_unlabelled_rows_once(desk, monkeypatch):
 
 
 def test_a_large_pool_is_sampled(desk, told, monkeypatch):
-    monkeypatch.setattr(label_queue, "MOST_READ", 7)
+    monkeypatch.setattr(label_queue, "MAX_ROWS_READ", 7)
     assert len(list(islice(label_queue.label_queue(desk.journal().dataset, desk.advisor()), 20))) == 7
     assert "Choosing among 7 of the" in told.text
 

@@ -16,7 +16,7 @@ class BestSettings(ClassifierSettings):
     GRID: ClassVar[dict[str, list[Any]]] = SPACE
 
     minutes: float = Field(10, gt=0)
-    """The time budget. Candidates that are not expected to fit it are skipped; letter n-grams never are."""
+    """The time budget. Candidates that are not expected to fit it are skipped; character n-grams never are."""
     weigh_speed: bool = True
     """Members that make predicting ten times slower stay only if they gain a point on held-out rows, or gain beyond
     chance. `false` asks for accuracy at any cost."""

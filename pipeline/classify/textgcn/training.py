@@ -22,7 +22,7 @@ from pipeline.classify.textgcn.settings import TextGCNSettings
 from pipeline.training.model import FitContext
 from pipeline.training.weights import load_checkpoint, save_checkpoint
 
-_LEAST_FALL = 1e-3  # on easy data the validation loss creeps towards 0 for ever
+_MIN_LOSS_DECREASE = 1e-3  # on easy data the validation loss creeps towards 0 for ever
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class FullBatchTrainer:
         # A score can stand still for many steps while the loss falls, so either earns more epochs.
         fell = not at.history or row["validation_loss"] < at.loss_to_beat
         if fell:
-            at.loss_to_beat = row["validation_loss"] - _LEAST_FALL
+            at.loss_to_beat = row["validation_loss"] - _MIN_LOSS_DECREASE
         improved = fell or row["validation_score"] > at.history[at.best]["validation_score"]
         at.stale = 0 if improved else at.stale + 1
         if not at.history or _standing(row) > _standing(at.history[at.best]):

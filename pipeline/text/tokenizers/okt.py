@@ -18,7 +18,7 @@ from pipeline.text.tokenizers.jvm import start_jvm
 
 _DIVIDER = "\x01"  # normalized text never holds it
 _PIECES_PER_CALL = 128
-_MOST_REMEMBERED = 1_000_000
+_MAX_REMEMBERED = 1_000_000
 # Okt's time grows with the square of a run of Hangul, and its patterns overflow the stack on long words.
 _LONG_RUN, _CUT_RUN = re.compile("[가-힣]{81,}"), re.compile(".{1,32}")
 _SHORT_WORD = re.compile(r"\S{1,500}")
@@ -57,7 +57,7 @@ class OktTokenizer(Tokenizer):
         return dictionary_pattern(self.dictionary)
 
     def split(self, texts: list[str]) -> list[Sentences]:
-        if len(self._morphemes) > _MOST_REMEMBERED:
+        if len(self._morphemes) > _MAX_REMEMBERED:
             del self.__dict__["_morphemes"]
         known = self._morphemes  # bound once: another thread may start a new table meanwhile
         documents = [[self._words(sentence) for sentence in _sentences(text)] for text in texts]

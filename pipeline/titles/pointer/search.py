@@ -10,7 +10,7 @@ from pipeline.titles.pointer.examples import PADDING
 from pipeline.titles.pointer.lexicon import END, RESERVED
 from pipeline.titles.pointer.network import MASKED, DecodedPrefix, Memory, TitleNetwork
 
-_LEAST_END = 0.03  # a title that the network thinks less likely than this to stop here is a fragment
+_MIN_END_PROBABILITY = 0.03  # a title that is less likely than this to end here is a fragment
 _HOPELESS = 6.0  # a search stops once its beam is this far, in log-probability, behind a complete title
 _TINY = 1e-30
 
@@ -65,7 +65,7 @@ def beam_search(network: TitleNetwork, memory: Memory, rules: SearchRules) -> li
                 probabilities.scatter_(2, _repeats(said, rules.once[active]), 0)
         best, tokens = probabilities.topk(min(beam, probabilities.shape[2]), 2)
         if length:
-            likely = ending >= (best[..., 0] if beam == 1 else _LEAST_END)
+            likely = ending >= (best[..., 0] if beam == 1 else _MIN_END_PROBABILITY)
             ends = (likely & (length >= rules.shortest)) | (best[..., 0] == 0)
             if length == rules.longest:  # a document with too few titles takes those that the limit cut short
                 ends |= (ended < beam)[:, None]
