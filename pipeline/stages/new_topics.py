@@ -20,6 +20,7 @@ _MAX_LABELLED = 2000
 _MIN_REQUESTS = 50
 _GROUP_SIZE = 20  # on average; in larger groups a new topic would hide among old ones
 _MIN_TOPIC_TEXTS = 5
+_MIN_REQUEST_SHARE = 2 / 3
 _MAX_TOPICS = 10
 
 
@@ -43,10 +44,10 @@ def new_topics(
     language = read_json(folder / "card.json")["language"]
     vectors = _vectors(workspace, name, rows, language)
 
-    topics = []
+    topics: list[dict[str, Any]] = []
     for group in find_groups(texts, vectors, language, len(rows) // _GROUP_SIZE, labels):
         unlabelled = np.array([row for row in group.rows if not labels[row]])
-        is_mostly_requests = len(unlabelled) > len(group.rows) * len(requests) / len(rows)
+        is_mostly_requests = len(unlabelled) > _MIN_REQUEST_SHARE * len(group.rows)
         if group.uncovered and is_mostly_requests and len(unlabelled) >= _MIN_TOPIC_TEXTS:
             examples = typical_examples(texts, unlabelled)
             topics.append({"texts": len(unlabelled), "keywords": group.keywords, "examples": examples})

@@ -46,8 +46,11 @@ def summarize(traffic: Traffic, audits: Sequence[Audit], labelled_texts: Sequenc
     recent_check = _check(recent, min(targets, default=None))
 
     alerts = {}
+    # A version that has long been replaced keeps its verdict, but is no longer news.
+    current = {_origin(request)[:2] for request in traffic.requests[-RECENT_TEXTS:]}
+    current |= {_origin(audit.request)[:2] for audit in recent}
     for each in versions:
-        if each["audit"]["verdict"] == "broken":
+        if each["audit"]["verdict"] == "broken" and (each["model"], each["version"]) in current:
             whose = message(
                 "whose_version", "{model} version {version}", model=each["model"], version=each["version"]
             )

@@ -126,6 +126,13 @@ def test_a_broken_promise_is_posted_once(shop, monkeypatch):
     right = sum(dict(toy.rows(60, 3))[text] == LATE for text in offered)
     assert shop.in_service["versions"][0]["audit"]["precision"] == pytest.approx(right / 30)
 
+    monkeypatch.setattr("pipeline.traffic.in_service._MAX_AUDIT_AGE", timedelta(seconds=1))
+    monkeypatch.setattr("pipeline.traffic.in_service.RECENT_TEXTS", 3)
+    for text in texts[:3]:
+        shop.request(text, LATE, version="2", needs_review=True)
+    shop.prepare()
+    assert (shop.in_service["versions"][0]["audit"]["verdict"], shop.in_service["alerts"]) == ("broken", {})
+
 
 def test_the_audited_precision_weighs_requests_and_not_texts():
     """One text is 40% of the traffic and always wrong. The weeks differ in volume, and the last has no audit."""
