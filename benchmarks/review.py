@@ -30,9 +30,9 @@ from pipeline.corpus.settings import DatasetSettings
 from pipeline.models import model_class
 from pipeline.pretrained.cache import cached_in
 from pipeline.review.advisor import Advisor
-from pipeline.review.check_queue import Opinions, check_queue
+from pipeline.review.check_queue import OutOfFoldPredictions, check_queue
+from pipeline.review.correction_log import CorrectionsFile
 from pipeline.review.dataset import Dataset
-from pipeline.review.journal import JournalFile
 from pipeline.review.label_queue import label_queue
 from pipeline.review.session import Session
 from pipeline.runtime.model import TrainedModel
@@ -73,7 +73,7 @@ class Trial:
         with atomic_folder(self.folder / "prepared") as draft:
             build(self.settings, Locator(self.folder, self.folder), draft, read_corrections(corrections))
         self.dataset = Dataset.load("banking77", self.settings, self.folder / "prepared")
-        self.file = JournalFile(self.dataset, corrections, self.folder / "lock")
+        self.file = CorrectionsFile(self.dataset, corrections, self.folder / "lock")
         kind = model_class(self.options.model)
         model = kind(kind.settings_class.parse(YAML(typ="safe").load(self.options.settings), "--settings"))
         assert isinstance(model, Classifier)
@@ -130,7 +130,9 @@ def find_swapped(
         row["label"] = rng.choice([label for label in classes if label != row["label"]])
     trial = Trial(train + test, folder, options)
     right = dict(zip(trial.text(list(truth)).texts, truth.values(), strict=True))
-    queue = check_queue(trial.dataset, Opinions(trial.model.held_out, trial.model.labels, multilabel=False))
+    queue = check_queue(
+        trial.dataset, OutOfFoldPredictions(trial.model.held_out, trial.model.labels, multilabel=False)
+    )
     found = [item for item in queue if item.row.text in right]
     return {
         "Swapped labels in a queue of that length": sum(item in found for item in queue[: len(right)])
@@ -161,9 +163,9 @@ def label(seed: int, folder: Path, options: argparse.Namespace) -> dict[str, flo
     truth = dict(zip(texts, (row["label"] for row in train), strict=True))
     for count in range(FIRST_LABELS + options.size, QUEUE_LABELS + 1, options.size):
         session = Session(trial.file, [], label_queue(trial.dataset, trial.advisor()), options.size)
-        with trial.file.edit() as journal:
+        with trial.file.edit() as corrections:
             for item in session.batch():
-                journal.decide(item.row, truth[item.row.text])
+                corrections.decide(item.row, truth[item.row.text])
         trial.retrain()
         accuracies[f"Queue, {count:,} labels"] = trial.accuracy()
     return accuracies

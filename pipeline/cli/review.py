@@ -13,7 +13,7 @@ from pipeline.cli import trained
 
 if TYPE_CHECKING:
     from pipeline.review.advisor import Advisor
-    from pipeline.review.journal import JournalFile
+    from pipeline.review.correction_log import CorrectionsFile
     from pipeline.review.session import Session
     from pipeline.workspace.layout import Workspace
 
@@ -44,7 +44,7 @@ def review(
     device: trained.Device = "auto",
 ) -> None:
     """Check doubtful labels and add the most useful new ones, on a local page or in a spreadsheet."""
-    from pipeline.review.start import dataset_named, open_journal
+    from pipeline.review.start import dataset_named, open_corrections
     from pipeline.workspace.layout import Workspace
 
     if new_class and not read:
@@ -52,7 +52,7 @@ def review(
     if replace and not read:
         raise MunseoError("--replace goes with --read.", "Name the filled sheet.")
     workspace = Workspace.find()
-    file = open_journal(workspace, dataset_named(workspace, name))
+    file = open_corrections(workspace, dataset_named(workspace, name))
     file.read()  # a damaged file is better told before the model loads
     if read:
         _read(read, file, new_class or [], reviewer, replace)
@@ -67,7 +67,7 @@ def review(
 
 
 def _start(
-    workspace: "Workspace", file: "JournalFile", name: str, size: int, device: str
+    workspace: "Workspace", file: "CorrectionsFile", name: str, size: int, device: str
 ) -> "tuple[Session, Advisor | None]":
     from pipeline.corpus.typos import rename_line
     from pipeline.review.advisor import Advisor
@@ -82,13 +82,13 @@ def _start(
     return session, advisor
 
 
-def _read(path: Path, file: "JournalFile", new_classes: list[str], reviewer: str, replace: bool) -> None:
+def _read(path: Path, file: "CorrectionsFile", new_classes: list[str], reviewer: str, replace: bool) -> None:
     from pipeline.review.answers import read_answers
     from pipeline.review.merging import merge_answers
 
-    with file.edit() as journal:
-        answers = read_answers(path, journal, new_classes)
-        merged = merge_answers(answers, journal, reviewer, replace)
+    with file.edit() as corrections:
+        answers = read_answers(path, corrections, new_classes)
+        merged = merge_answers(answers, corrections, reviewer, replace)
     for warning in answers.warnings() + merged.warnings():
         log.warning("%s", warning)
     if answers.filled:
@@ -98,11 +98,11 @@ def _read(path: Path, file: "JournalFile", new_classes: list[str], reviewer: str
         )
     else:
         log.info("No row of %s has a `correct_label`.", path)
-    if answers.filled or journal.added:
+    if answers.filled or corrections.added:
         _tell_next_step(file)
 
 
-def _refuse_target(path: Path, workspace: "Workspace", file: "JournalFile") -> None:
+def _refuse_target(path: Path, workspace: "Workspace", file: "CorrectionsFile") -> None:
     from pipeline.review.merging import refuse_to_overwrite
     from pipeline.review.sheet import SUFFIXES
     from pipeline.review.start import refuse_own_file
@@ -157,7 +157,7 @@ def _serve(session: "Session", advisor: "Advisor | None", reviewer: str, port: i
         _tell_next_step(session.file)
 
 
-def _tell_next_step(file: "JournalFile") -> None:
+def _tell_next_step(file: "CorrectionsFile") -> None:
     name = Path(*file.path.parts[-2:]).as_posix()
     log.info("The decisions are in %s. `dvc repro` applies them; commit that file with git.", name)
 

@@ -9,9 +9,9 @@ from pipeline.corpus.corrections import Correction, Task
 from pipeline.corpus.values import as_name
 from pipeline.review.advisor import Advisor
 from pipeline.review.class_names import ClassNames
+from pipeline.review.correction_log import CorrectionLog
 from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
-from pipeline.review.journal import CorrectionLog
 from pipeline.review.leases import Leases
 from pipeline.review.session import Session
 from pipeline.text.labels import join_labels, split_labels
@@ -57,21 +57,21 @@ class Actions:
         """The progress, and the row to show: the one with the message's key if it waits, or else a free one."""
         session = self.session
         dataset = session.file.dataset
-        journal = session.file.read()
-        waiting = {task: session.waiting(task, journal) for task in session.queues}
+        corrections = session.file.read()
+        waiting = {task: session.waiting(task, corrections) for task in session.queues}
         task = message.task or next((task for task in waiting if waiting[task]), "label")
         item = self._leases.take(message.tab, waiting[task], message.key)
-        recent = self._own_decisions(message, journal)[:MAX_RECENT]
+        recent = self._own_decisions(message, corrections)[:MAX_RECENT]
         return {
             "dataset": dataset.name,
             "multilabel": dataset.settings.multi_label,
             "separator": dataset.settings.label_separator or ",",
-            "classes": journal.classes(),
+            "classes": corrections.classes(),
             "descriptions": list(dataset.listed_classes.items()),
             "paths": [[name, dataset.full_name(name)] for name in dataset.tree.paths] if dataset.tree else [],
             "reviewer": self.reviewer,
             "task": task,
-            "progress": {task: self._progress(task, journal) for task in session.queues},
+            "progress": {task: self._progress(task, corrections) for task in session.queues},
             "has_more": session.has_more(task),
             "item": _describe_item(item, dataset) if item else None,
             "recent": [_describe_decision(decision) for decision in recent],
@@ -113,19 +113,19 @@ class Actions:
     def undo(self, message: Message) -> dict[str, Any]:
         """Take back this tab's decision on a row, unless someone else's has replaced it."""
         item = self._item(message)
-        with self.session.file.edit() as journal:
-            decision = journal.decision_on(item.row)
+        with self.session.file.edit() as corrections:
+            decision = corrections.decision_on(item.row)
             if not decision or decision.id not in message.own:
                 raise ActionRefused(409, "not_yours")
-            journal.undo(decision.id, self._reviewer(message))
+            corrections.undo(decision.id, self._reviewer(message))
         return self.state(message.model_copy(update={"task": item.task}))
 
     def unskip(self, message: Message) -> dict[str, Any]:
         """Put a queue's skipped rows back, whoever skipped them."""
-        with self.session.file.edit() as journal:
+        with self.session.file.edit() as corrections:
             for item in self.session.queues[message.task or "label"]:
-                while (decision := journal.decision_on(item.row)) and not decision.label:
-                    journal.undo(decision.id, self._reviewer(message))
+                while (decision := corrections.decision_on(item.row)) and not decision.label:
+                    corrections.undo(decision.id, self._reviewer(message))
         return self.state(message)
 
     def more(self, message: Message) -> dict[str, Any]:
@@ -141,10 +141,10 @@ class Actions:
 
     def _settle(self, message: Message, label: str | None) -> dict[str, Any]:
         item = self._item(message)
-        with self.session.file.edit() as journal:
-            if journal.decision_on(item.row):
+        with self.session.file.edit() as corrections:
+            if corrections.decision_on(item.row):
                 raise ActionRefused(409, "decided_elsewhere")
-            decision_id = journal.decide(item.row, label, item.task, self._reviewer(message))
+            decision_id = corrections.decide(item.row, label, item.task, self._reviewer(message))
         return self.state(message.model_copy(update={"key": None, "own": [*message.own, decision_id]}))
 
     def _reviewer(self, message: Message) -> str:
@@ -161,21 +161,21 @@ class Actions:
             return item
         raise ActionRefused(409, "queue_changed")
 
-    def _progress(self, task: Task, journal: CorrectionLog) -> dict[str, int]:
-        decisions = [journal.decision_on(item.row) for item in self.session.queues[task]]
+    def _progress(self, task: Task, corrections: CorrectionLog) -> dict[str, int]:
+        decisions = [corrections.decision_on(item.row) for item in self.session.queues[task]]
         made = list(filter(None, decisions))
         done = sum(bool(decision.label) for decision in made)
         return {"done": done, "skipped": len(made) - done, "waiting": len(decisions) - len(made)}
 
-    def _own_decisions(self, message: Message, journal: CorrectionLog) -> list[Correction]:
+    def _own_decisions(self, message: Message, corrections: CorrectionLog) -> list[Correction]:
         """This tab's decisions that stand on rows of these queues, newest first."""
         items = self._items(message)
-        by_id = {each.id: each for each in journal if each.key in items}
+        by_id = {each.id: each for each in corrections if each.key in items}
         return [by_id[decision_id] for decision_id in reversed(message.own) if decision_id in by_id]
 
 
-def _classes(message: Message, journal: CorrectionLog) -> list[str]:
-    names = ClassNames(journal)
+def _classes(message: Message, corrections: CorrectionLog) -> list[str]:
+    names = ClassNames(corrections)
     labels = list(dict.fromkeys(name for typed in message.labels for name in names.parse(typed)))
     if any(names.why_no_leaf(name) for name in labels if name not in names.known):
         raise ActionRefused(400, "not_a_leaf")

@@ -15,8 +15,8 @@ from pipeline.corpus.settings import ReadSettings
 from pipeline.corpus.values import as_name, as_text, fold
 from pipeline.review.audit_queue import own_audit_queue
 from pipeline.review.class_names import ClassNames
+from pipeline.review.correction_log import CorrectionLog
 from pipeline.review.dataset import PreparedRow, unspaced
-from pipeline.review.journal import CorrectionLog
 from pipeline.review.sheet import KEEP_WORDS, SKIP_WORDS, level_columns
 from pipeline.text.labels import join_labels, split_labels
 from pipeline.text.tree import ancestors, join_path, split_path
@@ -74,20 +74,20 @@ class RowFault(Exception):
     """What is wrong with one row of a sheet."""
 
 
-def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] = ()) -> SheetAnswers:
+def read_answers(path: Path, corrections: CorrectionLog, new_classes: Sequence[str] = ()) -> SheetAnswers:
     """Read a filled sheet. It counts whole or not at all.
 
     Args:
         path: The sheet, in any format that a data set may have.
-        journal: Gives the data set and its classes.
+        corrections: Gives the data set and its classes.
         new_classes: Names to accept, though they look like mistakes.
 
     Raises:
         MunseoError: It lists the faulty rows.
     """
-    reader = _AnswerReader(path, journal, new_classes)
+    reader = _AnswerReader(path, corrections, new_classes)
     faults: list[str] = []
-    for number, cells in _rows(path, level_columns(journal.dataset), faults):
+    for number, cells in _rows(path, level_columns(corrections.dataset), faults):
         try:
             reader.read(number, cells)
         except RowFault as fault:
@@ -102,7 +102,7 @@ def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] 
     answers = reader.answers
     if answers.gone and not answers.filled:
         raise MunseoError(
-            f"No answered row of {path} has a key of the data set '{journal.dataset.name}' "
+            f"No answered row of {path} has a key of the data set '{corrections.dataset.name}' "
             f"({listed(answers.gone)}).",
             "Name the data set or model that the sheet was written for.",
         )
@@ -112,14 +112,14 @@ def read_answers(path: Path, journal: CorrectionLog, new_classes: Sequence[str] 
 class _AnswerReader:
     """Checks a sheet's rows one by one, and collects them in `answers`."""
 
-    def __init__(self, path: Path, journal: CorrectionLog, new_classes: Sequence[str]) -> None:
+    def __init__(self, path: Path, corrections: CorrectionLog, new_classes: Sequence[str]) -> None:
         self.answers = SheetAnswers(path.name, datetime.fromtimestamp(path.stat().st_mtime, UTC))
-        self._dataset = journal.dataset
-        self._levels = level_columns(journal.dataset)
-        self._to_audit = {item.row.key for item in own_audit_queue(journal.dataset, journal, size=0)}
-        self._names = ClassNames(journal, new_classes)
-        self._existing = {*journal.classes(), *journal.dataset.class_sizes}
-        self._texts = {bare(row.text) for row in journal.dataset.rows.values()}
+        self._dataset = corrections.dataset
+        self._levels = level_columns(corrections.dataset)
+        self._to_audit = {item.row.key for item in own_audit_queue(corrections.dataset, corrections, size=0)}
+        self._names = ClassNames(corrections, new_classes)
+        self._existing = {*corrections.classes(), *corrections.dataset.class_sizes}
+        self._texts = {bare(row.text) for row in corrections.dataset.rows.values()}
         self._first_by_text: dict[str, Answer] = {}
 
     def read(self, number: int, cells: dict[str, Any]) -> None:

@@ -15,7 +15,7 @@ from pipeline.text.labels import indicators, join_labels, label_cells, split_lab
 
 
 @dataclass(frozen=True, eq=False)
-class Opinions:
+class OutOfFoldPredictions:
     """Out-of-fold predictions, with the names of their columns."""
 
     held_out: HeldOut
@@ -23,9 +23,9 @@ class Opinions:
     multilabel: bool
 
 
-def check_queue(dataset: Dataset, opinions: Opinions | None = None) -> list[Item]:
+def check_queue(dataset: Dataset, predictions: OutOfFoldPredictions | None = None) -> list[Item]:
     """The faults that the data itself shows, then the model's doubts, strongest first. A text comes once."""
-    doubted = list(_doubted(dataset, opinions)) if opinions else []
+    doubted = list(_doubted(dataset, predictions)) if predictions else []
     preferred = {unspaced(item.row.text): item.suggested for item in doubted}
     items: dict[str, Item] = {}
     for item in chain(_changed(dataset), _misspelt(dataset), _conflicting(dataset, preferred), doubted):
@@ -69,13 +69,13 @@ def _conflicting(dataset: Dataset, preferred: dict[str, str]) -> Iterator[Item]:
             yield Item(outvoted, "conflict", winner)
 
 
-def _doubted(dataset: Dataset, opinions: Opinions) -> Iterator[Item]:
-    labels = opinions.labels
+def _doubted(dataset: Dataset, predictions: OutOfFoldPredictions) -> Iterator[Item]:
+    labels = predictions.labels
     # No fold that holds out a class's only row can know that class.
     learnt = {label for label in labels if dataset.class_sizes[label] > 1}
     rows = [
         row
-        for key in opinions.held_out.keys
+        for key in predictions.held_out.keys
         if (row := dataset.rows.get(key))
         and row.label
         and row.split != "test"
@@ -83,9 +83,9 @@ def _doubted(dataset: Dataset, opinions: Opinions) -> Iterator[Item]:
     ]
     if not rows:
         return
-    scores = without_typos(opinions.held_out.scores_of([row.key for row in rows]), labels, dataset.typos)
+    scores = without_typos(predictions.held_out.scores_of([row.key for row in rows]), labels, dataset.typos)
     given = indicators([row.label for row in rows], labels)
-    plausibility, suggested = doubt_labels(scores, given, opinions.multilabel)
+    plausibility, suggested = doubt_labels(scores, given, predictions.multilabel)
     cells = label_cells(suggested, labels).tolist()
     for i in np.argsort(plausibility, kind="stable").tolist():
         if cells[i] != rows[i].label:

@@ -9,7 +9,7 @@ from pipeline.corpus.labels import label_names
 from pipeline.corpus.typos import similar_labels
 from pipeline.corpus.values import as_name, as_text, fold
 from pipeline.corpus.write import spreadsheet_text
-from pipeline.review.journal import CorrectionLog
+from pipeline.review.correction_log import CorrectionLog
 from pipeline.text.tree import LabelPath, ancestors, join_path, split_path, typed_path
 
 # What people write to agree, to object or to pass, where a class is asked for.
@@ -26,13 +26,13 @@ WORD_GAP = re.compile(r"[\s_]|-(?!\d)")
 class ClassNames:
     """The classes that a reviewer may choose, under every spelling that they may come back in."""
 
-    def __init__(self, journal: CorrectionLog, added: Sequence[str] = ()) -> None:
-        self.offered = [*journal.classes(), *map(as_name, added)]
-        self.known = {*self.offered, *journal.dataset.class_sizes}
-        self._separator = journal.dataset.settings.label_separator
-        self._is_multi_label = journal.dataset.settings.multi_label
-        self._full_name = journal.dataset.full_name
-        self._is_tree = journal.dataset.tree is not None
+    def __init__(self, corrections: CorrectionLog, added: Sequence[str] = ()) -> None:
+        self.offered = [*corrections.classes(), *map(as_name, added)]
+        self.known = {*self.offered, *corrections.dataset.class_sizes}
+        self._separator = corrections.dataset.settings.label_separator
+        self._is_multi_label = corrections.dataset.settings.multi_label
+        self._full_name = corrections.dataset.full_name
+        self._is_tree = corrections.dataset.tree is not None
         self._paths = [split_path(self._full_name(name)) for name in self.offered] if self._is_tree else []
         self._parents = {_plain(join_path(path)): path for path in ancestors(self._paths)}
         spellings = [
@@ -42,7 +42,7 @@ class ClassNames:
         ]
         uses = Counter(spelling for spelling, _ in spellings)
         self._by_spelling = {spelling: name for spelling, name in spellings if uses[spelling] == 1}
-        for old, new in self._former_names(journal.dataset.new_names):
+        for old, new in self._former_names(corrections.dataset.new_names):
             self._by_spelling.setdefault(_plain(old), new)
         self._new_by_spelling: dict[str, str] = {}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from pipeline.base.errors import MunseoError
 from pipeline.corpus.corrections import Correction
 from pipeline.review.answers import Answer, SheetAnswers, listed, read_answers
-from pipeline.review.journal import CorrectionLog
+from pipeline.review.correction_log import CorrectionLog
 from pipeline.text.labels import split_labels
 
 MAX_CLOCK_ERROR = timedelta(seconds=5)
@@ -42,9 +42,9 @@ class MergeResult:
 
 
 def merge_answers(
-    answers: SheetAnswers, journal: CorrectionLog, reviewer: str = "", replace: bool = False
+    answers: SheetAnswers, corrections: CorrectionLog, reviewer: str = "", replace: bool = False
 ) -> MergeResult:
-    """Add a sheet's answers to the journal.
+    """Add a sheet's answers to the corrections.
 
     A sheet holds only rows that had no decision when it was written. So a decision from anywhere else is a later
     one, and stands. A sheet may change its own answers: those from a file of its name, under the same reviewer.
@@ -52,12 +52,12 @@ def merge_answers(
 
     Args:
         answers: What the sheet says.
-        journal: Receives the decisions.
+        corrections: Receives the decisions.
         reviewer: Who filled the sheet in.
         replace: Whether the sheet wins wherever it differs.
     """
-    merger = _Merger(answers, journal, reviewer, replace)
-    is_correction_only = all(journal.decision_on(answer.row) for answer in answers.filled)
+    merger = _Merger(answers, corrections, reviewer, replace)
+    is_correction_only = all(corrections.decision_on(answer.row) for answer in answers.filled)
     answered = {answer.row.key for answer in answers.filled}
     for answer in answers.blank:
         if answer.row.key in answered or not (own := merger.own_answer(answer)):
@@ -74,17 +74,17 @@ def merge_answers(
 class _Merger:
     """`save` and `skip` return their effect, in words."""
 
-    def __init__(self, sheet: SheetAnswers, journal: CorrectionLog, reviewer: str, replace: bool) -> None:
+    def __init__(self, sheet: SheetAnswers, corrections: CorrectionLog, reviewer: str, replace: bool) -> None:
         self.sheet = sheet.name
         self.saved_at = sheet.saved_at
-        self.journal = journal
+        self.corrections = corrections
         self.reviewer = reviewer
         self.replace = replace
         self.result = MergeResult()
 
     def own_answer(self, answer: Answer) -> Correction | None:
         """The label that stands for the row, if an earlier reading of this sheet gave it."""
-        decision = self.journal.decision_on(answer.row)
+        decision = self.corrections.decision_on(answer.row)
         if decision and decision.label and (decision.sheet, decision.reviewer) == (self.sheet, self.reviewer):
             return decision
         return None
@@ -98,19 +98,19 @@ class _Merger:
         if own := self.own_answer(answer):
             self.result.taken_back.append(f"Row {answer.number}: {_described(own)}")
         while own := self.own_answer(answer):
-            self.journal.undo(own.id, self.reviewer)
+            self.corrections.undo(own.id, self.reviewer)
 
     def skip(self, answer: Answer) -> str:
         if self.replace or self.may_change(answer):
             self.take_back(answer)
-        if self.journal.decision_on(answer.row):
+        if self.corrections.decision_on(answer.row):
             return "saved before"
         self._decide(answer)
         return "skipped"
 
     def save(self, answer: Answer) -> str:
         row = answer.row
-        earlier = self.journal.decision_on(row)
+        earlier = self.corrections.decision_on(row)
         if earlier and earlier.label == answer.label:
             return "saved before"
         if earlier and earlier.label:
@@ -124,7 +124,7 @@ class _Merger:
             effect = "labelled"
         else:
             effect = "confirmed" if answer.label == row.label else "corrected"
-        copies = self.journal.dataset.copies_of(row)
+        copies = self.corrections.dataset.copies_of(row)
         others = Counter(copy.label for copy in copies if copy.label not in (row.label, answer.label))
         if others:
             votes = ", ".join(f"{_quoted(label)} ×{count}" for label, count in others.items())
@@ -133,20 +133,22 @@ class _Merger:
         return effect
 
     def _decide(self, answer: Answer) -> None:
-        self.journal.decide(answer.row, answer.label, answer.task, self.reviewer, self.sheet)
+        self.corrections.decide(answer.row, answer.label, answer.task, self.reviewer, self.sheet)
 
 
-def refuse_to_overwrite(path: Path, journal: CorrectionLog) -> None:
+def refuse_to_overwrite(path: Path, corrections: CorrectionLog) -> None:
     """Raise unless the file is missing, or is a review sheet with nothing in it that would be lost."""
     if not path.exists():
         return
     try:
-        answers = read_answers(path, journal)
+        answers = read_answers(path, corrections)
     except MunseoError:
         raise MunseoError(
             f"{path} exists, and is not a review sheet whose answers are saved.", "Choose another name."
         ) from None
-    unsaved = [answer.number for answer in answers.filled if not _is_saved(answer, journal)] + answers.gone
+    unsaved = [
+        answer.number for answer in answers.filled if not _is_saved(answer, corrections)
+    ] + answers.gone
     if unsaved:
         raise MunseoError(
             f"{path} has answers that are not saved yet ({listed(sorted(unsaved))}).",
@@ -159,8 +161,8 @@ def refuse_to_overwrite(path: Path, journal: CorrectionLog) -> None:
         )
 
 
-def _is_saved(answer: Answer, journal: CorrectionLog) -> bool:
-    decision = journal.decision_on(answer.row)
+def _is_saved(answer: Answer, corrections: CorrectionLog) -> bool:
+    decision = corrections.decision_on(answer.row)
     return decision is not None and answer.label in (None, decision.label)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from pipeline.corpus.corrections import Task
+from pipeline.review.correction_log import CorrectionLog, CorrectionsFile
 from pipeline.review.item import Item
-from pipeline.review.journal import CorrectionLog, JournalFile
 
 
 class Session:
@@ -16,7 +16,7 @@ class Session:
 
     def __init__(
         self,
-        file: JournalFile,
+        file: CorrectionsFile,
         check: list[Item],
         label: Iterable[Item],
         size: int,
@@ -27,9 +27,9 @@ class Session:
         self.size = size
         self.queues: dict[Task, list[Item]] = {"check": check, "label": [], "audit": []}
         self._undrawn = {"label": iter(label), "audit": iter(audit)}
-        journal = file.read()
+        corrections = file.read()
         for task in self.queues:
-            self._draw_until(1, task, journal)
+            self._draw_until(1, task, corrections)
 
     def has_more(self, task: Task) -> bool:
         """Whether a queue may have rows that are not drawn yet."""
@@ -42,19 +42,19 @@ class Session:
         if len(drawn) < self.size:
             self._undrawn.pop(task, None)
 
-    def waiting(self, task: Task, journal: CorrectionLog) -> list[Item]:
+    def waiting(self, task: Task, corrections: CorrectionLog) -> list[Item]:
         """The rows of a queue that are neither decided nor skipped, most urgent first."""
-        return [item for item in self.queues[task] if not journal.decision_on(item.row)]
+        return [item for item in self.queues[task] if not corrections.decision_on(item.row)]
 
     def batch(self) -> list[Item]:
         """A sheet's rows: up to `size` of each queue, and then the weaker doubts that are left."""
-        journal = self.file.read()
+        corrections = self.file.read()
         items = []
         for task in self.queues:
-            self._draw_until(self.size, task, journal)
-            items += self.waiting(task, journal)[: self.size]
-        return items + self.waiting("check", journal)[self.size :]
+            self._draw_until(self.size, task, corrections)
+            items += self.waiting(task, corrections)[: self.size]
+        return items + self.waiting("check", corrections)[self.size :]
 
-    def _draw_until(self, count: int, task: Task, journal: CorrectionLog) -> None:
-        while self.has_more(task) and len(self.waiting(task, journal)) < count:
+    def _draw_until(self, count: int, task: Task, corrections: CorrectionLog) -> None:
+        while self.has_more(task) and len(self.waiting(task, corrections)) < count:
             self.draw(task)

@@ -11,10 +11,10 @@ from pipeline.models import MODELS
 from pipeline.pretrained.cache import cached_in
 from pipeline.review.advisor import Advisor
 from pipeline.review.audit_queue import own_audit_queue, request_audit_queue
-from pipeline.review.check_queue import Opinions, check_queue
+from pipeline.review.check_queue import OutOfFoldPredictions, check_queue
+from pipeline.review.correction_log import CorrectionsFile
 from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
-from pipeline.review.journal import JournalFile
 from pipeline.review.label_queue import label_queue, unlabelled_rows
 from pipeline.review.session import Session
 from pipeline.runtime.folder import TRAINING, Manifest
@@ -62,9 +62,9 @@ def dataset_settings(workspace: Workspace, dataset: str) -> DatasetSettings:
     return DatasetSettings.parse(entry, f"datasets.{dataset}")
 
 
-def open_journal(workspace: Workspace, dataset: str) -> JournalFile:
+def open_corrections(workspace: Workspace, dataset: str) -> CorrectionsFile:
     settings = dataset_settings(workspace, dataset)
-    return JournalFile(
+    return CorrectionsFile(
         Dataset.load(dataset, settings, workspace.prepared(dataset)),
         workspace.corrections(dataset),
         workspace.state / f"corrections-{dataset}.lock",
@@ -82,7 +82,7 @@ def refuse_own_file(path: Path, workspace: Workspace, dataset: str) -> None:
         raise MunseoError(f"{path} is the corrections file.", "Choose another name.")
 
 
-def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor | None, size: int) -> Session:
+def start_session(workspace: Workspace, file: CorrectionsFile, advisor: Advisor | None, size: int) -> Session:
     """Build the queues. Only on the first day can they do without a model."""
     dataset = file.dataset
     if advisor and not _is_current(advisor.model.rows, dataset):
@@ -98,7 +98,7 @@ def start_session(workspace: Workspace, file: JournalFile, advisor: Advisor | No
             file, check_queue(dataset), label, size, own_audit + request_audit if has_started else []
         )
     assert advisor
-    check = check_queue(dataset, _opinions(workspace, dataset, advisor))
+    check = check_queue(dataset, _out_of_fold_predictions(workspace, dataset, advisor))
     with cached_in(workspace.state / "cache"):
         label = label_queue(dataset, advisor, audited)
         return Session(file, check, label, size, own_audit + request_audit)
@@ -131,22 +131,24 @@ def _is_current(trained_from: DataRows | None, dataset: Dataset) -> bool:
     return then == {key: row.label for key, row in dataset.rows.items() if row.label}
 
 
-def _opinions(workspace: Workspace, dataset: Dataset, advisor: Advisor) -> Opinions:
+def _out_of_fold_predictions(
+    workspace: Workspace, dataset: Dataset, advisor: Advisor
+) -> OutOfFoldPredictions:
     """The model's own out-of-fold predictions, or else another entry's, or else a linear model's."""
-    if own := _stored_opinions(advisor.model.folder, dataset):
+    if own := _stored_predictions(advisor.model.folder, dataset):
         return own
     lack = "The model has no out-of-fold predictions for today's labels"
     for name in _trained_classifiers(workspace, dataset.name):
-        if stored := _stored_opinions(workspace.model(name), dataset):
+        if stored := _stored_predictions(workspace.model(name), dataset):
             log.info("%s, so those of %s check them.", lack, name)
             return stored
-    from pipeline.review.linear_opinions import linear_opinions
+    from pipeline.review.linear_predictions import linear_predictions
 
     log.info("%s, so a linear model is cross-validated here to check them.", lack)
-    return linear_opinions(dataset, advisor.model.text.language, advisor.multilabel)
+    return linear_predictions(dataset, advisor.model.text.language, advisor.multilabel)
 
 
-def _stored_opinions(folder: Path, dataset: Dataset) -> Opinions | None:
+def _stored_predictions(folder: Path, dataset: Dataset) -> OutOfFoldPredictions | None:
     """Read from a model's folder, without loading the model."""
     manifest = Manifest.read(folder)
     if f"{TRAINING}/held_out.npz" not in manifest.checksums:
@@ -156,7 +158,7 @@ def _stored_opinions(folder: Path, dataset: Dataset) -> Opinions | None:
     if held_out.method != "out-of-fold" or not _is_current(DataRows.load(folder / TRAINING), dataset):
         return None
     stored = read_json(folder / "labels.json")
-    return Opinions(held_out, stored["labels"], multilabel="thresholds" in stored)
+    return OutOfFoldPredictions(held_out, stored["labels"], multilabel="thresholds" in stored)
 
 
 def _models(workspace: Workspace) -> dict[str, dict]:

@@ -82,7 +82,7 @@ def test_init_makes_a_tree_of_the_classes_and_takes_no_other_column_for_their_la
         desk = Desk(tmp_path)
         desk.configure(**params["datasets"]["set"])
         labels = {row["label"] for row in desk.prepare().values()}
-        dataset = desk.journal().dataset
+        dataset = desk.corrections_file().dataset
         assert {dataset.full_name(name): text for name, text in dataset.listed_classes.items()} == PATHS
         assert dataset.tree.path("반품 > 기타") == ("반품", "기타")
         return labels

@@ -44,7 +44,7 @@ def test_uneven_depth_repeated_leaves_and_rows_that_stop_at_a_parent(tmp_path):
     card = desk.prepared("card.json")
     assert card["levels"] == {"대분류": 3, "중분류": 5, "소분류": 6}
     assert warned(card, "5 rows are labelled down to a parent only: '배송 > 국내' (5)")
-    assert desk.journal().dataset.reviewed.parent_only[list(documents)[6]] == "배송 > 국내"
+    assert desk.corrections_file().dataset.reviewed.parent_only[list(documents)[6]] == "배송 > 국내"
 
 
 def test_a_row_without_its_top_level_is_rejected(tmp_path):

@@ -15,7 +15,7 @@ from pipeline.cli.app import app
 from pipeline.corpus.corrections import read_corrections
 from pipeline.models import model_class
 from pipeline.review.advisor import Advisor
-from pipeline.review.start import open_journal, start_session
+from pipeline.review.start import open_corrections, start_session
 from pipeline.runtime.model import TrainedModel
 from pipeline.stages import prepare, tokenize
 from pipeline.stages.inputs import Inputs
@@ -87,20 +87,20 @@ class Desk:
             save_model(draft, kind, model, inputs.text, train, validation, others, tree=inputs.tree())
         return self
 
-    def journal(self, name="set"):
-        return open_journal(self.workspace, name)
+    def corrections_file(self, name="set"):
+        return open_corrections(self.workspace, name)
 
     def advisor(self):
         return Advisor(TrainedModel.load(self.workspace.model("set-linear")))
 
     def session(self, size=20):
-        return start_session(self.workspace, self.journal(), self.advisor(), size)
+        return start_session(self.workspace, self.corrections_file(), self.advisor(), size)
 
     def decide(self, labels):
-        file = self.journal()
-        with file.edit() as journal:
+        file = self.corrections_file()
+        with file.edit() as corrections:
             for key, label in labels.items():
-                journal.decide(file.dataset.rows[key], label)
+                corrections.decide(file.dataset.rows[key], label)
 
     def lines(self):
         path = self.workspace.corrections("set")

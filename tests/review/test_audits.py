@@ -18,13 +18,13 @@ def desk(tmp_path):
 
 
 def session_of(desk, size):
-    return start_session(desk.workspace, desk.journal(), None, size)
+    return start_session(desk.workspace, desk.corrections_file(), None, size)
 
 
 def answer(desk, items):
-    with desk.journal().edit() as journal:
+    with desk.corrections_file().edit() as corrections:
         for item in items:
-            journal.decide(item.row, TRUTH[item.row.text], item.task)
+            corrections.decide(item.row, TRUTH[item.row.text], item.task)
     return desk.prepare()
 
 
@@ -33,10 +33,10 @@ def test_only_enough_audits_make_validation_and_test(desk):
     picked, audit = session.queues["label"], session.queues["audit"]
     assert (len(picked), len(audit)) == (NEEDED, NEEDED)
     assert {item.row.key for item in picked}.isdisjoint(item.row.key for item in audit)
-    assert "없는 분류" in desk.journal().read().classes()
+    assert "없는 분류" in desk.corrections_file().read().classes()
 
-    with desk.journal().edit() as journal:
-        journal.decide(audit[0].row, None, "audit")
+    with desk.corrections_file().edit() as corrections:
+        corrections.decide(audit[0].row, None, "audit")
     assert {row["split"] for row in answer(desk, picked + audit[1:]).values()} == {"train"}
 
     session = session_of(desk, 5)

@@ -112,7 +112,7 @@ def test_a_row_that_belongs_with_a_test_row_never_gets_into_train(tmp_path, spli
     leak = ["another text of that customer", "", group] if ":" in split else [text + " ok", "", "train"]
     desk.save([*rows, leak], header)
     key = first(desk.prepare(), text=leak[0])
-    assert desk.journal().dataset.reviewed.near_held_out == [key]
+    assert desk.corrections_file().dataset.reviewed.near_held_out == [key]
     desk.decide({key: "c0"})
     assert desk.prepare()[key]["label"] is None
     assert warned(desk.prepared("card.json"), "would leak into train")

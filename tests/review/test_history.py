@@ -89,36 +89,36 @@ def test_git_merges_two_reviewers_work(tmp_path):
 
 
 def test_undo_appends_and_restores_what_stood_before_also_from_a_fast_clock(prepared):
-    file = prepared.journal()
+    file = prepared.corrections_file()
     row = next(iter(file.dataset.rows.values()))
     tomorrow = datetime.now(UTC) + timedelta(days=1)
     append_corrections(file.path, [Correction(row.key, "check", row.label, "first", at=tomorrow)])
     before = file.path.read_bytes()
-    with file.edit() as journal:
-        second = journal.decide(row, "second", reviewer="검토자")
+    with file.edit() as corrections:
+        second = corrections.decide(row, "second", reviewer="검토자")
     assert [(each.label, each.reviewer) for each in file.read()] == [("second", "검토자")]
-    with file.edit() as journal:
-        journal.undo(second)
+    with file.edit() as corrections:
+        corrections.undo(second)
     assert prepared.prepare()[row.key]["label"] == "first"
     assert file.path.read_bytes().startswith(before)
     assert len(prepared.lines()) == 3
 
 
 def test_a_random_row_stays_one_and_keeps_its_whole_text(prepared):
-    file = prepared.journal()
+    file = prepared.corrections_file()
     row = next(row for row in file.dataset.rows.values() if not row.label)
-    with file.edit() as journal:
-        journal.decide(row, "c0", "audit")
-        journal.decide(row, "c1", "check")
+    with file.edit() as corrections:
+        corrections.decide(row, "c0", "audit")
+        corrections.decide(row, "c1", "check")
     assert [(each.task, each.label, each.text) for each in file.read()] == [("audit", "c1", row.text)]
 
 
 def test_a_skipped_row_stays_skipped_after_a_rename(prepared):
-    key = next(key for key, row in prepared.journal().dataset.rows.items() if row.label == "c0")
+    key = next(key for key, row in prepared.corrections_file().dataset.rows.items() if row.label == "c0")
     prepared.decide({key: None})
     prepared.configure(rename={"c0": "zero"})
     assert prepared.prepare()[key]["label"] == "zero"
-    file = prepared.journal()
+    file = prepared.corrections_file()
     assert file.read().decision_on(file.dataset.rows[key])
 
 

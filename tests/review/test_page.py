@@ -111,7 +111,7 @@ def long_texts(folder, suggested, **keys):
         folder, table + [[f"{word} 문의입니다. " * 500, ""] for word in ("배송", "환불", "결제")], **keys
     )
     desk.prepare()
-    file = desk.journal()
+    file = desk.corrections_file()
     likely = {name: 0.9 - place / 10 for place, name in enumerate(names[2:11])}
     rows = [row for row in file.dataset.rows.values() if not row.label]
     items = [Item(row, "unlabelled", "\n".join(sorted(names[2:][:suggested])), likely) for row in rows]
@@ -181,7 +181,7 @@ def test_the_first_day_makes_classes_from_typical_rows_and_then_audits(tab, tmp_
     truth = dict(toy.rows(120))
     desk = Desk.of(tmp_path / "desk", [[text] for text in truth], ["text"])
     desk.prepare()
-    with served(desk, session=start_session(desk.workspace, desk.journal(), None, 3)) as address:
+    with served(desk, session=start_session(desk.workspace, desk.corrections_file(), None, 3)) as address:
         tab.open(address)
         assert not tab.texts(".choice")
         assert not tab.find("#tab-audit").is_displayed()
@@ -199,7 +199,7 @@ def test_the_first_day_makes_classes_from_typical_rows_and_then_audits(tab, tmp_
     assert sorted(desk.decided().values()) == sorted(toy.CUES)
 
     desk.prepare()
-    with served(desk, session=start_session(desk.workspace, desk.journal(), None, 3)) as address:
+    with served(desk, session=start_session(desk.workspace, desk.corrections_file(), None, 3)) as address:
         tab.open(address)
         tab.click("#tab-audit")
         assert sorted(tab.texts(".choice .name")) == sorted(toy.CUES)

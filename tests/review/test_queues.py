@@ -97,7 +97,7 @@ def test_folded_vectors_keep_the_cosines_of_tfidf():
 
 
 def wrong_outside_test(desk, swapped):
-    rows = desk.journal().dataset.rows.values()
+    rows = desk.corrections_file().dataset.rows.values()
     return {row.text: swapped[row.text] for row in rows if row.text in swapped and row.split != "test"}
 
 
@@ -132,7 +132,7 @@ def test_a_data_set_s_name_means_its_best_and_another_entry_may_check(desk, told
     }
     assert model_named(workspace, "set") == "set-other"
     assert model_named(workspace, "set-linear@champion") == "set-linear@champion"
-    assert start_session(workspace, desk.journal(), desk.advisor(), 5).queues["check"] == own
+    assert start_session(workspace, desk.corrections_file(), desk.advisor(), 5).queues["check"] == own
     assert "those of set-other check them" in told.text
 
 
@@ -146,10 +146,10 @@ def test_conflicts_and_typos_come_first_without_a_model_s_opinion(tmp_path):
     assert (typo.reason, typo.row.label, typo.suggested, typo.likely) == ("typo", misspelt, RETURNS, {})
     assert (conflict.row.label, conflict.suggested, conflict.likely) == (PAYMENT, SHIPPING, {})
     assert conflict.votes == {SHIPPING: 2, PAYMENT: 1}
-    assert misspelt not in desk.journal().read().classes()
+    assert misspelt not in desk.corrections_file().read().classes()
     desk.decide({typo.row.key: misspelt})
     desk.prepare()
-    assert misspelt in desk.journal().read().classes()
+    assert misspelt in desk.corrections_file().read().classes()
 
 
 def test_a_row_whose_source_label_changed_is_asked_again(tmp_path):
@@ -206,7 +206,9 @@ def test_a_sentence_model_encodes_the_unlabelled_rows_once(desk, monkeypatch):
 
 def test_a_large_pool_is_sampled(desk, told, monkeypatch):
     monkeypatch.setattr(label_queue, "MAX_ROWS_READ", 7)
-    assert len(list(islice(label_queue.label_queue(desk.journal().dataset, desk.advisor()), 20))) == 7
+    assert (
+        len(list(islice(label_queue.label_queue(desk.corrections_file().dataset, desk.advisor()), 20))) == 7
+    )
     assert "Choosing among 7 of the" in told.text
 
 

@@ -184,7 +184,7 @@ def test_blanking_a_cell_takes_its_answer_back_but_another_copy_of_the_sheet_doe
     assert read("실수", SHIPPING, "") == ["실수", SHIPPING, None]
     assert read("다른 착오", RETURNS, "") == ["다른 착오", RETURNS, None]
     assert read("", RETURNS, "") == [None, RETURNS, None]
-    assert desk.journal().read().classes() == sorted([SHIPPING, RETURNS, PAYMENT])
+    assert desk.corrections_file().read().classes() == sorted([SHIPPING, RETURNS, PAYMENT])
     assert read("", "", PAYMENT) == [None, RETURNS, PAYMENT]
     assert "another person's copy" in told.text
 
@@ -241,7 +241,9 @@ def test_several_labels_in_a_cell_are_never_one_class(tmp_path, typed):
 def test_dvc_repro_applies_a_sheet(project):
     project.run("munseo", "review", "toy-han", "--out", "queue.jsonl")
     desk = Desk(project.root)
-    key, row = next((k, r) for k, r in desk.journal("toy").dataset.rows.items() if r.label == SHIPPING)
+    key, row = next(
+        (k, r) for k, r in desk.corrections_file("toy").dataset.rows.items() if r.label == SHIPPING
+    )
     toy.write_csv(project.root / "filled.csv", [[key, RETURNS]], ["key", "correct_label"])
     desk.review("--read", "filled.csv", name="toy")
     assert "prepare@toy" in project.repro("prepare")

@@ -147,7 +147,7 @@ def test_a_sheet_shows_paths_and_takes_only_leaves(desk):
     for typed, label in [("배송>분실", "분실"), ("분실", "분실"), ("배 송> 파손", "파손")]:
         desk.read([{**row, "correct_label": typed}])
         assert desk.prepare()[row["key"]]["label"] == label
-    assert desk.journal().dataset.full_name("파손") == "배송 > 파손"
+    assert desk.corrections_file().dataset.full_name("파손") == "배송 > 파손"
 
 
 def test_a_sheet_takes_a_column_for_each_level(desk):

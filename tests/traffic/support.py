@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from pipeline.base.files import read_json, write_json
-from pipeline.review.start import open_journal
+from pipeline.review.start import open_corrections
 from pipeline.stages import prepare
 from pipeline.traffic import in_service
 from pipeline.traffic.log import Feedback, Request
@@ -50,7 +50,7 @@ class Shop:
         write_json(self.root / "params.yaml", {"datasets": {"toy": entry}, "models": {}, "ensembles": {}})
         workspace = Workspace(self.root, self.root)
         prepare.run(workspace, "toy")
-        self.journal = open_journal(workspace, "toy")
+        self.journal = open_corrections(workspace, "toy")
         self.warnings = " ".join(read_json(workspace.prepared("toy") / "card.json")["warnings"])
         self.in_service = in_service.load(workspace.prepared("toy"))
         return self.journal.dataset
@@ -63,6 +63,6 @@ class Shop:
     def decide(self, labels, task=None):
         """Answer rows, by their text."""
         rows = {row.text: row for row in self.journal.dataset.rows.values()}
-        with self.journal.edit() as journal:
+        with self.journal.edit() as corrections:
             for text, label in labels.items():
-                journal.decide(rows[text], label, task)
+                corrections.decide(rows[text], label, task)

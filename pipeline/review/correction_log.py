@@ -134,7 +134,7 @@ class CorrectionLog:
             self._decisions[key_stem(record.key)].append(record)
 
 
-class JournalFile:
+class CorrectionsFile:
     """A data set's corrections file."""
 
     def __init__(self, dataset: Dataset, path: Path, lock: Path) -> None:
@@ -152,8 +152,8 @@ class JournalFile:
     def edit(self) -> Iterator[CorrectionLog]:
         """Yield the decisions, and append the new ones if the block ends well. Nobody else writes meanwhile."""
         with self._lock:
-            journal = self.read()
-            yield journal
-            if journal.added:
+            corrections = self.read()
+            yield corrections
+            if corrections.added:
                 remove_dead_drafts(self.path.parent)
-                append_corrections(self.path, journal.added)
+                append_corrections(self.path, corrections.added)
