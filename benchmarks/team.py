@@ -16,7 +16,7 @@ from pipeline.text.parquet import read_columns, read_documents
 from pipeline.text.processor import TextProcessor
 from pipeline.text.tokenize_file import tokenize_file
 from pipeline.training.model import FitContext
-from pipeline.training.saving import save_model
+from pipeline.training.saving import Provenance, save_model
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> Path:
@@ -72,9 +72,8 @@ class Team:
             teacher = self.folder / "best"
         model.fit(self.train, self.validation, replace(self.context, features=teacher))
         (folder := self.folder / kind).mkdir()
-        save_model(
-            folder, kind, model, self.text, self.train, self.validation, self.test_rows, teacher=teacher
-        )
+        provenance = Provenance(self.test_rows, teacher=teacher)
+        save_model(folder, kind, model, self.text, self.train, self.validation, provenance)
         self.models[kind] = model
         return model
 

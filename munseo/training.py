@@ -18,7 +18,7 @@ from pipeline.text.processor import TextProcessor
 from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.training.folds import hold_out
 from pipeline.training.model import FitContext
-from pipeline.training.saving import save_model
+from pipeline.training.saving import Provenance, save_model
 
 
 def train_folder(
@@ -69,7 +69,9 @@ def train_folder(
     fitted.fit(train, validation, context)
     (scratch / kind).mkdir()
     with cached_in(context.cache):
-        save_model(scratch / kind, kind, fitted, text, train, validation, text_columns=text_columns)
+        save_model(
+            scratch / kind, kind, fitted, text, train, validation, Provenance(text_columns=text_columns)
+        )
     return scratch / kind
 
 

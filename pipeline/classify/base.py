@@ -4,7 +4,7 @@ import pkgutil
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Literal, Self, TypeVar
 
@@ -12,11 +12,10 @@ import numpy as np
 
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
-from pipeline.base.files import write_json
 from pipeline.base.messages import list_some
 from pipeline.classify.criteria import Criterion, Sigmoid, Softmax
 from pipeline.metrics.classification import monitored
-from pipeline.runtime.decisions import SingleLabel
+from pipeline.runtime.decisions import SingleLabel, StoredLabels
 from pipeline.runtime.record import HeldOut, HeldOutMethod
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
@@ -52,7 +51,7 @@ class HeldOutLogits:
     """`out-of-fold` covers the train and validation documents, and `validation` only the latter."""
 
     def extended(self, documents: Documents, logits: np.ndarray) -> "HeldOutLogits":
-        """These rows, and then further ones."""
+        """Return a copy with further documents and their logits appended."""
         by_size = {size: np.vstack([own, logits]) for size, own in self.by_size.items()}
         joined = Documents.joined(self.documents, documents)
         return HeldOutLogits(joined, np.vstack([self.logits, logits]), by_size, self.method)
@@ -80,7 +79,10 @@ S = TypeVar("S", bound=ClassifierSettings)
 
 
 class Classifier(Model[S], Scorer):
-    """A new classifier writes `learn`, `logits`, `write` and `read`."""
+    """The base of every classifier. A subclass implements `learn`, `logits`, `write` and `read`.
+
+    `fit` finds the classes, calls `learn`, and calibrates the logits on held-out documents.
+    """
 
     keeps_listed_classes: ClassVar[bool] = False
     """Whether it also knows those of the data set's `classes` that have no documents."""
@@ -96,16 +98,28 @@ class Classifier(Model[S], Scorer):
 
     @abstractmethod
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
-        """Fit the weights. `labels` and `criterion` are set, and every validation document has one of those labels.
+        """Fit the weights. `labels` and `criterion` are set by now, and `targets` encodes the documents' labels.
 
-        A model that has held-out logits by then returns them. Otherwise it is asked about `validation`.
+        Args:
+            train: The labelled documents to learn from.
+            validation: Documents for early stopping or a search. Each has a label that is in `labels`.
+            context: The language, features and other resources of this run.
+
+        Returns:
+            Held-out logits, if the model computed them while it learned. With None, `fit` calibrates on
+            `logits(validation)`, so a model that trains on `validation` too must not return None.
         """
 
     @abstractmethod
     def write(self, folder: Path) -> None:
-        """Save the model's own files."""
+        """Save the model's own files, which `read` loads.
+
+        Args:
+            folder: The model's folder. It exists, and the labels and the calibration are saved for you.
+        """
 
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
+        """Find the classes, `learn` the weights, and calibrate them on held-out logits."""
         refits = self.refits or context.refit
         self.labels = _classes([*train.labels, *validation.labels] if refits else train.labels)
         if self.keeps_listed_classes:
@@ -133,9 +147,18 @@ class Classifier(Model[S], Scorer):
     def cross_validate(
         self, labelled: Documents, folds: int, context: FitContext, fit: Fit = fit_here
     ) -> list[float]:
-        """After `fit`, train a copy for each fold, and return each fold's score.
+        """Train a copy of the fitted model for each fold.
 
         A model that has held out only its validation rows so far is calibrated again, on all the folds.
+
+        Args:
+            labelled: The train and validation documents together.
+            folds: The number of folds.
+            context: What the copies may use while they learn.
+            fit: Trains one copy, by default in this process.
+
+        Returns:
+            Each fold's score, in the metric that the setting `monitor` names.
         """
         context = replace(context, multilabel=self.criterion.multilabel)
         logits = cross_val_predict(self, labelled, folds, context, fit)
@@ -148,8 +171,9 @@ class Classifier(Model[S], Scorer):
         return [monitored(self.settings.monitor, truth[rows], predicted[rows]) for rows in in_folds]
 
     def calibrate(self, held_out: HeldOutLogits) -> None:
-        """Set `decisions` and `held_out`."""
-        documents, monitor = held_out.documents, self.settings.monitor
+        """Fit `decisions` to held-out logits, and keep the calibrated probabilities as `held_out`."""
+        documents = held_out.documents
+        monitor = self.settings.monitor
         targets = self.targets(documents)
         self.decisions = self.criterion.calibrate(held_out.logits, targets, monitor)
         self.by_size = {size: self.decisions.calibrated(each) for size, each in held_out.by_size.items()}
@@ -157,14 +181,14 @@ class Classifier(Model[S], Scorer):
             (size, self.criterion.validation_score(each, targets, monitor))
             for size, each in self.by_size.items()
         ]
-        self.held_out = HeldOut.of(held_out.method, documents, self.decisions.scores(held_out.logits), curve)
+        scores = self.decisions.scores(held_out.logits)  # [documents, labels]
+        self.held_out = HeldOut.of(held_out.method, documents, scores, curve)
 
     def validation_score(self, validation: Documents) -> float:
         if not self.refits:
             return self.score(validation)
-        return monitored(
-            self.settings.monitor, np.array(self.held_out.truth), self.decide(self.held_out.scores)
-        )
+        predicted = self.decide(self.held_out.scores)
+        return monitored(self.settings.monitor, np.array(self.held_out.truth), predicted)
 
     def with_known_labels(self, documents: Documents) -> list[int]:
         """The positions of the documents that have a label that occurs in training."""
@@ -172,23 +196,34 @@ class Classifier(Model[S], Scorer):
         return [i for i, cell in enumerate(documents.labels) if not labels.isdisjoint(split_labels(cell))]
 
     def targets(self, documents: Documents) -> np.ndarray:
-        """[documents] indices into `labels`; or, if multi-label, [documents, labels] bool."""
+        """Encode the documents' labels for a loss.
+
+        Returns:
+            [documents] indices into `labels`; or, if multi-label, [documents, labels] bool.
+        """
         return self.criterion.targets(documents.labels, self.labels)
 
     def class_weights(self, targets: np.ndarray) -> np.ndarray:
-        """The weight of each class in the loss, [labels]."""
+        """Weigh the classes as the setting `class_weights` asks.
+
+        Args:
+            targets: The training documents' `targets`.
+
+        Returns:
+            The weight of each class in the loss, [labels] float32.
+        """
         power = {"none": 0.0, "sqrt": 0.5, "balanced": 1.0}[self.settings.class_weights]
         return self.criterion.class_weights(targets, len(self.labels), power).astype(np.float32)
 
     def validation_metrics(self, logits: np.ndarray, targets: np.ndarray) -> dict[str, float]:
-        """A row of the learning curve."""
+        """Score validation logits against their `targets`, as a row for `FitContext.report`."""
         return {
             "validation_score": self.criterion.validation_score(logits, targets, self.settings.monitor),
             "validation_loss": self.criterion.loss(logits, targets)[0],
         }
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "labels.json", {"labels": self.labels, **asdict(self.decisions)})
+        StoredLabels(self.labels, self.decisions).save(folder)
         self.write(folder)
 
     @classmethod

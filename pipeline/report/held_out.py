@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from pipeline.base.files import read_json
 from pipeline.report.class_list import Predictions, propose
 from pipeline.report.mistakes import find_mistakes
 from pipeline.report.scores import MIN_ROWS, Result, is_multilabel
+from pipeline.runtime.decisions import StoredLabels
 from pipeline.runtime.folder import TRAINING
 from pipeline.runtime.record import HeldOut, HeldOutAnswers
 from pipeline.text.identity import text_hashes
@@ -62,7 +62,7 @@ def add_class_list(model: Result, classes: Collection[str], has_levels: bool) ->
 
 def read_predictions(model_folder: Path, answers: HeldOutAnswers) -> Predictions:
     """The probabilities behind a single-label model's held-out answers."""
-    classes = read_json(model_folder / "labels.json")["labels"]
+    classes = StoredLabels.load(model_folder).labels
     probabilities = HeldOut.load(model_folder / TRAINING).scores_of(answers.keys)
     index = {label: column for column, label in enumerate(classes)}
     truth = np.array([index.get(label, -1) for label in answers.truth])

@@ -17,6 +17,7 @@ from pipeline.review.dataset import Dataset
 from pipeline.review.item import Item
 from pipeline.review.label_queue import label_queue, unlabelled_rows
 from pipeline.review.session import Session
+from pipeline.runtime.decisions import StoredLabels
 from pipeline.runtime.folder import TRAINING, Manifest
 from pipeline.runtime.record import DataRows, HeldOut
 from pipeline.workspace.layout import Workspace
@@ -157,8 +158,8 @@ def _stored_predictions(folder: Path, dataset: Dataset) -> OutOfFoldPredictions 
     held_out = HeldOut.load(folder / TRAINING)
     if held_out.method != "out-of-fold" or not _is_current(DataRows.load(folder / TRAINING), dataset):
         return None
-    stored = read_json(folder / "labels.json")
-    return OutOfFoldPredictions(held_out, stored["labels"], multilabel="thresholds" in stored)
+    stored = StoredLabels.load(folder)
+    return OutOfFoldPredictions(held_out, stored.labels, stored.decisions.multilabel)
 
 
 def _models(workspace: Workspace) -> dict[str, dict]:

@@ -1,14 +1,21 @@
 """From a classifier's logits to its probabilities and labels."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
+from pipeline.base.files import read_json, write_json
+
+_MIN_PROBABILITY = 1e-30  # keeps logarithms finite
+
 
 @dataclass
 class Decisions(ABC):
+    """Calibrates a classifier's logits, and chooses labels from the probabilities."""
+
     multilabel: ClassVar[bool]
     temperature: float = 1.0
 
@@ -22,7 +29,7 @@ class Decisions(ABC):
 
     @abstractmethod
     def logits_of(self, scores: np.ndarray) -> np.ndarray:
-        """What `calibrated` gives for the logits behind these probabilities."""
+        """Recover the `calibrated` logits from the probabilities that `scores` gave."""
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
         """The labels that are given, [documents, labels] bool, with at least one in each row."""
@@ -61,7 +68,7 @@ class SingleLabel(Decisions):
         return scaled - scaled.max(1, keepdims=True)
 
     def logits_of(self, scores: np.ndarray) -> np.ndarray:
-        return np.log(np.maximum(scores.astype(np.float64), _SMALLEST))
+        return np.log(np.maximum(scores.astype(np.float64), _MIN_PROBABILITY))
 
 
 @dataclass
@@ -76,10 +83,11 @@ class MultiLabel(Decisions):
         return logits.astype(np.float64) / self.temperature + self.shift
 
     def scores(self, logits: np.ndarray) -> np.ndarray:
-        return np.exp(-np.logaddexp(0, -self.calibrated(logits)))
+        log_odds = self.calibrated(logits)
+        return np.exp(-np.logaddexp(0, -log_odds))  # the sigmoid, without overflow
 
     def logits_of(self, scores: np.ndarray) -> np.ndarray:
-        clipped = np.clip(scores.astype(np.float64), _SMALLEST, 1 - 1e-7)
+        clipped = np.clip(scores.astype(np.float64), _MIN_PROBABILITY, 1 - 1e-7)
         return np.log(clipped) - np.log1p(-clipped)
 
     def chosen(self, scores: np.ndarray) -> np.ndarray:
@@ -90,9 +98,25 @@ class MultiLabel(Decisions):
         return np.where(self.chosen(scores), scores, 1 - scores).prod(1)
 
 
-_SMALLEST = 1e-30
+@dataclass(frozen=True)
+class StoredLabels:
+    """A classifier's labels.json: its classes, in the order of its logits, and its `Decisions`."""
+
+    labels: list[str]
+    decisions: Decisions
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "labels.json", {"labels": self.labels, **asdict(self.decisions)})
+
+    @classmethod
+    def load(cls, folder: Path) -> "StoredLabels":
+        """Read it from a model's folder, without loading the model."""
+        stored = read_json(folder / "labels.json")
+        labels = stored.pop("labels")
+        decisions_class = MultiLabel if "thresholds" in stored else SingleLabel
+        return cls(labels, decisions_class(**stored))
 
 
 def most_probable(scores: np.ndarray) -> np.ndarray:
-    """Marks the highest score of each row, [documents, labels] bool."""
+    """A mask of each row's highest score, [documents, labels] bool."""
     return np.arange(scores.shape[1]) == scores.argmax(1)[:, None]

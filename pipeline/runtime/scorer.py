@@ -6,9 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pipeline.base.files import read_json
 from pipeline.metrics.classification import monitored
-from pipeline.runtime.decisions import Decisions, MultiLabel, SingleLabel
+from pipeline.runtime.decisions import Decisions, StoredLabels
 from pipeline.runtime.occlusion import WORK, occlusion
 from pipeline.runtime.prediction import Prediction, Target
 from pipeline.runtime.predictor import Predictor
@@ -18,7 +17,10 @@ from pipeline.text.labels import label_cells
 
 
 class Scorer(Predictor):
-    """A trained classifier. A new one writes `logits` and `read`."""
+    """The half of a classifier that predicts. A subclass implements `logits` and `read`.
+
+    Calibration, the choice of labels and explanations all follow from `logits`.
+    """
 
     target: ClassVar[Target] = "label"
     attends: ClassVar[bool] = False
@@ -31,11 +33,22 @@ class Scorer(Predictor):
 
     @abstractmethod
     def logits(self, documents: Documents) -> np.ndarray:
-        """Uncalibrated scores, [documents, labels], finite also for an empty document."""
+        """Run the model.
+
+        Args:
+            documents: At least one cleaned document. Its text may be empty.
+
+        Returns:
+            Uncalibrated, finite scores, [documents, labels], with the columns in the order of `labels`.
+        """
 
     @abstractmethod
     def read(self, folder: Path) -> None:
-        """Load what the classifier's `write` saved. `labels` is set."""
+        """Load the files that the classifier's `write` saved.
+
+        Args:
+            folder: The model's folder. `labels` and `decisions` have been read from it already.
+        """
 
     @classmethod
     def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
@@ -45,9 +58,9 @@ class Scorer(Predictor):
 
     def restore(self, folder: Path) -> None:
         """Load the labels, the decisions and then the model's own files."""
-        stored = read_json(folder / "labels.json")
-        self.labels = stored.pop("labels")
-        self.decisions = (MultiLabel if "thresholds" in stored else SingleLabel)(**stored)
+        stored = StoredLabels.load(folder)
+        self.labels = stored.labels
+        self.decisions = stored.decisions
         self.read(folder)
 
     @property
@@ -65,14 +78,25 @@ class Scorer(Predictor):
         return self.decisions.scores(self.logits(documents))
 
     def sentence_vectors(self, documents: Documents) -> np.ndarray | None:
-        """A pretrained encoder's unit vectors, [documents, width], by which off-topic text is known.
+        """Embed documents with the model's pretrained encoder, so that off-topic text can be detected.
 
-        It is called right after `logits`, with the same documents. None for a model without an encoder.
+        Args:
+            documents: The documents that `logits` has just been called with, so its work can be reused.
+
+        Returns:
+            Unit vectors, [documents, width], or None if the model has no encoder.
         """
         return None
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        """The labels that `predict`'s scores come to, [documents], in the form of `Documents.labels`."""
+        """Choose each document's labels.
+
+        Args:
+            scores: Probabilities from `predict`, [documents, labels].
+
+        Returns:
+            [documents] strings, in the form of `Documents.labels`.
+        """
         return label_cells(self.decisions.chosen(scores), self.labels)
 
     def answer(self, documents: Documents) -> list[Prediction]:
@@ -82,14 +106,23 @@ class Scorer(Predictor):
     def predictions(
         self, scores: np.ndarray, confidence: np.ndarray, with_scores: bool = True
     ) -> list[Prediction]:
-        """The answers that `predict`'s scores come to, each with its confidence."""
+        """Build the answers that users see.
+
+        Args:
+            scores: Probabilities from `predict`, [documents, labels].
+            confidence: The confidence in each answer, [documents].
+            with_scores: Whether each answer lists every class's probability.
+
+        Returns:
+            One prediction for each document.
+        """
         labels = self.labels
         predictions: list[Prediction] = []
         if self.decisions.multilabel:
-            for row, chosen, sure in zip(
-                scores, self.decisions.chosen(scores), confidence.tolist(), strict=True
-            ):
-                given = [labels[i] for i in sorted(np.flatnonzero(chosen), key=row.__getitem__, reverse=True)]
+            masks = self.decisions.chosen(scores)  # [documents, labels] bool
+            for row, mask, sure in zip(scores, masks, confidence.tolist(), strict=True):
+                best_first = sorted(np.flatnonzero(mask), key=row.__getitem__, reverse=True)
+                given = [labels[column] for column in best_first]
                 predictions.append({"label": given[0], "labels": given, "confidence": sure})
         else:
             answers = zip(scores.argmax(1).tolist(), confidence.tolist(), strict=True)
@@ -104,5 +137,12 @@ class Scorer(Predictor):
         return monitored(self.settings.monitor, np.array(documents.labels), predicted)
 
     def explain(self, document: Documents) -> Explanation:
-        """Why one document got its label. Models with attention show that instead."""
+        """Weigh each word by occlusion. Models with attention return their attention weights instead.
+
+        Args:
+            document: Exactly one document.
+
+        Returns:
+            Its label, with a weight for each word and each sentence.
+        """
         return occlusion(document, self.labels, self.predict, self.decisions.multilabel, self.occlusion_work)

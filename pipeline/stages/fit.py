@@ -17,7 +17,7 @@ from pipeline.tracking.runs import tracked
 from pipeline.training.held_out import Fit, fit_here, fold_copies
 from pipeline.training.model import FitContext, Model
 from pipeline.training.placement import training_device
-from pipeline.training.saving import save_model
+from pipeline.training.saving import Provenance, save_model
 from pipeline.training.seeds import train_seeds
 from pipeline.workspace.fingerprint import content_hash
 
@@ -76,23 +76,15 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
             fold_scores = _cross_validate(model, labelled, entry.folds, context.quiet(), fit)
 
         with atomic_folder(workspace.model(name)) as draft:
-            others = inputs.other_rows(train, validation)
-            columns, reviewed = inputs.text_columns(), inputs.reviewed()
-            teacher = inputs.features if KINDS[entry.kind].features == "teacher" else None
-            save_model(
-                draft,
-                entry.kind,
-                model,
-                inputs.text,
-                train,
-                validation,
-                others,
-                columns,
-                reviewed,
-                teacher,
-                inputs.way_of_reading(),
-                inputs.tree(),
+            provenance = Provenance(
+                other_rows=inputs.other_rows(train, validation),
+                text_columns=inputs.text_columns(),
+                way_of_reading=inputs.way_of_reading(),
+                reviewed=inputs.reviewed(),
+                tree=inputs.tree(),
+                teacher=inputs.features if KINDS[entry.kind].features == "teacher" else None,
             )
+            save_model(draft, entry.kind, model, inputs.text, train, validation, provenance)
         write_text(workspace.model_marker(name), content_hash(workspace.model(name)) + "\n")
         RunRecord(
             run=run.id,

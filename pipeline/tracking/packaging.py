@@ -4,7 +4,7 @@ import shutil
 import warnings
 from pathlib import Path
 
-from pipeline.base.files import read_json
+from pipeline.runtime.decisions import StoredLabels
 from pipeline.runtime.prediction import Target, required_fields
 from pipeline.text.tree import LabelTree
 from pipeline.workspace.vendor import Runtime
@@ -18,7 +18,7 @@ def save_pyfunc(folder: Path, target: Target, scratch: Path) -> None:
 
     names = Array(DataType.string)
     types = {"labels": names, "path": names, "confidence": DataType.double, "scores": Map(DataType.double)}
-    multilabel = target == "label" and "thresholds" in read_json(folder / "labels.json")
+    multilabel = target == "label" and StoredLabels.load(folder).decisions.multilabel
     fields = required_fields(target, multilabel, has_tree=LabelTree.load(folder) is not None)
     outputs = [ColSpec(types.get(name, DataType.string), name) for name in fields]
     runtime = Runtime.of(folder, "pipeline.tracking.pyfunc")

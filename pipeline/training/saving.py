@@ -1,7 +1,7 @@
 """Writing a trained model's folder."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,24 @@ from pipeline.training.answers import judge_held_out
 from pipeline.training.model import Model
 
 
+@dataclass(frozen=True)
+class Provenance:
+    """What a model's folder records about its origin, beyond the documents that it learned from."""
+
+    other_rows: dict[str, list] = field(default_factory=dict)
+    """The columns `key`, `text`, `label` and `split` of the data set's remaining rows."""
+    text_columns: Sequence[str] = ()
+    """The source's columns that the text was joined from."""
+    way_of_reading: dict[str, Any] = field(default_factory=dict)
+    """How the source's table was read: its separator, encoding and so on."""
+    reviewed: dict[str, Any] = field(default_factory=dict)
+    """The data set's reviewed.json."""
+    tree: LabelTree | None = None
+    """The data set's tree of labels, if it has one."""
+    teacher: Path | None = None
+    """The folder of the model that a student learned from."""
+
+
 def save_model(
     folder: Path,
     kind: str,
@@ -29,19 +47,21 @@ def save_model(
     text: TextProcessor,
     train: Documents,
     validation: Documents,
-    others: dict[str, list] | None = None,
-    text_columns: Sequence[str] = (),
-    reviewed: dict[str, Any] | None = None,
-    teacher: Path | None = None,
-    way_of_reading: dict[str, Any] | None = None,
-    tree: LabelTree | None = None,
+    provenance: Provenance | None = None,
 ) -> None:
-    """Fill an existing, empty folder.
+    """Write a fitted model's folder, which `TrainedModel.load` opens.
 
-    `others` has the `key`, `text`, `label` and `split` of the remaining rows, and `reviewed` is reviewed.json.
-    `teacher` is the folder of the model that a student learned from, and `tree` is the data set's, if it has one.
-    `text_columns` and `way_of_reading` go into the manifest.
+    Args:
+        folder: An existing, empty folder.
+        kind: The model's name in `MODELS`, such as `linear`.
+        model: The model, after `fit`.
+        text: Cleans and tokenizes raw text as it was done for training.
+        train: The training documents that `fit` was given.
+        validation: Its validation documents.
+        provenance: What else is known of the data set. By default nothing.
     """
+    provenance = provenance or Provenance()
+    others, tree = provenance.other_rows, provenance.tree
     model.save(folder)
     if not model.reads_tokens:
         text = text.without_tokenizer()
@@ -49,14 +69,16 @@ def save_model(
             replace(part, token_source=text.tokenizer.tokenize) for part in (train, validation)
         )
     text.save(folder / "text")
-    known, unseen = (train, validation) if len(validation) else _halves(train, others or {}, text)
+
+    known, unseen = (train, validation) if len(validation) else _halves(train, others, text)
     Profile.of(known, unseen).save(folder / "profile.json")
     if topics := Topics.of(known.texts + unseen.texts):
         topics.save(folder / "topics.npz")
-    _rows(train, validation, others or {}, model.refits).save(folder / TRAINING)
+
+    _rows(train, validation, others, model.refits).save(folder / TRAINING)
     if isinstance(model, Scorer) and (held_out := getattr(model, "held_out", None)):
         held_out.save(folder / TRAINING)
-        judged = judge_held_out(model, held_out, train, validation, reviewed or {}, teacher)
+        judged = judge_held_out(model, held_out, train, validation, provenance.reviewed, provenance.teacher)
         answers = judged.answers
         answers.save(folder / TRAINING)
         judged.novelty.save(folder / "novelty.npz")
@@ -65,8 +87,12 @@ def save_model(
             Levels.of(tree, model.labels, held_out.scores_of(answers.keys), answers).save(folder)
     elif isinstance(model, Scorer) and not len(validation):
         _save_unmeasured(folder, model, tree)
+
     settings = model.settings.model_dump(mode="json")
-    Manifest(kind, settings, list(text_columns), way_of_reading=way_of_reading or {}).seal(folder)
+    manifest = Manifest(
+        kind, settings, list(provenance.text_columns), way_of_reading=provenance.way_of_reading
+    )
+    manifest.seal(folder)
 
 
 def _halves(train: Documents, others: dict[str, list], text: TextProcessor) -> tuple[Documents, Documents]:

@@ -19,7 +19,7 @@ from pipeline.review.start import open_corrections, start_session
 from pipeline.runtime.model import TrainedModel
 from pipeline.stages import prepare, tokenize
 from pipeline.stages.inputs import Inputs
-from pipeline.training.saving import save_model
+from pipeline.training.saving import Provenance, save_model
 from pipeline.workspace.layout import Workspace
 from tests import toy
 
@@ -83,8 +83,8 @@ class Desk:
         model = model_class(kind)(model_class(kind).settings_class(**settings))
         model.fit(train, validation, inputs.context(train, validation))
         with atomic_folder(self.workspace.model("set-linear")) as draft:
-            others = inputs.other_rows(train, validation)
-            save_model(draft, kind, model, inputs.text, train, validation, others, tree=inputs.tree())
+            provenance = Provenance(inputs.other_rows(train, validation), tree=inputs.tree())
+            save_model(draft, kind, model, inputs.text, train, validation, provenance)
         return self
 
     def corrections_file(self, name="set"):

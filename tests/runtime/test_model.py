@@ -19,7 +19,7 @@ from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.okt import OktTokenizer
 from pipeline.text.tokenizers.whitespace import WhitespaceTokenizer
 from pipeline.training.model import FitContext
-from pipeline.training.saving import save_model
+from pipeline.training.saving import Provenance, save_model
 from tests import toy
 from tests.encoder import write_encoder
 
@@ -32,9 +32,8 @@ def saved(folder, kind, tokenizer=OKT, parts=(TRAIN, VALIDATION), reviewed=None,
     model = model(model.settings_class.parse(settings, kind))
     model.fit(*parts, FitContext("ko"))
     folder.mkdir()
-    save_model(
-        folder, kind, model, TextProcessor("ko", CleanSettings(), *tokenizer), *parts, reviewed=reviewed
-    )
+    text = TextProcessor("ko", CleanSettings(), *tokenizer)
+    save_model(folder, kind, model, text, *parts, Provenance(reviewed=reviewed or {}))
     return folder
 
 

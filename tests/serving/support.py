@@ -11,7 +11,7 @@ from pipeline.models import model_class
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.training.model import FitContext
-from pipeline.training.saving import save_model
+from pipeline.training.saving import Provenance, save_model
 from tests import toy
 from tests.project import wait_for
 
@@ -26,16 +26,8 @@ def saved(folder, kind="linear", documents=toy.documents, tokenizer=(), **settin
     model = model(model.settings_class.parse(settings, kind))
     model.fit(train, validation, FitContext("ko", named_tokenizer=bool(tokenizer)))
     folder.mkdir()
-    save_model(
-        folder,
-        kind,
-        model,
-        TextProcessor("ko", CleanSettings(), *tokenizer),
-        train,
-        validation,
-        None,
-        COLUMNS,
-    )
+    text = TextProcessor("ko", CleanSettings(), *tokenizer)
+    save_model(folder, kind, model, text, train, validation, Provenance(text_columns=COLUMNS))
     return folder
 
 
