@@ -38,12 +38,18 @@ class Groups:
     warnings: list[str]
 
 
-def find_groups(index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT_SIMILARITY) -> Groups:
-    """Group the texts of `index`. `names` has the hash of each row's own group, or `NO_NAME`."""
+def find_groups(
+    index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT_SIMILARITY, traffic_rows: int = 0
+) -> Groups:
+    """Group the texts of `index`. `names` has the hash of each row's own group, or `NO_NAME`.
+
+    The last `traffic_rows` are never held out, so however many of them a group has, it is not too large to split.
+    """
     warnings: list[str] = []
     copies = index.copies()
     near_copies = index.near_copies(min_similarity)
-    from_template = _in_long_chain(near_copies, copies)
+    distinct_texts = np.unique(copies[: len(copies) - traffic_rows])
+    from_template = _in_long_chain(near_copies, distinct_texts)
     if from_template.any():
         near_copies = np.where(from_template, copies, near_copies)
         warnings.append(
@@ -54,7 +60,7 @@ def find_groups(index: CopyIndex, names: Hashes, min_similarity: float = DEFAULT
                 count=from_template.sum(),
             )
         )
-    near_copies = _with_overlaps(near_copies, copies, index)
+    near_copies = _with_overlaps(near_copies, copies, distinct_texts, index)
 
     named = np.flatnonzero(names != NO_NAME)
     first_of_name = named[first_alike(names[named])]
@@ -87,20 +93,20 @@ def name_hashes(names: Sequence[str | None]) -> Hashes:
     return np.array([xxh3_64_intdigest(name.encode()) if name else NO_NAME for name in names], np.uint64)
 
 
-def _in_long_chain(near_copies: Numbers, copies: Numbers) -> np.ndarray:
+def _in_long_chain(near_copies: Numbers, distinct_texts: Numbers) -> np.ndarray:
     """Mark the rows whose near-copies chain into a group too large to put on any one side."""
-    distinct_texts = np.unique(copies)
-    texts_in_group = np.bincount(near_copies[distinct_texts], minlength=len(copies))
+    texts_in_group = np.bincount(near_copies[distinct_texts], minlength=len(near_copies))
     max_texts = max(_MAX_CHAIN_SHARE * len(distinct_texts), _ALWAYS_CHAINED_TEXTS)
     return texts_in_group[near_copies] > max_texts
 
 
-def _with_overlaps(near_copies: Numbers, copies: Numbers, index: CopyIndex) -> Numbers:
+def _with_overlaps(
+    near_copies: Numbers, copies: Numbers, distinct_texts: Numbers, index: CopyIndex
+) -> Numbers:
     """Also join the texts that share their uncommon wording, where that makes a small group."""
     if not index.find_near_copies:
         return near_copies
     joined = join(near_copies, *index.overlaps.pairs(copies))
-    distinct_texts = np.unique(copies)
     texts_in_group = np.bincount(joined[distinct_texts], minlength=len(copies))
     return np.where(texts_in_group[joined] <= max_copies(len(distinct_texts)), joined, near_copies)
 

@@ -20,9 +20,9 @@ DUPLICATE, UNDATED, HELD_OUT_COPY = 1, 2, 3
 
 
 class Plan:
-    """Every array has one value for each document of the index."""
+    """Every array has one value for each document of the index. The last `traffic_rows` come from a request log."""
 
-    def __init__(self, index: DocumentIndex, settings: DatasetSettings) -> None:
+    def __init__(self, index: DocumentIndex, settings: DatasetSettings, traffic_rows: int = 0) -> None:
         self.index = index
         self.settings = settings
         self.rows = rows = index.rows
@@ -40,7 +40,9 @@ class Plan:
         self._check_given()
         if settings.duplicates == "drop":
             self._drop_duplicates()
-        self.groups = find_groups(index.copies, self._group_names(), settings.split.near_duplicates)
+        self.groups = find_groups(
+            index.copies, self._group_names(), settings.split.near_duplicates, traffic_rows
+        )
         if self.has_target.any():
             self.warnings += self.groups.warnings
             self.warnings += name_warnings(self._own_groups()[self.kept & self.has_target])

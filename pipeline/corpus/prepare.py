@@ -120,7 +120,7 @@ def build(
             corrections = traffic.corrections(index.labels, tree)
         corrector = Corrector(corrections, index, settings, tree)
         corrector.hide_queue_labels()
-        plan = Plan(index, settings)
+        plan = Plan(index, settings, traffic.counts()["rows"] if traffic else 0)
         keys = RowKeys(plan.rows["identity"], index.label_hashes, plan.kept)
         corrector.apply(plan, keys)
         _write(parked, plan, keys, folder / "documents.parquet", reject)

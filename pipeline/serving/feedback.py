@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.serving.protocol import MAX_ID_CHARACTERS, Refusal, RowId, is_id
+from pipeline.text.normalize import normalize
 
 _EXAMPLE = 'Send {"feedback": [{"id": "...", "label": "..."}]}.'
 _MAX_LABEL_CHARACTERS = 1000
@@ -66,5 +67,5 @@ def _labels(item: dict[str, Any]) -> list[str]:
     labels = given if isinstance(given, list) else [given]
     if not all(type(label) in (str, int) for label in labels):
         return []
-    names = [" ".join(str(label).split()) for label in labels]
+    names = [" ".join(normalize(str(label)).split()) for label in labels]
     return names if all(0 < len(name) <= _MAX_LABEL_CHARACTERS for name in names) else []

@@ -33,7 +33,7 @@ def open_traffic(
     if not settings.traffic:
         return None
     folder = workspace.home / Path(settings.traffic).expanduser()
-    return Traffic(folder, _state(workspace, dataset) / "kept.jsonl", settings, corrections)
+    return Traffic(folder, _state(workspace, dataset), settings, corrections)
 
 
 def _state(workspace: Workspace, dataset: str) -> Path:

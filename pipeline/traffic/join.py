@@ -15,13 +15,14 @@ from pipeline.base.messages import list_some, message
 from pipeline.corpus.corrections import Correction, key_stem, renamed_label
 from pipeline.corpus.documents import Document, Rejection
 from pipeline.corpus.keys import Identity
+from pipeline.corpus.labels import label_names
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.text.clean import clean, clean_all
-from pipeline.text.labels import split_labels
+from pipeline.text.labels import join_labels, split_labels
 from pipeline.text.tree import LabelTree
-from pipeline.traffic.audits import Audit, audit_order, below_cutoff
+from pipeline.traffic.audits import Audit, audit_order, fair_sample
 from pipeline.traffic.feedback import majority, match_feedback
-from pipeline.traffic.log import Log, log_files, make_private_folder, read_log
+from pipeline.traffic.log import Feedback, Log, Request, log_files, make_private_folder, read_log
 from pipeline.traffic.rows import TRAFFIC_FILE, TrafficRows
 
 MAX_ROWS = 20_000
@@ -41,7 +42,7 @@ class Traffic:
 
     Args:
         folder: The log.
-        kept: A file of the lines that must outlive the log's rotation: audited requests, and feedback.
+        kept: A folder for the lines that must outlive the log's rotation: audited requests, and feedback.
         settings: The data set's.
         decisions: The reviewers' decisions that stand, oldest first.
     """
@@ -49,14 +50,19 @@ class Traffic:
     def __init__(
         self, folder: Path, kept: Path, settings: DatasetSettings, decisions: Sequence[Correction]
     ) -> None:
-        self._kept_file = kept
+        self._audits_file, self._feedback_file = kept / "audits.jsonl", kept / "feedback.jsonl"
         self.settings = settings
         self._rename = settings.rename
         live = read_log(log_files(folder))
         self.requests = live.requests
         """Those that the log still has, in order of time."""
-        self._kept = read_log([kept])
-        self._log = Log.of(self._kept.records() + live.records(), live.damaged + self._kept.damaged)
+        audited, with_feedback = read_log([self._audits_file]), read_log([self._feedback_file])
+        self._log = Log.of(
+            live.records() + audited.records() + with_feedback.records(),
+            live.damaged + audited.damaged + with_feedback.damaged,
+        )
+        # Requests that are kept for their feedback are mostly mistakes, so no audit is drawn from them.
+        self._auditable = Log.of([*live.requests, *audited.requests], []).requests
         self._feedback = match_feedback(self._log)
         self._unknown_classes: set[str] = set()
         self._from_feedback: set[str] = set()
@@ -82,7 +88,7 @@ class Traffic:
     def _audit_times(self) -> dict[str, datetime]:
         """When each audit of a request was answered. Its row may be the source's, if that has the text too."""
         first_automated = {}
-        for request in reversed(self._log.requests):
+        for request in reversed(self._auditable):
             if request.automated:
                 first_automated[self.key_of[request.text]] = request.at
         return {
@@ -122,7 +128,8 @@ class Traffic:
 
         votes = defaultdict(list)
         for request, feedback in self._feedback.by_request.items():
-            label = renamed_label(feedback.label, self._rename)
+            names = label_names(split_labels(feedback.label), self.settings.label_separator)
+            label = renamed_label(join_labels(names), self._rename)
             unknown = set(split_labels(label)) - classes
             self._unknown_classes |= unknown
             if label and not unknown:
@@ -147,12 +154,15 @@ class Traffic:
 
     def audits(self) -> list[Audit]:
         """The random sample of automated requests whose truth is known, in order of time. Feedback is no truth."""
+        labels = self._source_labels | {key: decision.label for key, decision in self._decided.items()}
+        truths = {
+            key: truth for key, label in labels.items() if (truth := renamed_label(label, self._rename))
+        }
         found = []
-        for request in below_cutoff(self._log.requests, self.key_of, self._audited_at):
+        for request in fair_sample(self._auditable, self.key_of, self._audited_at, truths):
             key = self.key_of[request.text]
-            label = self._decided[key].label if key in self._decided else self._source_labels.get(key)
-            if truth := renamed_label(label, self._rename):
-                found.append(Audit(request, key, truth, renamed_label(request.label, self._rename) == truth))
+            is_right = renamed_label(request.label, self._rename) == truths[key]
+            found.append(Audit(request, key, truths[key], is_right))
         return found
 
     def rows(self, document_keys: dict[str, str]) -> TrafficRows:
@@ -171,20 +181,10 @@ class Traffic:
         )
 
     def keep(self, audits: Sequence[Audit]) -> None:
-        """Add the audited requests, and the feedback with its requests, to the file that outlives the log."""
-        earlier = self._kept.records()
+        """Add the audited requests, and the feedback with its requests, to the files that outlive the log."""
         with_feedback = self._feedback.by_request
-        requests = [*(audit.request for audit in audits), *with_feedback]
-        records = Log.of([*earlier, *requests, *with_feedback.values()], []).records()
-        if len(records) == len(earlier):
-            return
-        make_private_folder(self._kept_file.parent)
-        with atomic_file(self._kept_file) as draft:
-            draft.touch(0o600)
-            with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-                file.writelines(record.line() for record in records)
-                file.flush()
-                os.fsync(file.fileno())
+        _add_records(self._audits_file, [audit.request for audit in audits])
+        _add_records(self._feedback_file, [*with_feedback, *with_feedback.values()])
 
     def counts(self) -> dict[str, int]:
         """For the data card."""
@@ -231,6 +231,21 @@ class Traffic:
                 "Add a new class to `classes`, and correct a misspelt one with `rename`.",
                 classes=_listed(sorted(self._unknown_classes)),
             )
+
+
+def _add_records(path: Path, new: Sequence[Request | Feedback]) -> None:
+    """Write a private file again, with the records that it lacked."""
+    earlier = read_log([path]).records()
+    records = Log.of([*earlier, *new], []).records()
+    if len(records) == len(earlier):
+        return
+    make_private_folder(path.parent)
+    with atomic_file(path) as draft:
+        draft.touch(0o600)
+        with draft.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+            file.writelines(record.line() for record in records)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def _document(key: str, text: str) -> Document:

@@ -11,16 +11,10 @@ from pipeline.runtime.precision import PrecisionCurve
 from pipeline.traffic.audits import audit_order, below_cutoff
 from pipeline.traffic.log import Request
 from tests import toy
-from tests.traffic.support import START, Shop
+from tests.traffic.support import START
 from tests.webhook import listening
 
 LATE, REFUND, PAYMENT = toy.CUES
-
-
-@pytest.fixture
-def shop(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.stages.traffic.log_in_service", lambda *_: None)  # test_loop.py has MLflow
-    return Shop(tmp_path)
 
 
 def test_texts_join_once_and_change_nothing_of_the_source(shop):
