@@ -82,7 +82,10 @@ def train(reviews: pandas.DataFrame) -> None:
 
 
 def measure(case: Case) -> tuple[float, float, float]:
-    """CPU seconds of the command and its children, seconds on the clock, and peak GB."""
+    """CPU seconds of the command and its children, seconds on the clock, and peak GB.
+
+    Ray's workers are not the command's own children, so only the clock counts their time.
+    """
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     environment = os.environ | {"OMP_NUM_THREADS": str(case.cores)}
     piped = FOLDER / "reviews.txt" if case.reads_standard_input else Path(os.devnull)
