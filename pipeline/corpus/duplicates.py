@@ -50,6 +50,7 @@ class CopyIndex:
         self.find_near_copies = find_near_copies
         self._hashes = bytearray()
         self._lengths = bytearray()
+        self._labelled = bytearray()
         self._signatures = bytearray()
         self._whole_hashes = bytearray()
         self._core_hashes = bytearray()
@@ -58,14 +59,16 @@ class CopyIndex:
 
     def add(self, texts: Sequence[str], labelled: Sequence[bool] | None = None) -> None:
         """Append texts. `labelled` says which have a label; by default all do."""
-        first_position = len(self._hashes) // np.dtype(np.uint64).itemsize
+        labelled = labelled or [True] * len(texts)
+        first_position = len(self._labelled)
+        self._labelled += bytes(labelled)
         words = Words.of(texts)
         letters = [letters or text for letters, text in zip(words.bare_texts, texts, strict=True)]
         self._hashes += np.array([xxh3_64_intdigest(each.encode()) for each in letters], np.uint64).tobytes()
         self._lengths += np.array([len(each) for each in letters], np.int32).tobytes()
         if not self.find_near_copies:
             return
-        self.overlaps.add(letters, labelled or [True] * len(texts), first_position)
+        self.overlaps.add(letters, labelled, first_position)
         long_texts = [each for each in letters if len(each) >= MIN_MINHASH_LETTERS]
         self._signatures += signatures(long_texts).tobytes()
         self._whole_hashes += words.hashes(words.text_starts[:-1], words.text_starts[1:]).tobytes()
@@ -82,6 +85,11 @@ class CopyIndex:
     def lengths(self) -> NDArray[np.int32]:
         """[texts] the length of each text's `bare` form."""
         return np.frombuffer(self._lengths, np.int32)
+
+    @property
+    def labelled(self) -> NDArray[np.bool_]:
+        """[texts] whether each has a label."""
+        return np.frombuffer(self._labelled, bool)
 
     def copies(self) -> Numbers:
         """Group the texts that have the same letters."""

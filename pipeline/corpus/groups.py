@@ -141,14 +141,14 @@ def _in_large_merger(together: Numbers, first_of_name: Numbers) -> np.ndarray:
 
 
 def _group_ids(together: Numbers, names: Hashes, index: CopyIndex) -> Hashes:
-    """Name each group by the user's name for it, or else by its shortest text.
+    """Name each group by the user's name for it, or else by its shortest text, a labelled one if it has any.
 
-    A new row in the user's group, or a new copy with a greeting added, then leaves the id as it was.
+    A new row in the user's group, a new copy with a greeting added, or a new unlabelled row then leaves the id as it was.
     """
     has_name = names != NO_NAME
     candidates = np.where(has_name, names, index.hashes)
     lengths = np.where(has_name, 0, index.lengths)
-    order = np.lexsort((candidates, lengths, together))
+    order = np.lexsort((candidates, lengths, ~(has_name | index.labelled), together))
     groups, first_in_order = np.unique(together[order], return_index=True)
     ids = np.zeros(len(together), np.uint64)
     ids[groups] = candidates[order[first_in_order]]
