@@ -57,11 +57,7 @@ def arrange_labels(
     rows = np.flatnonzero(np.isin(codes, list(stops))).tolist()
     parent_only = {row: join_path(stops[codes[row]]) for row in rows}
     _relabel(index, [label_of.get(source_paths[cell] or ()) for cell in cells])
-    return Arrangement(
-        tree,
-        parent_only,
-        [*finder.warnings(chosen | set(settings.classes)), *_parent_only_warnings(parent_only.values())],
-    )
+    return Arrangement(tree, parent_only, list(finder.warnings(chosen | set(settings.classes))))
 
 
 class _LevelPaths:
@@ -90,8 +86,13 @@ class _LevelPaths:
         return new_path if len(new_path) > 1 else (*moved[:-1], new_name)
 
     def _under_renamed_parents(self, path: LabelPath) -> LabelPath | None:
-        parents = [self._rename.get(name, name) for name in path[:-1]]
+        parents = [self._renamed_parent(name) for name in path[:-1]]
         return None if None in parents else (*filter(None, parents), path[-1])
+
+    def _renamed_parent(self, name: str) -> str | None:
+        """A rename to a path below the parent itself is meant for the rows that stop there, not for its leaves."""
+        new_name = self._rename.get(name, name)
+        return name if new_name and name in split_path(new_name)[:-1] else new_name
 
     def warnings(self, chosen: set[str]) -> Iterator[str]:
         paths = [*self._paths, *map(split_path, chosen)]
@@ -116,7 +117,7 @@ class _ParentPaths:
         if name is None or name in self._by_name:
             return self._by_name.get(name or "")
         path = split_path(name)
-        return path if path[:-1] in self.declared else (name,)
+        return path if path[:-1] in self.declared or name not in self._cells else (name,)
 
     def warnings(self, chosen: set[str]) -> Iterator[str]:
         leaves = LabelTree.of(self.declared).paths
@@ -159,7 +160,8 @@ def _unused_warning(setting: str, names: list[str]) -> str:
     )
 
 
-def _parent_only_warnings(parents: Iterable[str]) -> Iterator[str]:
+def parent_only_warnings(parents: Iterable[str]) -> Iterator[str]:
+    """One warning that counts the rows without a leaf, given each one's parent."""
     if counts := Counter(parents):
         yield message(
             "parent_only",

@@ -28,7 +28,7 @@ from pipeline.corpus.documents import DatasetReader, Document, Rejection
 from pipeline.corpus.duplicates import first_alike
 from pipeline.corpus.index import ABSENT, DocumentIndex, text_hash
 from pipeline.corpus.keys import RowKeys
-from pipeline.corpus.levels import arrange_labels
+from pipeline.corpus.levels import arrange_labels, parent_only_warnings
 from pipeline.corpus.plan import REASONS, UNDATED, Plan
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.corpus.values import PARTS
@@ -128,7 +128,8 @@ def build(
     if arranged:
         arranged.tree.save(folder)
         card["levels"] = arranged.tree.level_sizes()
-        card["warnings"] += arranged.warnings
+        undecided = (path for row, path in arranged.parent_only.items() if plan.rows["label"][row] == ABSENT)
+        card["warnings"] += [*arranged.warnings, *parent_only_warnings(undecided)]
         corrector.reviewed.parent_only = {keys.of(row): path for row, path in arranged.parent_only.items()}
     if traffic:
         card["traffic"] = traffic.counts()

@@ -106,9 +106,9 @@ def next_step(state: FirstDay) -> Phrase:
     missing = max(state.audits_needed - state.audited, 1)
     return say(
         "There is no held-out score, and no precision is promised: rows that were picked can't measure a model. "
-        "Label {:,} more random rows, under `audit`.",
+        "Label {:,} more random rows, under Measure on the page or as `audit` in a sheet.",
         "골라낸 문서로는 모델을 평가할 수 없어서 홀드아웃 점수도, 정밀도 보장도 아직 없습니다. "
-        "점검(`audit`)에서 무작위 문서 {:,}건에 레이블을 더 붙이세요.",
+        "'정확도 측정' 탭(시트에서는 audit 행)에서 무작위 문서 {:,}건에 레이블을 더 붙이세요.",
         missing,
     )
 

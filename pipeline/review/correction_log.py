@@ -21,6 +21,7 @@ from pipeline.corpus.corrections import (
     renamed_label,
     standing,
 )
+from pipeline.corpus.parents import declared_paths
 from pipeline.review.dataset import Dataset, PreparedRow
 from pipeline.text.labels import split_labels
 
@@ -101,11 +102,18 @@ class CorrectionLog:
             if each.key not in settled or each.label != self.dataset.rows[each.key].label
         )
         added = {label for correction in pending for label in split_labels(correction.label)} - known
-        return sorted((known - self.dataset.typos.keys()) | added)
+        return sorted((known - self.dataset.typos.keys()) | added, key=self.dataset.full_name)
 
     def _stored(self, label: str | None) -> str | None:
-        """With `levels`, the whole path: a leaf's name may turn up under another parent later."""
-        return self.dataset.full_name(label) if label and self.dataset.settings.levels else label
+        """On a tree, the whole path, since a leaf's name may turn up under another parent later.
+
+        A class that `parents` places keeps its bare name, so that its decisions move with it.
+        """
+        tree = self.dataset.tree
+        if not label or not tree:
+            return label
+        is_placed = declared_paths(self.dataset.settings.parents).get(label) == tree.path(label)
+        return label if is_placed else self.dataset.full_name(label)
 
     def _task(self, row: PreparedRow, offered: Task | None) -> Task:
         """A row that was answered as a random one stays one, also if its answer is corrected later."""

@@ -93,6 +93,30 @@ def test_parents_group_one_column_and_keep_earlier_decisions(tmp_path):
     assert warned(desk.prepared("card.json"), "`parents` names '반픔'")
 
 
+def test_rows_that_stop_at_a_parent_get_a_leaf_by_rename_or_by_review(tmp_path):
+    desk = desk_of(tmp_path)
+    documents = desk.prepare()
+    desk.decide({list(documents)[6]: "분실"})
+    desk.prepare()
+    assert warned(desk.prepared("card.json"), "4 rows are labelled down to a parent only")
+
+    desk = desk_of(tmp_path / "renamed", rename={"국내": "배송 > 국내 > 나머지"})
+    assert labels(desk.prepare()) == [*labels(documents)[:6], "나머지", None]
+    assert tree(desk).path("분실") == ("배송", "국내", "분실")
+
+
+@pytest.mark.parametrize("parent", ["배송", "회원"])
+def test_a_path_that_reviewers_add_beside_parents_stays_one_class(tmp_path, parent):
+    rows = [[text, ["지연", "분실", ""][number % 3]] for number, text in enumerate(sentences(30))]
+    desk = Desk.of(tmp_path, rows, parents={"배송": ["지연", "분실"]})
+    first, second = [key for key, row in desk.prepare().items() if not row["label"]][:2]
+    desk.decide({first: f"{parent} > 파손"})
+    desk.decide({second: desk.prepare()[first]["label"]})
+    documents = desk.prepare()
+    assert documents[first]["label"] == documents[second]["label"] == "파손"
+    assert tree(desk).path("파손") == (parent, "파손")
+
+
 def test_parents_may_be_nested_numbers_or_named_like_a_child():
     assert declared_paths({"a": {"b": [1, 2.0]}, "c": ["c", "d"]}) == {
         "a": ("a",),
