@@ -15,7 +15,7 @@ _UNSEEN = -12.0  # the log-probability of a label that a member's training docum
 
 
 def in_columns(log_probs: np.ndarray, own: list[str], wanted: list[str]) -> np.ndarray:
-    """Log-probabilities of the labels `own`, as those of the labels `wanted`."""
+    """Reorder log-probabilities from the labels `own` to the labels `wanted`. A missing label gets a low value."""
     return in_label_order(log_probs, own, wanted, _UNSEEN)
 
 
@@ -36,7 +36,7 @@ class EnsembleScorer(Scorer):
     weights: list[float]
 
     def shares(self) -> dict[str, float]:
-        """Each member's part of the weights."""
+        """Each member's weight as a share of the total, by the member's name."""
         total = sum(self.weights) or 1
         return {
             member.name: weight / total for member, weight in zip(self.members, self.weights, strict=True)
@@ -73,7 +73,7 @@ class EnsembleScorer(Scorer):
         self.assemble(members, [stored["weight"] for stored in listed])
 
     def assemble(self, members: list[Member], weights: list[float]) -> None:
-        """Take these members, and need of threads and tokens what they need."""
+        """Set the members and their weights, and inherit their limits on threads and their need for tokens."""
         self.members = members
         self.weights = weights
         self.thread_safe = all(member.model.thread_safe for member in members)

@@ -24,6 +24,8 @@ class DamagedModel(MunseoError):
 
 @dataclass(frozen=True)
 class Manifest:
+    """The contents of munseo.json."""
+
     model: str
     """The kind of model."""
     settings: dict[str, Any]

@@ -24,6 +24,8 @@ def kernel(first: np.ndarray, second: np.ndarray, gamma: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class KernelHead:
+    """A fitted head: logits = kernel(vectors, landmarks) · coefficients + bias."""
+
     centre: np.ndarray
     """[width], taken from every vector before it is scaled to length 1."""
     landmarks: np.ndarray
@@ -57,14 +59,21 @@ class KernelHead:
 
 
 class VectorScorer(Scorer):
-    """Classifies documents by a vector for each. A new one writes `embed`."""
+    """Classifies documents by one vector each. A subclass implements `embed` and `read`, which sets `head`."""
 
     reads_tokens = False
     head: KernelHead
 
     @abstractmethod
     def embed(self, documents: Documents) -> np.ndarray:
-        """Unit vectors, [documents, width] float32."""
+        """Encode documents.
+
+        Args:
+            documents: Cleaned documents. A text may be empty.
+
+        Returns:
+            Unit vectors, [documents, width] float32. A document with nothing to encode may get zeros.
+        """
 
     def logits(self, documents: Documents) -> np.ndarray:
         return self.head.logits(self.embed(documents))

@@ -51,21 +51,31 @@ class Features:
 
     def _of_buckets(self, buckets: np.ndarray) -> np.ndarray:
         """Each bucket's feature, or 0."""
-        bits, before = self._blocks.take(buckets >> 5, axis=0).T
+        bits, before = self._blocks.take(buckets >> 5, axis=0).T  # each [buckets] uint32
         up_to = bits << (~buckets & 31)  # the bucket's own bit is then the highest
-        return ((before + np.bitwise_count(up_to)) * (up_to >> 31)).astype(np.intp)
+        is_feature = up_to >> 31
+        numbers = before + np.bitwise_count(up_to)
+        return (numbers * is_feature).astype(np.intp)
 
     def tfidf(self, found: Counts, share: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each n-gram's feature and its (1 + ln count) × IDF, and the factor that scales each document.
+        """Weigh one kind of n-gram by TF-IDF.
 
-        The factor brings the squared length to this kind's `share`. Unknown n-grams count in
-        that length, so unfamiliar text gets small logits.
+        Args:
+            found: The n-grams of a batch of documents.
+            share: This kind's part of a document's squared length.
+
+        Returns:
+            Each n-gram's feature, [n-grams]; its (1 + ln count) × IDF, [n-grams]; and the factor that brings
+            each document's squared length to `share`, [documents]. Unknown n-grams count in that length, so
+            unfamiliar text gets small logits.
         """
         features = self._of_buckets(found.buckets)
         values = self.idf_steps.take(features).astype(np.float32)  # their unit cancels in the factor
         repeated = np.flatnonzero(found.counts > 1)
         values[repeated] *= 1 + np.log(found.counts[repeated])
-        return features, values, np.sqrt(share / np.maximum(sum_runs(values * values, found.starts), 1e-12))
+        squared_lengths = sum_runs(values * values, found.starts)  # [documents]
+        factors = np.sqrt(share / np.maximum(squared_lengths, 1e-12))
+        return features, values, factors
 
 
 class DenseWeights:
@@ -73,17 +83,17 @@ class DenseWeights:
         """`weights` is [features, columns], as stored. Fetching a feature's row is most of a prediction's time."""
         self.columns = weights.shape[1]
         if self.columns <= _FEW_COLUMNS:  # NumPy fetches a row in one step if its size is a power of two
-            self.weights = np.pad(
-                weights, [(0, 0), (0, (1 << (self.columns - 1).bit_length()) - self.columns)]
-            )
+            padded_columns = 1 << (self.columns - 1).bit_length()
+            self.weights = np.pad(weights, [(0, 0), (0, padded_columns - self.columns)])
         else:
             self.weights = weights.astype(np.float32)
 
     def times(self, starts: np.ndarray, features: np.ndarray, values: np.ndarray) -> np.ndarray:
         """The product of a sparse matrix and the weights, [documents, columns]."""
         if self.columns <= _FEW_COLUMNS:
-            terms = self.weights.take(features, axis=0).T[: self.columns].astype(np.float32, order="C")
-            terms *= values  # [columns, n-grams]
+            rows = self.weights.take(features, axis=0)  # [n-grams, padded columns]
+            terms = rows.T[: self.columns].astype(np.float32, order="C")  # [columns, n-grams]
+            terms *= values
             return sum_runs(terms.T, starts)
         spans = zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)
         return np.array([values[a:b] @ self.weights.take(features[a:b], axis=0) for a, b in spans])
@@ -91,7 +101,7 @@ class DenseWeights:
 
 @dataclass(frozen=True, eq=False)
 class SparseWeights:
-    """For many classes, of which each feature speaks for a few. Compressed sparse rows, a row a feature."""
+    """Weights as compressed sparse rows, one row a feature. With many classes, a feature matters to few of them."""
 
     columns: int
     starts: np.ndarray
@@ -134,7 +144,7 @@ class LinearScorer(Scorer):
             self.unpack(Ngrams(**read_json(folder / "ngrams.json")), dict(arrays))
 
     def unpack(self, ngrams: Ngrams, arrays: dict[str, np.ndarray]) -> None:
-        """Take the arrays as they are stored."""
+        """Set the features and the weights from the arrays of weights.npz."""
         self.features = Features(ngrams, np.cumsum(arrays["bucket_gaps"]), arrays["idf_steps"])
         self.reads_tokens = ngrams.morphemes
         self.scale, self.bias = arrays["scale"], arrays["bias"]

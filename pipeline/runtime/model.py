@@ -31,7 +31,7 @@ BATCH = 512
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """`predict` and `explain` may be called from several threads."""
+    """A model with its text processing and its thresholds. Several threads may `predict` and `explain` at once."""
 
     folder: Path
     kind: str
@@ -42,17 +42,26 @@ class TrainedModel:
     curve: PrecisionCurve | None
     """None for a title model, and for a classifier that an earlier release stored."""
     novelty: Novelty | None
-    """Likewise."""
+    """Measures how familiar a text is. None where there is no `curve`, or no row was held out."""
     precision: float | None
-    """The target of the calls that name none."""
-    _turn: AbstractContextManager[Any]
+    """The default target precision."""
+    _lock: AbstractContextManager[Any]
     levels: Levels | None = None
     """The tree of its labels, with what each level can promise. None if they are flat."""
     _thresholds: dict[float, float] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "cpu", precision: float | None = None) -> "TrainedModel":
-        """Open a model's folder. With a `precision`, its answers have `needs_review`."""
+        """Open a model's folder, and verify its checksums.
+
+        Args:
+            folder: A folder such as `models/NAME`.
+            device: `cpu`, `cuda`, `mps` or `auto`.
+            precision: The default target precision, such as 0.95. With one, answers have `needs_review`.
+
+        Raises:
+            MunseoError: If the folder holds no model or a damaged one, or the precision can't apply to it.
+        """
         folder = Path(folder)
         manifest = Manifest.read(folder)
         manifest.verify(folder)
@@ -71,7 +80,7 @@ class TrainedModel:
             curve = PrecisionCurve.load(folder / "precision.json")
         if "novelty.npz" in manifest.checksums:
             novelty = Novelty.load(folder / "novelty.npz")
-        turn = nullcontext() if model.thread_safe else RLock()
+        lock = nullcontext() if model.thread_safe else RLock()
         loaded = cls(
             folder,
             manifest.model,
@@ -81,14 +90,22 @@ class TrainedModel:
             curve,
             novelty,
             precision,
-            turn,
+            lock,
             Levels.load(folder),
         )
         loaded.threshold()  # a target that can't be used fails here, not at the first text
         return loaded
 
     def predict(self, texts: str | Iterable[str], precision: float | None = None) -> list[Prediction]:
-        """For each raw text, `label`, `confidence` and `scores`, or `title`. A precision adds `needs_review`."""
+        """Clean, tokenize and answer raw texts.
+
+        Args:
+            texts: One text, or any iterable of texts.
+            precision: A target precision in place of the model's default. It adds `needs_review`.
+
+        Returns:
+            For each text, `label`, `confidence` and `scores`; or, from a title model, `title`.
+        """
         self.threshold(precision)
         predictions = []
         for batch in _batches(texts):
@@ -96,12 +113,13 @@ class TrainedModel:
         return predictions
 
     def answer(self, documents: Documents, precision: float | None = None) -> list[Prediction]:
-        """`predict` for documents that `text` has already made."""
+        """Like `predict`, for documents that `text` has already cleaned and tokenized."""
         if self.model.target != "label":
-            self.threshold(precision)  # refuses one
-            with self._turn:
+            self.threshold(precision)  # raises if a precision was given
+            with self._lock:
                 return self.model.answer(documents)
-        return self.conclude(*self.assess(documents), precision)
+        scores, confidence = self.assess(documents)
+        return self.conclude(scores, confidence, precision)
 
     def conclude(
         self,
@@ -110,17 +128,27 @@ class TrainedModel:
         precision: float | None = None,
         with_scores: bool = True,
     ) -> list[Prediction]:
-        """A classifier's answers, from what `assess` gives. They are much cheaper without their `scores`."""
+        """Turn a classifier's probabilities into answers.
+
+        Args:
+            scores: The probabilities from `assess`, [documents, labels].
+            confidence: The confidences from `assess`, [documents].
+            precision: A target precision in place of the model's default.
+            with_scores: Whether each answer lists every class's probability, which is most of its cost.
+
+        Returns:
+            One prediction for each document.
+        """
         threshold = self.threshold(precision)
         predictions = self.model.predictions(scores, confidence, with_scores)
         if threshold is not None:
-            for prediction, unsure in zip(predictions, (confidence < threshold).tolist(), strict=True):
-                prediction["needs_review"] = unsure
+            needs_review = confidence < threshold  # [documents] bool
+            for prediction, is_flagged in zip(predictions, needs_review.tolist(), strict=True):
+                prediction["needs_review"] = is_flagged
             probability = self.model.decisions.probability(scores)
-            for row in np.flatnonzero(confidence < threshold).tolist():
-                predictions[row]["review_reason"] = review_reason(
-                    probability[row], confidence[row], threshold
-                )
+            for row in np.flatnonzero(needs_review).tolist():
+                reason = review_reason(probability[row], confidence[row], threshold)
+                predictions[row]["review_reason"] = reason
         if self.levels:
             self.levels.add_paths(predictions, self.sure_lengths(scores, confidence, precision))
         return predictions
@@ -136,8 +164,13 @@ class TrainedModel:
         return self.levels.sure_lengths(answers, precision, self.curve)
 
     def assess(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
-        """A classifier's probabilities, [documents, labels], and its confidence in each answer."""
-        with self._turn:
+        """Run a classifier on cleaned documents.
+
+        Returns:
+            The probabilities, [documents, labels], and the confidence in each answer, [documents].
+            A confidence is the answer's probability times the familiarity of its text.
+        """
+        with self._lock:
             scores = self.model.predict(documents)
             vectors = self.model.sentence_vectors(documents) if len(documents) else None
         if self.novelty and len(documents):
@@ -147,9 +180,13 @@ class TrainedModel:
         return scores, self.model.decisions.probability(scores) * familiarity
 
     def threshold(self, precision: float | None = None) -> float | None:
-        """The least confidence that needs no review, at this precision or else the model's. None without either.
+        """Find the minimum confidence at which an answer needs no review.
 
-        A target that can't be met has an infinite threshold, and is warned of once.
+        Args:
+            precision: A target precision in place of the model's default.
+
+        Returns:
+            The threshold, or None without a target. It is infinite if the target can't be met, which is logged once.
         """
         precision = self.precision if precision is None else precision
         if precision is None:
@@ -172,14 +209,14 @@ class TrainedModel:
         self._require_classifier("has no probabilities")
         scores = [np.empty((0, len(self.model.labels)))]
         for batch in _batches(texts):
-            with self._turn:
+            with self._lock:
                 scores.append(self.model.predict(self.text(batch)))
         return np.concatenate(scores)
 
     def explain(self, text: str) -> Explanation:
-        """Which words and sentences drove a classifier's label."""
+        """Weigh the words and sentences of one raw text by how much they drove a classifier's label."""
         self._require_classifier("can't be explained")
-        with self._turn:
+        with self._lock:
             return self.model.explain(self.text([text]))
 
     def _require_classifier(self, otherwise: str) -> None:
@@ -192,7 +229,7 @@ class TrainedModel:
         return self.curve is not None and not self.curve.rows and "novelty.npz" not in self.manifest.checksums
 
     def profile(self) -> Profile:
-        """The reference for drift."""
+        """Load the statistics of the training text, against which drift is measured."""
         profile = Profile.load(self.folder / "profile.json")
         if self.manifest.format < 3 and not self.model.reads_tokens:
             return profile.without_tokens()  # they were a tokenizer's, which this model doesn't start
@@ -210,12 +247,12 @@ class TrainedModel:
 
     @cached_property
     def held_out(self) -> HeldOut | None:
-        """None for a title model, and for one that was stored without keys."""
+        """Its held-out probabilities. None for a title model, and for one that was stored without keys."""
         return HeldOut.load(self.folder / TRAINING) if self._has_record("held_out.npz") else None
 
     @cached_property
     def held_out_answers(self) -> HeldOutAnswers | None:
-        """What `curve` was measured on."""
+        """The held-out answers that `curve` was measured on. None if the folder has none."""
         return HeldOutAnswers.load(self.folder / TRAINING) if self._has_record("answers.json") else None
 
     def _has_record(self, name: str) -> bool:

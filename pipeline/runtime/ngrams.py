@@ -1,4 +1,4 @@
-"""Hashed letter and word n-grams of many texts at once, in NumPy: no Python runs for each n-gram.
+"""Hashed character and word n-grams of many texts at once, in NumPy: no Python runs for each n-gram.
 
 Models store the buckets, so these hashes are part of their format.
 """
@@ -35,14 +35,16 @@ class Counts:
 
 @dataclass(frozen=True)
 class Ngrams:
+    """Which n-grams a model reads."""
+
     letters: int
-    """The longest run of letters that is a feature; 0 for none."""
+    """The maximum length of a character n-gram; 0 for none."""
     words: int
-    """The longest run of words that is a feature; 0 for none."""
+    """The maximum length of a word n-gram; 0 for none."""
     morphemes: bool = False
     """Whether words are the documents' tokens, and not runs of letters and digits."""
     word_share: float = 0.5
-    """The words' part of a document's squared length, where there are letters too."""
+    """The word n-grams' part of a document's squared length, where there are character n-grams too."""
 
     @property
     def shares(self) -> list[float]:
@@ -50,9 +52,10 @@ class Ngrams:
         return [1 - self.word_share, self.word_share] if self.letters and self.words else [1.0]
 
     def count(self, documents: Documents) -> Iterator[list[Counts]]:
-        """For each batch of consecutive documents, the counts of each kind of n-gram: letters, then words."""
+        """Yield the counts for each batch of consecutive documents: character n-grams, then word n-grams."""
         texts = [text[:LETTERS_READ].lower() for text in documents.texts]
-        bounds = offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 2)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        bounds = offsets(lengths + 2)  # each text gets a space at both ends
         token_hashes = _token_hashes(documents.tokens) if self.words and self.morphemes else None
         first = 0
         while first < len(texts):
@@ -66,7 +69,8 @@ class Ngrams:
                 words = token_hashes[documents.tokens.ids[spans[0] : spans[-1]]]
                 kinds.append(_count(words, spans - spans[0], self.words, _WORD_SEED))
             elif self.words:
-                kinds.append(_count(*_plain_words(codes, starts), self.words, _WORD_SEED))
+                words, word_starts = _plain_words(codes, starts)
+                kinds.append(_count(words, word_starts, self.words, _WORD_SEED))
             yield kinds
             first = end
 
@@ -100,7 +104,9 @@ def _count(units: np.ndarray, starts: np.ndarray, longest: int, seed: np.uint32)
     """Count the runs of 1 to `longest` units within each document. A run's hash extends that of its prefix."""
     documents = np.arange(len(starts), dtype=np.uint32) << BITS
     owners = np.repeat(documents[:-1], np.diff(starts))
-    keys = np.full((longest, len(units)), _DISCARDED)
+    keys = np.full(
+        (longest, len(units)), _DISCARDED
+    )  # [n - 1, start]: the document's number, then the bucket
     hashes = np.full(len(units) + 1, seed)
     for extra in range(min(longest, len(units))):
         hashes = (hashes[:-1] ^ units[extra:]) * _MULTIPLIER
@@ -108,6 +114,8 @@ def _count(units: np.ndarray, starts: np.ndarray, longest: int, seed: np.uint32)
         np.bitwise_or(hashes >> (32 - BITS), owners[: len(hashes)], out=row)
         for back in range(1, extra + 1):  # runs that reach into the next document
             keys[extra, starts[starts >= back] - back] = _DISCARDED
+
+    # Sorting brings the repeats of an n-gram within a document together.
     flat = keys.ravel()
     flat.sort()
     flat = flat[: np.searchsorted(flat, _DISCARDED)]
@@ -115,4 +123,8 @@ def _count(units: np.ndarray, starts: np.ndarray, longest: int, seed: np.uint32)
     np.not_equal(flat[1:], flat[:-1], out=is_first[1:-1])
     firsts = np.flatnonzero(is_first)
     distinct = flat.take(firsts[:-1])
-    return Counts(np.searchsorted(distinct, documents), distinct & np.uint32(BUCKETS - 1), np.diff(firsts))
+    return Counts(
+        starts=np.searchsorted(distinct, documents),
+        buckets=distinct & np.uint32(BUCKETS - 1),
+        counts=np.diff(firsts),
+    )

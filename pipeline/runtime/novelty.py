@@ -42,23 +42,32 @@ class KnownNgrams:
 
     def _shares(self, characters: Characters) -> np.ndarray:
         buckets = characters.ngrams(self.length, _BITS)
-        known = (self._bits.take(buckets >> 3) >> (buckets.astype(np.uint8) & 7)) & 1
-        counts = np.add.reduceat(known, characters.starts[:-1], dtype=np.int32)
+        bit_positions = buckets.astype(np.uint8) & 7
+        known = (self._bits.take(buckets >> 3) >> bit_positions) & 1  # [characters]
+        counts = np.add.reduceat(known, characters.starts[:-1], dtype=np.int32)  # [texts]
         counts[counts == 1] = 0  # one may be chance
-        return counts / np.maximum(np.diff(characters.starts) - self.length + 1, 1)
+        ngram_counts = np.diff(characters.starts) - self.length + 1
+        return counts / np.maximum(ngram_counts, 1)
 
     @classmethod
     def fit(cls, texts: Sequence[str], groups: np.ndarray) -> tuple["KnownNgrams", np.ndarray]:
-        """Also returns each text's share, as if its group had been left out.
+        """Collect the commonest n-grams, of the length that best tells the texts from their shuffled characters.
 
-        The length is the one that best tells the texts from their own characters, shuffled.
+        Args:
+            texts: The labelled texts.
+            groups: Each text's group, [texts].
+
+        Returns:
+            The n-grams, and each text's share of known ones as if its group had been left out, [texts].
         """
-        step = 1 + sum(min(len(text), MAX_CHARACTERS) for text in texts) // _MAX_COUNTED_CHARACTERS
+        total_characters = sum(min(len(text), MAX_CHARACTERS) for text in texts)
+        step = 1 + total_characters // _MAX_COUNTED_CHARACTERS
         characters = Characters.of(texts[::step])
         shuffled = Characters(np.random.default_rng(0).permutation(characters.codes), characters.starts)
         _, group_of = np.unique(groups[::step], return_inverse=True)
         fits = [cls._count(characters, group_of, length) for length in _NGRAM_LENGTHS]
-        known, left_out = max(fits, key=lambda fit: fit[1].mean() - fit[0]._shares(shuffled).mean())
+        gaps = [left_out.mean() - known._shares(shuffled).mean() for known, left_out in fits]
+        known, left_out = fits[int(np.argmax(gaps))]
         batches = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
         shares = np.concatenate([known.shares(batch) for batch in batches])
         shares[::step] = left_out
@@ -68,18 +77,20 @@ class KnownNgrams:
     def _count(
         cls, characters: Characters, group_of: np.ndarray, length: int
     ) -> tuple["KnownNgrams", np.ndarray]:
-        """Keep the n-grams that occur in the most groups."""
+        """Keep the n-grams that occur in the most groups. Also return each text's share without its own group."""
         buckets = characters.ngrams(length, _BITS)
         is_letter = np.strings.isalpha(characters.codes.view("<U1"))
         has_letter = np.convolve(is_letter, np.ones(length, bool))[length - 1 :]
         buckets[~has_letter] = 0  # digits and punctuation alone say nothing
         owners = np.repeat(group_of.astype(np.uint64), np.diff(characters.starts))
-        pairs = np.sort(buckets.astype(np.uint64) << np.uint64(32) | owners)
-        once_a_group = pairs[np.append(True, pairs[1:] != pairs[:-1])] >> np.uint64(32)
+        pairs = np.sort(buckets.astype(np.uint64) << np.uint64(32) | owners)  # (bucket, group) in one number
+        is_first = np.append(True, pairs[1:] != pairs[:-1])
+        once_a_group = pairs[is_first] >> np.uint64(32)
         ngrams, frequency = np.unique(once_a_group[once_a_group > 0], return_counts=True)
-        least = 1 if len(ngrams) <= _MAX_NGRAMS else np.sort(frequency)[-_MAX_NGRAMS - 1] + 1
-        known = cls(length, ngrams[frequency >= least])
-        return known, cls(length, ngrams[frequency > least])._shares(characters)
+        min_groups = 1 if len(ngrams) <= _MAX_NGRAMS else np.sort(frequency)[-_MAX_NGRAMS - 1] + 1
+        known = cls(length, ngrams[frequency >= min_groups])
+        known_without_one_group = cls(length, ngrams[frequency > min_groups])
+        return known, known_without_one_group._shares(characters)
 
 
 def _class_centroids(vectors: np.ndarray, membership: np.ndarray) -> np.ndarray:
@@ -100,7 +111,10 @@ def _held_out_cosines(vectors: np.ndarray, membership: np.ndarray, folds: np.nda
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Two measures of a text, each with the value that all but a twentieth of the labelled texts reach."""
+    """Measures a text by its share of known n-grams, and by its cosine to the nearest class centroid.
+
+    The usual value of a measure is the one that 95% of the labelled texts reach.
+    """
 
     ngrams: KnownNgrams
     usual_share: float
@@ -124,7 +138,16 @@ class Novelty:
     def fit(
         cls, documents: Documents, labels: list[str], vectors: np.ndarray | None
     ) -> tuple["Novelty", np.ndarray]:
-        """From labelled documents. Also returns the familiarity of each, as if its group had been left out."""
+        """Measure what is usual for the labelled documents.
+
+        Args:
+            documents: The labelled documents.
+            labels: The model's classes.
+            vectors: Their sentence vectors, [documents, width], or None for a model without an encoder.
+
+        Returns:
+            The measures, and each document's familiarity as if its group had been left out, [documents].
+        """
         ngrams, shares = KnownNgrams.fit(documents.texts, documents.groups)
         usual_share = float(np.clip(np.quantile(shares, _UNUSUAL), *_USUAL_SHARES))
         centroids, cosines, usual_cosine = np.empty((0, 0), np.float32), None, 1.0

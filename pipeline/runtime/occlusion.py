@@ -29,7 +29,7 @@ class _Passage:
 
     @property
     def work(self) -> int:
-        """The bytes of text that this takes."""
+        """The bytes of text that the model must read to weigh every word."""
         return len(set(self.tokens)) * len(self.text.encode(errors="replace"))
 
     def without(self, word: str) -> tuple[str, Sentences]:
@@ -42,7 +42,7 @@ class _Passage:
         return "".join(pieces) + self.text[position:], sentences
 
     def parts(self, work: int) -> Iterator["_Passage"]:
-        """Short passages from its start, as many as `work` pays for."""
+        """Yield short passages from the start, until they add up to `work` bytes of reading."""
         tokens = self.tokens
         for first in range(0, len(tokens), _PASSAGE_TOKENS):
             own = slice(first, first + _PASSAGE_TOKENS)
@@ -64,8 +64,16 @@ def occlusion(
 ) -> Explanation:
     """Take each distinct word out of the text and the tokens, and see how far the label's log-odds fall.
 
-    The model reads about `work` bytes at most. Where the whole document would cost more, a word is weighed
-    within its own short passage, and the words past the budget get no weight.
+    Args:
+        document: Exactly one document.
+        labels: The names of `predict`'s columns.
+        predict: Gives probabilities, [documents, labels].
+        multilabel: Whether those are independent, and so need not sum to 1.
+        work: About the maximum bytes of text to read. Where the whole document would cost more, a word is
+            weighed within its own short passage, and the words past the budget get no weight.
+
+    Returns:
+        The most probable label, with a weight for each word and each sentence's share of the support.
     """
     text, sentences = document.texts[0], document.tokens.sentences(0)
     whole = _Passage(text, sentences, align(text, document.tokens.flat(0)))
@@ -76,16 +84,21 @@ def occlusion(
         variants += [(passage.text, passage.sentences), *map(passage.without, words)]
     scores = predict(document)  # by itself, or a network would pad every short passage to its length
     best = int(scores[0].argmax())
-    of_variants = predict(Documents.of(*zip(*variants, strict=True))) if variants else scores[:0]
+    variant_scores = scores[:0]  # [variants, labels]
+    if variants:
+        variant_texts, variant_sentences = zip(*variants, strict=True)
+        variant_scores = predict(Documents.of(variant_texts, variant_sentences))
 
-    odds = iter(_log_odds(of_variants, best, multilabel).tolist())
+    odds = iter(_log_odds(variant_scores, best, multilabel).tolist())
     falls: list[float] = []
     for passage, words in zip(passages, counts, strict=True):
         intact = next(odds)
         fall = {word: (intact - next(odds)) / count for word, count in words.items()}
         falls += [fall[token] for token in passage.tokens]
-    of_tokens = iter(falls + [0.0] * (len(whole.spans) - len(falls)))
-    weights = [list(islice(of_tokens, len(sentence))) for sentence in sentences]
+
+    unread_tokens = len(whole.spans) - len(falls)
+    token_weights = iter(falls + [0.0] * unread_tokens)
+    weights = [list(islice(token_weights, len(sentence))) for sentence in sentences]
     support = np.array([max(sum(row), 0.0) for row in weights])
     shares = (support / (support.sum() or 1)).tolist()
     return Explanation(text, labels[best], float(scores[0, best]), "occlusion", sentences, weights, shares)

@@ -41,12 +41,17 @@ class PrecisionCurve:
     def of(
         cls, confidence: np.ndarray, correct: np.ndarray, groups: np.ndarray | None = None
     ) -> "PrecisionCurve":
-        """From each held-out answer's confidence, whether it was right, and its row's group.
+        """Measure the curve on held-out answers.
 
-        No threshold accepts a confidence of 0, or one among the lowest 2% of the held-out confidences.
+        The lowest 2% of confidences are always flagged, and so is a confidence of 0.
+
+        Args:
+            confidence: The confidence in each answer, [rows].
+            correct: Whether each answer was right, [rows] bool.
+            groups: Each row's group, [rows]. By default the rows count as independent.
         """
         order = np.argsort(-confidence, kind="stable")
-        ranked = confidence[order]
+        ranked = confidence[order]  # [rows], descending
         lowest = ranked[int((len(ranked) - 1) * (1 - _ALWAYS_FLAGGED))] if len(ranked) else 0
         is_last_of_ties = ranked > np.append(ranked[1:], 0)
         points = np.flatnonzero(is_last_of_ties & (ranked >= lowest))
@@ -99,7 +104,7 @@ class PrecisionCurve:
         return int(meeting[-1]) if len(meeting) else None
 
     def threshold(self, precision: float) -> float:
-        """The least confidence that needs no review. Infinite if the target can't be met."""
+        """The minimum confidence that needs no review at this precision. Infinite if the target can't be met."""
         point = self.point(precision)
         return np.inf if point is None else self.thresholds[point]
 
@@ -115,11 +120,11 @@ class PrecisionCurve:
     def checked_on(
         self, confidence: np.ndarray, correct: np.ndarray, groups: np.ndarray | None = None
     ) -> "PrecisionCurve":
-        """What the same thresholds do with other answers."""
+        """Count other answers at the same thresholds. The arguments are those of `of`."""
         return self._counted(self.thresholds, confidence, correct, groups)
 
     def shortfall(self, precision: float) -> str:
-        """Says that a target can't be met, and what can."""
+        """Word the warning that a target precision can't be met, with the highest that can."""
         if not self.rows:
             return (
                 f"{precision * 100:g}% precision can't be promised: no random rows have measured this model. "

@@ -16,6 +16,8 @@ _ONNX_SCORER = "pipeline.runtime.onnx_encoder:OnnxScorer"
 
 
 class Predictor(ABC):
+    """The half of a model that predicts. It imports no more than predicting needs."""
+
     target: ClassVar[Target]
     """The column that it learns and predicts."""
     thread_safe: bool = False
@@ -27,15 +29,37 @@ class Predictor(ABC):
     @classmethod
     @abstractmethod
     def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
-        """Load a saved model on the CPU, given its settings as JSON."""
+        """Load a saved model on the CPU.
+
+        Args:
+            folder: The folder that the model's `save` wrote to.
+            settings: The settings that it was trained with, as JSON.
+
+        Returns:
+            The model, ready to `answer`.
+        """
 
     @abstractmethod
     def answer(self, documents: Documents) -> list[Prediction]:
-        """One prediction for each document, which never depends on the other documents."""
+        """Predict for cleaned documents.
+
+        Args:
+            documents: Made by the model's own `TextProcessor`.
+
+        Returns:
+            One prediction for each document. It must not depend on the other documents.
+        """
 
     @abstractmethod
     def score(self, documents: Documents) -> float:
-        """The one figure by which versions of a model are compared; higher is better."""
+        """Measure the model by the metric that versions of it are compared on.
+
+        Args:
+            documents: Documents that all have the model's `target`.
+
+        Returns:
+            The score. Higher is better.
+        """
 
     @cached_property
     def settings(self) -> Any:
@@ -47,18 +71,31 @@ class Predictor(ABC):
         """Predict on `auto`, `cpu`, `cuda` or `mps` from now on. Models without a network have nothing to move."""
 
     def export(self, folder: Path, test: Documents) -> None:  # noqa: B027 (optional)
-        """Write this kind of model's own analyses, if it has any: PNG figures, tables, pages."""
+        """Write this kind of model's own analyses, if it has any: PNG figures, tables, pages.
+
+        Args:
+            folder: An existing folder to write them to.
+            test: The test documents, which the analyses may use as examples.
+        """
 
     def caveat(self) -> str | None:
-        """A word that must stand beside this model's scores wherever they show, such as `transductive`."""
+        """Return a warning to show beside this model's scores, such as `transductive`, or None."""
         return None
 
 
 def open_predictor(kind: str, folder: Path, settings: dict[str, Any]) -> Any:
-    """Load a saved model with the lightest class that can predict for its kind."""
+    """Load a saved model with the lightest class that can predict for its kind.
+
+    Args:
+        kind: The model's name in `MODELS`, such as `linear`.
+        folder: The model's folder.
+        settings: The settings that it was trained with, as JSON.
+
+    Returns:
+        A `Predictor`; for a classifier, a `Scorer`.
+    """
     is_exported = (folder / EXPORTED_NETWORK).exists()
-    predictor = (pkgutil.resolve_name(_ONNX_SCORER) if is_exported else predictor_class(kind)).open(
-        folder, settings
-    )
+    predictor_type = pkgutil.resolve_name(_ONNX_SCORER) if is_exported else predictor_class(kind)
+    predictor = predictor_type.open(folder, settings)
     predictor._stored = kind, settings
     return predictor

@@ -1,5 +1,6 @@
 """Scores `sentence` models: a pretrained sentence encoder, and a head."""
 
+import math
 import pkgutil
 from pathlib import Path
 from typing import Protocol
@@ -24,16 +25,23 @@ class TextEncoder(Protocol):
 
 
 def split_into_pieces(text: str, letters: int, most: int) -> list[str]:
-    """Up to `most` pieces of about equal length, of at most `letters`, cut at spaces where there are any.
+    """Cut a text that is too long for the encoder into pieces of about equal length, at spaces where possible.
 
-    A longer text gives its beginning and its last piece, since a verdict or a request often comes at the end.
+    Args:
+        text: A cleaned text.
+        letters: The maximum number of characters in a piece.
+        most: The maximum number of pieces.
+
+    Returns:
+        The pieces, in order. A text that needs more gives its beginning and its last piece, since a verdict
+        or a request often comes at the end.
     """
     if len(text) <= letters:
         return [text]
     if len(text) > letters * most:
         ending = [text[-letters:].split(" ", 1)[-1]] if most > 1 else []
         return split_into_pieces(text[: letters * max(most - 1, 1)], letters, most) + ending
-    count = -(-len(text) // letters)
+    count = math.ceil(len(text) / letters)
     cuts = [0]
     for number in range(1, count):
         target = len(text) * number // count
@@ -56,7 +64,7 @@ class SentenceScorer(VectorScorer):
         self.encoder = pkgutil.resolve_name(opener)(folder)
 
     def embed(self, documents: Documents) -> np.ndarray:
-        """The mean of each document's pieces, weighted by their lengths. Asking again at once costs nothing."""
+        """Average each document's pieces, weighted by their lengths. The last call's result is cached."""
         last = self._last
         if last is None or last[0] is not documents:
             split = [
@@ -64,9 +72,10 @@ class SentenceScorer(VectorScorer):
             ]
             pieces = [piece for document in split for piece in document]
             lengths = np.array([len(piece) + 1 for piece in pieces], np.float32)
-            weighted = unit(self.encoder.encode(pieces)) * lengths[:, None]
+            weighted = unit(self.encoder.encode(pieces)) * lengths[:, None]  # [pieces, width]
             starts = offsets([len(document) for document in split])[:-1]
-            last = self._last = documents, unit(np.add.reduceat(weighted, starts))
+            vectors = unit(np.add.reduceat(weighted, starts))  # [documents, width]
+            last = self._last = documents, vectors
         return last[1]
 
     def sentence_vectors(self, documents: Documents) -> np.ndarray:

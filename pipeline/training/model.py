@@ -43,11 +43,11 @@ class ModelSettings(Settings):
         return {**cls.PRESETS[name], **given}
 
     def side_folders(self) -> list[str]:
-        """Settings' values that may name a folder. Where one does, training depends on its files."""
+        """List the setting values that may name a folder. Training depends on the files of those that do."""
         return []
 
     def picked_modules(self) -> list[str]:
-        """Modules that training with these settings imports by name, and whose code it so depends on."""
+        """List the modules that training imports by name with these settings. Their code joins the fingerprint."""
         return []
 
     def reads_tokens(self, named_tokenizer: bool) -> bool:
@@ -118,6 +118,11 @@ S = TypeVar("S", bound=ModelSettings)
 
 
 class Model(Predictor, Generic[S]):
+    """The base of every model. A subclass implements `fit`, `save` and `load`, and `Predictor`'s `answer` and `score`.
+
+    It also names its `settings_class`, whose fields are the keys that params.yaml may give it.
+    """
+
     settings_class: ClassVar[type[ModelSettings]]
     settings: S
     data_parallel: ClassVar[bool] = False
@@ -130,20 +135,45 @@ class Model(Predictor, Generic[S]):
 
     @abstractmethod
     def fit(self, train: Documents, validation: Documents, context: FitContext) -> None:
-        """Learn from documents that all have the model's `target`."""
+        """Train the model.
+
+        Args:
+            train: The documents to learn from. All have the model's `target`.
+            validation: Documents for early stopping, a search or calibration. All have the `target` too.
+            context: The language, features and other resources of this run.
+        """
 
     def validation_score(self, validation: Documents) -> float:
-        """After `fit`, its `score` on documents that it did not train on."""
+        """Score the fitted model on documents that it did not train on.
+
+        Args:
+            validation: The validation documents that `fit` was given.
+
+        Returns:
+            The same metric as `score`.
+        """
         return self.score(validation)
 
     @abstractmethod
     def save(self, folder: Path) -> None:
-        """Write all that `load` needs into an existing folder."""
+        """Write all that `load` needs, apart from the settings.
+
+        Args:
+            folder: An existing folder.
+        """
 
     @classmethod
     @abstractmethod
     def load(cls, folder: Path, settings: S) -> Self:
-        """Open a saved model, on the CPU."""
+        """Open a saved model, on the CPU.
+
+        Args:
+            folder: The folder that `save` wrote to.
+            settings: The settings that it was trained with.
+
+        Returns:
+            A model that predicts as the saved one did.
+        """
 
     @classmethod
     def open(cls, folder: Path, settings: dict[str, Any]) -> Self:
