@@ -13,7 +13,7 @@ import numpy as np
 from pipeline.base.console import log
 from pipeline.base.errors import MunseoError
 from pipeline.base.messages import list_some
-from pipeline.classify.criteria import Criterion, Sigmoid, Softmax
+from pipeline.classify.criteria import Criterion, Softmax, criterion_for
 from pipeline.metrics.classification import monitored
 from pipeline.runtime.decisions import SingleLabel, StoredLabels
 from pipeline.runtime.record import HeldOut, HeldOutMethod
@@ -133,7 +133,7 @@ class Classifier(Model[S], Scorer):
         of_unseen_classes = validation.take(np.setdiff1d(np.arange(len(validation)), known))
         validation = validation.take(known)
         multilabel = context.multilabel or is_multilabel([*train.labels, *validation.labels])
-        self.criterion = Sigmoid() if multilabel else Softmax()
+        self.criterion = criterion_for(multilabel)
         if self.settings.self_training:
             teach = pkgutil.resolve_name(_TEACHER)
             context = replace(context, soft_targets=teach(train, validation, context, self.settings.seed))
@@ -203,6 +203,10 @@ class Classifier(Model[S], Scorer):
         """
         return self.criterion.targets(documents.labels, self.labels)
 
+    def membership(self, targets: np.ndarray) -> np.ndarray:
+        """Expand `targets` to [documents, labels] bool, whether the data is single-label or multi-label."""
+        return self.criterion.membership(targets, len(self.labels))
+
     def class_weights(self, targets: np.ndarray) -> np.ndarray:
         """Weigh the classes as the setting `class_weights` asks.
 
@@ -230,7 +234,7 @@ class Classifier(Model[S], Scorer):
     def load(cls, folder: Path, settings: S) -> Self:
         model = cls(settings)
         model.restore(folder)
-        model.criterion = Sigmoid() if model.decisions.multilabel else Softmax()
+        model.criterion = criterion_for(model.decisions.multilabel)
         return model
 
 

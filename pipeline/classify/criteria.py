@@ -18,11 +18,17 @@ _TEMPERATURE_PRIOR = 5.0  # keeps a handful of rows from moving the temperature 
 
 
 class Criterion(ABC):
+    """A loss, with the calibration that goes with it. Logits are [documents, labels] throughout."""
+
     multilabel: ClassVar[bool]
 
     @abstractmethod
     def targets(self, cells: Sequence[str | None], labels: list[str]) -> np.ndarray:
-        """The documents' labels in the form that the other methods take."""
+        """Encode the documents' labels in the form that the other methods take."""
+
+    @abstractmethod
+    def membership(self, targets: np.ndarray, classes: int) -> np.ndarray:
+        """Whether each document has each class, [documents, labels] bool."""
 
     @abstractmethod
     def class_weights(self, targets: np.ndarray, classes: int, power: float) -> np.ndarray:
@@ -54,6 +60,9 @@ class Softmax(Criterion):
         index: dict[str | None, int] = {label: i for i, label in enumerate(labels)}
         return np.array([index.get(cell, -1) for cell in cells], dtype=np.int64)
 
+    def membership(self, targets: np.ndarray, classes: int) -> np.ndarray:
+        return targets[:, None] == np.arange(classes)
+
     def class_weights(self, targets: np.ndarray, classes: int, power: float) -> np.ndarray:
         weights = np.bincount(targets, minlength=classes).clip(1) ** -power
         return weights / weights[targets].mean()  # the mean weight of a document is 1
@@ -61,7 +70,7 @@ class Softmax(Criterion):
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
         """A document of a class that training lacked adds nothing: no logits could make it right."""
         log_probs = SingleLabel().calibrated(logits)
-        is_target = targets[:, None] == np.arange(logits.shape[1])  # [documents, labels]
+        is_target = self.membership(targets, logits.shape[1])  # [documents, labels]
         gradient = np.exp(log_probs) * is_target.any(1, keepdims=True) - is_target
         return float(-log_probs[is_target].sum() / len(targets)), gradient / len(targets)
 
@@ -72,7 +81,9 @@ class Softmax(Criterion):
         return fit_confidence(logits, targets)
 
     def calibrated_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
-        return self.loss(logits / fit_temperature(logits, targets), targets)[0]
+        temperature = fit_temperature(logits, targets)
+        loss, _ = self.loss(logits / temperature, targets)
+        return loss
 
 
 class Sigmoid(Criterion):
@@ -83,19 +94,25 @@ class Sigmoid(Criterion):
     def targets(self, cells: Sequence[str | None], labels: list[str]) -> np.ndarray:
         return indicators(cells, labels)
 
+    def membership(self, targets: np.ndarray, classes: int) -> np.ndarray:
+        return targets
+
     def class_weights(self, targets: np.ndarray, classes: int, power: float) -> np.ndarray:
         """The weight of a document that has the label, against 1 for one that doesn't."""
-        having = targets.sum(0).clip(1)
-        return (np.maximum(len(targets) - having, 1) / having) ** power
+        positives = targets.sum(0).clip(1)  # [labels]
+        negatives = np.maximum(len(targets) - positives, 1)
+        return (negatives / positives) ** power
 
     def loss(self, logits: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
         logits = logits.astype(np.float64)
-        if_present = np.logaddexp(0, -logits)
-        losses = if_present + (1.0 - targets) * logits
-        return float(losses.sum() / len(targets)), (np.exp(-if_present) - targets) / len(targets)
+        loss_if_present = np.logaddexp(0, -logits)  # -ln sigmoid(logits)
+        losses = loss_if_present + (1.0 - targets) * logits
+        gradient = np.exp(-loss_if_present) - targets
+        return float(losses.sum() / len(targets)), gradient / len(targets)
 
     def validation_score(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> float:
-        return _best_shared_threshold(MultiLabel().scores(logits), targets, monitor)[1]
+        _, score = _best_shared_threshold(MultiLabel().scores(logits), targets, monitor)
+        return score
 
     def calibrate(self, logits: np.ndarray, targets: np.ndarray, monitor: str) -> Decisions:
         decisions = self._platt_scaling(logits.astype(np.float64), targets)
@@ -103,23 +120,28 @@ class Sigmoid(Criterion):
         return decisions
 
     def calibrated_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
-        return self.loss(self._platt_scaling(logits.astype(np.float64), targets).calibrated(logits), targets)[
-            0
-        ]
+        decisions = self._platt_scaling(logits.astype(np.float64), targets)
+        loss, _ = self.loss(decisions.calibrated(logits), targets)
+        return loss
 
     def _platt_scaling(self, logits: np.ndarray, targets: np.ndarray) -> MultiLabel:
         """One slope and one shift for all labels."""
         from scipy.optimize import minimize
 
-        having, lacking = targets.sum(), (~targets).sum()
-        wanted = np.where(targets, (having + 1) / (having + 2), 1 / (lacking + 2))
+        positives, negatives = targets.sum(), (~targets).sum()
+        smoothed = np.where(targets, (positives + 1) / (positives + 2), 1 / (negatives + 2))
 
         def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self.loss(logits * line[0] + line[1], wanted)
+            value, gradient = self.loss(logits * line[0] + line[1], smoothed)
             return value, np.array([(gradient * logits).sum(), gradient.sum()])
 
         slope, shift = minimize(loss, [1.0, 0.0], jac=True, bounds=[(0.02, 50), (None, None)]).x
         return MultiLabel(float(1 / slope), float(shift))
+
+
+def criterion_for(multilabel: bool) -> Criterion:
+    """Choose the loss for multi-label or single-label data."""
+    return Sigmoid() if multilabel else Softmax()
 
 
 def _best_shared_threshold(scores: np.ndarray, targets: np.ndarray, monitor: str) -> tuple[float, float]:
@@ -131,18 +153,25 @@ def _best_shared_threshold(scores: np.ndarray, targets: np.ndarray, monitor: str
 
 def _thresholds(scores: np.ndarray, targets: np.ndarray, monitor: str) -> list[float]:
     """A threshold for each label. A rare label keeps the shared one: its own would fit a handful of documents."""
-    thresholds = np.full(targets.shape[1], _best_shared_threshold(scores, targets, monitor)[0])
+    shared, _ = _best_shared_threshold(scores, targets, monitor)
+    thresholds = np.full(targets.shape[1], shared)
     best = most_probable(scores)
-    said = best | (scores >= thresholds)
-    hits, sizes = (said & targets).sum(0), said.sum(0) + targets.sum(0)
+    predicted = best | (scores >= thresholds)  # [documents, labels]
+    # F1 = 2 · hits / sizes, where a size is the number predicted plus the number true.
+    hits = (predicted & targets).sum(0)  # [labels]
+    sizes = predicted.sum(0) + targets.sum(0)  # [labels]
     pooled = monitor != "macro_f1"  # micro-F1 counts the other labels' hits too
     for label in np.flatnonzero(targets.sum(0) >= _MIN_ROWS_FOR_OWN_THRESHOLD):
         cuts = np.append(thresholds[label], _CUTS)
-        tried = best[:, label] | (scores[:, label] >= cuts[:, None])
-        own_hits, own_sizes = (tried & targets[:, label]).sum(1), tried.sum(1) + targets[:, label].sum()
-        hits[label] = sizes[label] = 0
-        pick = np.argmax((own_hits + pooled * hits.sum()) / (own_sizes + pooled * sizes.sum()))
-        thresholds[label], hits[label], sizes[label] = cuts[pick], own_hits[pick], own_sizes[pick]
+        tried = best[:, label] | (scores[:, label] >= cuts[:, None])  # [cuts, documents]
+        own_hits = (tried & targets[:, label]).sum(1)  # [cuts]
+        own_sizes = tried.sum(1) + targets[:, label].sum()  # [cuts]
+        hits[label] = sizes[label] = 0  # so that the sums below are of the other labels
+        half_f1 = (own_hits + pooled * hits.sum()) / (own_sizes + pooled * sizes.sum())
+        pick = np.argmax(half_f1)
+        thresholds[label] = cuts[pick]
+        hits[label] = own_hits[pick]
+        sizes[label] = own_sizes[pick]
     return thresholds.tolist()
 
 
@@ -180,13 +209,18 @@ def fit_temperature(logits: np.ndarray, targets: np.ndarray) -> float:
     set with no error would drive every score to 0 or 1. The loss is convex in 1 / temperature, so the
     root of its slope is found by bisection.
     """
-    logits, targets = logits[targets >= 0].astype(np.float64), targets[targets >= 0]
+    is_known = targets >= 0
+    logits = logits[is_known].astype(np.float64)
+    targets = targets[is_known]
     count, classes = logits.shape
     right = logits[np.arange(count), targets].sum()
-    wanted = (right * (count + 1) + (logits.sum() - right) / (classes - 1)) / (count + 2)
-    low, high = -4.0, 4.0
+    wrong = logits.sum() - right
+    # At the optimum, the logits have the same sum under the probabilities as under the smoothed targets.
+    target_sum = (right * (count + 1) + wrong / (classes - 1)) / (count + 2)
+    low, high = -4.0, 4.0  # ln temperature
     while high - low > 1e-5:
         middle = (low + high) / 2
-        too_sure = (SingleLabel(np.exp(middle)).scores(logits) * logits).sum() > wanted
+        probabilities = SingleLabel(np.exp(middle)).scores(logits)
+        too_sure = (probabilities * logits).sum() > target_sum
         low, high = (middle, high) if too_sure else (low, middle)
     return float(np.exp((low + high) / 2))

@@ -32,18 +32,27 @@ class EnsembleSettings(ClassifierSettings):
 
 
 def fit_weights(log_probs: np.ndarray, targets: np.ndarray, criterion: Criterion) -> np.ndarray:
-    """The non-negative weights [members] of log-probabilities [members, documents, labels] with the least loss."""
+    """Find the non-negative weights that minimize the ensemble's loss.
+
+    Args:
+        log_probs: The members' held-out log-probabilities, [members, documents, labels].
+        targets: The documents' `Classifier.targets`.
+        criterion: The loss.
+
+    Returns:
+        [members] weights. They need not sum to 1.
+    """
     from scipy.optimize import minimize
 
     even = np.full(len(log_probs), 1 / len(log_probs))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = criterion.loss(np.tensordot(weights, log_probs, 1), targets)
-        away = weights - even
-        return (
-            value * len(targets) + _PULL * away @ away,
-            np.tensordot(log_probs, gradient, 2) * len(targets) + 2 * _PULL * away,
-        )
+        logits = np.tensordot(weights, log_probs, 1)  # [documents, labels]
+        mean_loss, logit_gradient = criterion.loss(logits, targets)
+        weight_gradient = np.tensordot(log_probs, logit_gradient, 2)  # [members]
+        offset = weights - even
+        penalty = _PULL * offset @ offset
+        return mean_loss * len(targets) + penalty, weight_gradient * len(targets) + 2 * _PULL * offset
 
     return minimize(loss, even, jac=True, bounds=[(0, None)] * len(even)).x
 
@@ -52,8 +61,9 @@ def write_members(folder: Path, members: Sequence[Any], weights: Sequence[float]
     """Save members whose models are classifiers, as `EnsembleScorer` reads them."""
     listed = []
     for number, (member, weight) in enumerate(zip(members, weights, strict=True)):
-        (place := folder / "members" / str(number)).mkdir(parents=True)
-        member.model.save(place)
+        member_folder = folder / "members" / str(number)
+        member_folder.mkdir(parents=True)
+        member.model.save(member_folder)
         settings = member.model.settings.model_dump(mode="json")
         listed.append({"name": member.name, "model": member.kind, "weight": weight, "settings": settings})
     write_json(folder / "ensemble.json", listed)

@@ -66,7 +66,7 @@ def fine_tune(
     """
     seed, multilabel = model.settings.seed, model.criterion.multilabel
     targets, vectors = model.targets(train), model.embed(train)
-    membership = targets if multilabel else targets[:, None] == np.arange(len(model.labels))
+    membership = model.membership(targets)
     centre = vectors.mean(0)
     torch.manual_seed(seed)
     prototypes = unit(membership.T @ unit(vectors - centre)).astype(np.float32)

@@ -14,6 +14,7 @@ class Batch:
     rows: np.ndarray
     """[tokens], for `WordTable`."""
     extra: Tensor
+    """The vectors of the words that are not in the table, for `WordTable` too."""
     sentence_lengths: np.ndarray
     """[sentences], each at least 1."""
     sentence_counts: np.ndarray
@@ -26,9 +27,14 @@ class EncodedDocuments:
     def __init__(
         self, tokens: Tokens, words: WordTable, max_words: int, max_sentences: int | None = None
     ) -> None:
-        """With `max_sentences`, a sentence over `max_words` is read as several.
+        """Look up the tokens, and cut the documents to size.
 
-        Without it, each document is one sentence: its first `max_words` tokens.
+        Args:
+            tokens: The documents' tokens.
+            words: Gives each token's row.
+            max_words: The maximum length of a sentence.
+            max_sentences: The maximum number of sentences in a document. A sentence over `max_words` is then
+                read as several. With None, each document is one sentence: its first `max_words` tokens.
         """
         encoded = words.encode(tokens)
         self.rows, self.extra = np.append(encoded.rows, UNKNOWN), encoded.extra
@@ -38,13 +44,18 @@ class EncodedDocuments:
             keep = lengths > 0
         else:
             sentence_lengths = np.diff(tokens.sentence_starts)
-            parts = -(-sentence_lengths // max_words)
-            sentence = np.repeat(np.arange(len(parts)), parts)
-            skipped = ranges(np.zeros_like(parts), parts) * max_words
+            parts = (sentence_lengths + max_words - 1) // max_words  # [sentences], rounded up
+            sentence = np.repeat(np.arange(len(parts)), parts)  # [parts], the sentence of each
+            skipped = (
+                ranges(np.zeros_like(parts), parts) * max_words
+            )  # [parts], its sentence's earlier tokens
             starts = tokens.sentence_starts[sentence] + skipped
             lengths = np.minimum(sentence_lengths[sentence] - skipped, max_words)
             owners = np.searchsorted(tokens.document_starts, sentence, side="right") - 1
-            keep = np.arange(len(owners)) - np.searchsorted(owners, owners) < max_sentences
+            place_in_document = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            keep = place_in_document < max_sentences
+
+        # An empty document gets one sentence: the unknown word that was appended to `rows`.
         empty = np.flatnonzero(tokens.lengths == 0)
         owners = np.concatenate([owners[keep], empty])
         order = np.argsort(owners, kind="stable")

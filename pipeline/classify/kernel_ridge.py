@@ -17,9 +17,11 @@ from pipeline.text.labels import indicators
 from pipeline.training.folds import Folds
 from pipeline.training.model import FitContext
 
-_GAMMAS, _RIDGES = (1.0, 2.0), (0.1, 0.3, 1.0, 3.0, 10.0)
+_GAMMAS = (1.0, 2.0)
+_RIDGES = (0.1, 0.3, 1.0, 3.0, 10.0)
 _MAX_SEARCH_ROWS = 1500
-_MAX_EXACT_ROWS, _LANDMARKS = 16_000, 3000
+_MAX_EXACT_ROWS = 16_000
+_LANDMARKS = 3000  # the size of the sample that stands for more rows than that
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,14 @@ class Examples:
 
     def take(self, rows: np.ndarray) -> "Examples":
         return Examples(self.vectors[rows], self.membership[rows], self.weights[rows])
+
+    @classmethod
+    def joined(cls, *parts: "Examples") -> "Examples":
+        return cls(
+            np.concatenate([part.vectors for part in parts]),
+            np.concatenate([part.membership for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
 
 
 def fit_head(examples: Examples, gamma: float, ridge: float) -> KernelHead:
@@ -96,11 +106,23 @@ S = TypeVar("S", bound=VectorSettings)
 
 
 class VectorClassifier(Classifier[S], VectorScorer):
-    """A new one writes `start` and `embed`."""
+    """A kernel ridge head on one vector a document. A subclass implements `start`, `embed`, `write` and `read`.
+
+    The last two save and load `head` along with the subclass's own files.
+    """
 
     @abstractmethod
     def start(self, train: Documents, validation: Documents, context: FitContext) -> bool:
-        """Make `embed` work. Returns whether that used the training labels, which rules out folds."""
+        """Load or train whatever `embed` needs.
+
+        Args:
+            train: The labelled documents to learn from.
+            validation: Documents for early stopping.
+            context: The language, features and other resources of this run.
+
+        Returns:
+            Whether the vectors were fitted to the training labels. If so, only `validation` counts as held out.
+        """
 
     def further_examples(self) -> Examples | None:
         """Examples that every fold trains on, beside the documents: the classes' names."""
@@ -115,26 +137,24 @@ class VectorClassifier(Classifier[S], VectorScorer):
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         supervised = self.start(train, validation, context)
         labelled = Documents.joined(train, validation)
-        targets, count = self.targets(labelled), len(labelled)
-        multilabel = self.criterion.multilabel
-        own = Examples(
-            self.embed(labelled),
-            (targets if multilabel else targets[:, None] == np.arange(len(self.labels))).astype(np.float32),
-            np.ones(count) if multilabel else self.class_weights(targets[: len(train)])[targets],
-        )
+        targets = self.targets(labelled)
+        if self.criterion.multilabel:
+            row_weights = np.ones(len(labelled))
+        else:
+            row_weights = self.class_weights(targets[: len(train)])[targets]
+        own = Examples(self.embed(labelled), self.membership(targets).astype(np.float32), row_weights)
         further = [examples for examples in [self.further_examples()] if examples]
         if soft := context.soft_targets:
             scores = soft.for_labels(self.labels).astype(np.float32)
             further.append(Examples(self.embed(soft.documents), scores, np.ones(len(scores))))
         folds = None if supervised or soft else Folds.if_small(labelled)
         # Without folds the validation rows are all that is held out, so they choose nothing here.
-        chooser = folds or Folds.of(train)
-        setting = choose_head(own.take(np.arange(len(chooser.groups))), chooser)
+        search_folds = folds or Folds.of(train)
+        search_rows = np.arange(len(search_folds.groups))
+        gamma, ridge = choose_head(own.take(search_rows), search_folds)
 
         def head(rows: np.ndarray) -> KernelHead:
-            parts = [own.take(rows), *further]
-            columns = (np.concatenate([getattr(part, name) for part in parts]) for name in vars(own))
-            return fit_head(Examples(*columns), *setting)
+            return fit_head(Examples.joined(own.take(rows), *further), gamma, ridge)
 
         def out_of_fold(folds: Folds, share: float) -> np.ndarray:
             logits = np.empty(own.membership.shape)
@@ -144,19 +164,19 @@ class VectorClassifier(Classifier[S], VectorScorer):
                 logits[inside] = head(training_rows[fold]).logits(own.vectors[inside])
             return logits
 
-        in_train = np.arange(count) < len(train)
+        all_rows = np.ones(len(labelled), bool)
+        train_rows = np.arange(len(labelled)) < len(train)
         if folds:
             by_size = {folds.trained(share): out_of_fold(folds, share) for share in folds.curve_shares()}
             held_out = HeldOutLogits(labelled, by_size[folds.trained()], by_size)
         else:
-            self.head = head(in_train)
-            held_out = HeldOutLogits(
-                validation, self.head.logits(own.vectors[~in_train]), method="validation"
-            )
+            self.head = head(train_rows)
+            validation_logits = self.head.logits(own.vectors[~train_rows])
+            held_out = HeldOutLogits(validation, validation_logits, method="validation")
         if folds or context.refit:
-            self.head = head(in_train | context.refit)
-        score = self.criterion.validation_score(
-            held_out.logits, self.targets(held_out.documents), self.settings.monitor
-        )
-        context.report({"validation_score": score, "gamma": setting[0], "ridge": setting[1]})
+            self.head = head(all_rows if context.refit else train_rows)
+
+        held_out_targets = self.targets(held_out.documents)
+        score = self.criterion.validation_score(held_out.logits, held_out_targets, self.settings.monitor)
+        context.report({"validation_score": score, "gamma": gamma, "ridge": ridge})
         return held_out

@@ -30,26 +30,40 @@ class NetworkInputs(Protocol):
     lengths: np.ndarray
     """[documents], in tokens."""
 
-    def batch(self, documents: np.ndarray) -> Any: ...
+    def batch(self, documents: np.ndarray) -> Any:
+        """Build the network's input for the documents at these positions."""
 
 
 S = TypeVar("S", bound=NetworkSettings)
 
 
 class NetworkClassifier(Classifier[S]):
+    """A classifier that the shared trainer fits. A subclass implements `start`, `inputs`, `write` and `read`."""
+
     data_parallel = True
     network: nn.Module
     """From a batch of `inputs` to [documents, labels]."""
 
     @abstractmethod
     def start(self, train: Documents, context: FitContext) -> None:
-        """Set `network` to an untrained one, and make `inputs` work. `labels` is set."""
+        """Set `network` to an untrained one, and prepare whatever `inputs` needs. `labels` is set by now.
+
+        Args:
+            train: The training documents, from which a vocabulary may be built.
+            context: Its `features` is the folder of the word vectors, if the entry names any.
+        """
 
     @abstractmethod
-    def inputs(self, documents: Documents) -> NetworkInputs: ...
+    def inputs(self, documents: Documents) -> NetworkInputs:
+        """Encode documents once, so that the network's batches can be taken from them by position."""
 
     def batch_loss(self, batch: Any, of_logits: Callable[[Tensor], Tensor]) -> Tensor:
-        """What a training step minimizes."""
+        """Compute the loss of one training step. Override it to add a penalty.
+
+        Args:
+            batch: One batch of `inputs`.
+            of_logits: Takes that batch's logits, [documents, labels], to their mean cross-entropy.
+        """
         return of_logits(self.network(batch))
 
     def trainer(self, train: Documents, validation: Documents, context: FitContext) -> Trainer:
@@ -59,7 +73,7 @@ class NetworkClassifier(Classifier[S]):
         targets = self.targets(train)
         weights = torch.from_numpy(self.class_weights(targets)).to(device)
         if soft := context.soft_targets:
-            hard = targets if targets.ndim == 2 else targets[:, None] == np.arange(len(self.labels))
+            hard = self.membership(targets)
             targets = np.vstack([hard, soft.for_labels(self.labels)], dtype=np.float32)
             train = Documents.joined(train, soft.documents)
         self.start(train, context)

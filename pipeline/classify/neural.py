@@ -27,18 +27,25 @@ S = TypeVar("S", bound=NeuralSettings)
 
 
 class NeuralClassifier(NetworkClassifier[S]):
-    """A new one writes `build`, whose network takes a `Batch` to [documents, labels]."""
+    """A network over word vectors. A subclass implements `build` and `choose_max_length`."""
 
     words: WordTable
     max_length: int
-    """The most tokens that are read as one sequence."""
+    """The maximum number of tokens that are read as one sequence."""
 
     @abstractmethod
     def build(self) -> nn.Module:
-        """`words`, `labels` and `max_length` are set."""
+        """Create the untrained network, for training and again for loading.
+
+        `words`, `labels` and `max_length` are set by now.
+
+        Returns:
+            A module that takes a `Batch` to logits, [documents, labels].
+        """
 
     @abstractmethod
-    def choose_max_length(self, train: Documents) -> int: ...
+    def choose_max_length(self, train: Documents) -> int:
+        """Return the `max_length` that suits these training documents."""
 
     def inputs(self, documents: Documents) -> EncodedDocuments:
         return EncodedDocuments(documents.tokens, self.words, self.max_length)
@@ -69,7 +76,13 @@ Q = TypeVar("Q", bound=SequenceSettings)
 
 
 class SequenceClassifier(NeuralClassifier[Q]):
-    """Reads a document as one sequence, without its sentences."""
+    """A network that reads a document as one sequence of tokens. A subclass implements only `build`.
+
+    In its `Batch` each document is a single sentence, of at most `max_length` tokens.
+    """
 
     def choose_max_length(self, train: Documents) -> int:
-        return self.settings.max_length or int(np.clip(np.quantile(train.tokens.lengths, 0.99) + 4, 16, 400))
+        if self.settings.max_length:
+            return self.settings.max_length
+        usual_length = np.quantile(train.tokens.lengths, 0.99)
+        return int(np.clip(usual_length + 4, 16, 400))

@@ -1,5 +1,6 @@
 """A quick teacher that labels the unlabelled rows, so that any classifier can learn from them."""
 
+import math
 from dataclasses import replace
 
 from pipeline.base.console import log
@@ -24,7 +25,8 @@ def teach(train: Documents, validation: Documents, context: FitContext, seed: in
     if not len(unlabelled):
         log.warning("`self_training` is on, but every row has a label, so it changes nothing.")
         return None
-    unlabelled = unlabelled.take(range(0, len(unlabelled), -(-len(unlabelled) // MAX_TAUGHT)))
+    stride = math.ceil(len(unlabelled) / MAX_TAUGHT)
+    unlabelled = unlabelled.take(range(0, len(unlabelled), stride))
     quiet = replace(context, report=FitContext.report, checkpoints=None, named_tokenizer=False)
     models: dict[str, Classifier] = {
         "linear": Linear(LinearSettings(seed=seed, c=2, naive_bayes=False)),

@@ -10,7 +10,7 @@ from pipeline.classify.base import HeldOutLogits
 from pipeline.classify.best.plan import SPREAD, DatasetStats, embedding_candidate
 from pipeline.classify.best.settings import NO_ENCODER, BestSettings
 from pipeline.classify.class_names import class_text
-from pipeline.classify.criteria import Sigmoid, Softmax
+from pipeline.classify.criteria import criterion_for
 from pipeline.classify.ensemble import TrainedMember
 from pipeline.classify.kernel_ridge import Examples, VectorClassifier, fit_head
 from pipeline.discover.neighbours import NeighbourGraph, Projection, sample_by_key
@@ -92,7 +92,7 @@ def train_spread(
         names = _name_vectors(model, labels, context.classes)
     problem = _Problem.of(vectors, indicators(documents.labels, labels), names, context.multilabel)
     model.labels = labels
-    model.criterion = Sigmoid() if context.multilabel else Softmax()
+    model.criterion = criterion_for(context.multilabel)
     model.head = problem.head(np.ones(len(documents), bool))
     if measure:
         model.calibrate(HeldOutLogits(labelled, _out_of_fold(problem, documents, len(labelled))))

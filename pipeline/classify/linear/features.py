@@ -41,8 +41,10 @@ def choose_features(ngrams: Ngrams, batches: Batches, min_documents: int, max_fe
             "Check the data set's `text` column with `munseo inspect`, or lower `min_documents`.",
         )
     # All other n-grams, feature 0, count as having occurred once.
-    idf = np.log((1 + documents) / (1 + np.append(1, frequency[buckets]).clip(max=documents))) + 1
-    return Features(ngrams, buckets, np.round(idf / _IDF_STEP).clip(max=255).astype(np.uint8))
+    document_frequency = np.append(1, frequency[buckets]).clip(max=documents)  # [features]
+    idf = np.log((1 + documents) / (1 + document_frequency)) + 1
+    idf_steps = np.round(idf / _IDF_STEP).clip(max=255).astype(np.uint8)
+    return Features(ngrams, buckets, idf_steps)
 
 
 def tfidf_matrix(features: Features, batches: Batches) -> sparse.csr_matrix:
@@ -54,7 +56,9 @@ def tfidf_matrix(features: Features, batches: Batches) -> sparse.csr_matrix:
             columns, values, factors = features.tfidf(found, share)
             values *= np.repeat(factors, np.diff(found.starts))
             known = np.flatnonzero(columns)
-            arrays = values[known], columns[known], np.searchsorted(known, found.starts).astype(np.int32)
-            parts.append(sparse.csr_matrix(arrays, (len(factors), width)))
+            row_starts = np.searchsorted(known, found.starts).astype(np.int32)
+            parts.append(
+                sparse.csr_matrix((values[known], columns[known], row_starts), (len(factors), width))
+            )
         blocks.append(sum(parts[1:], parts[0]))
     return sparse.vstack(blocks, format="csr")

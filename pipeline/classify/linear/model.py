@@ -32,7 +32,8 @@ _SPACED_KOREAN_SHARE = 0.15  # a Korean word with its particles seldom comes twi
 _FEW_DOCUMENTS = 5000
 _MAX_LABELS_FOR_VECTORS = 20_000  # with more, they gain too little to halve the speed for
 _OTHER_FILES = 135_000  # bytes of a size budget that are left for the folder's other files
-_DICTIONARY_MEGABYTES, _MEGABYTES_PER_CLASS = 0.7, 0.08  # of Kiwi's morphemes and their weights, compressed
+_DICTIONARY_MEGABYTES = 0.7  # Kiwi's morphemes, compressed
+_MEGABYTES_PER_CLASS = 0.08  # their weights for one class, compressed
 
 S = TypeVar("S", bound=LinearSettings)
 
@@ -74,7 +75,8 @@ class Linear(Classifier[S], LinearScorer):
         else:
             held_out = HeldOutLogits(rows.labelled, logits, search.by_size(chosen, logits))
         if logits is not None or context.refit:
-            self._fit_weights(result, search.fit(chosen, search.in_train | context.refit))
+            final_rows = np.ones_like(search.in_train) if context.refit else search.in_train
+            self._fit_weights(result, search.fit(chosen, final_rows))
 
         tried = result.tried
         if len(tried) == 1:
@@ -117,7 +119,9 @@ class Linear(Classifier[S], LinearScorer):
         tried = search.rank(candidates) if len(candidates) > 1 else [Scored(candidates[0], np.nan)]
         if not tried[0].candidate.vector_weight:
             return ngrams
-        return replace(ngrams, search=search, tried=tried + ngrams.tried[1:] if len(tried) > 1 else tried)
+        if len(tried) > 1:
+            tried += ngrams.tried[1:]
+        return replace(ngrams, search=search, tried=tried)
 
     def _choose_features(
         self, rows: TrainingRows, morphemes: bool, context: FitContext
@@ -145,17 +149,19 @@ class Linear(Classifier[S], LinearScorer):
         labelled, in_train = rows.labelled, rows.in_train
         targets = self.targets(labelled)
         class_weights = self.class_weights(targets[: len(rows.train)])
-        row_weights, positive_weights = np.ones(len(in_train)), np.ones(len(self.labels))
+        row_weights = np.ones(len(in_train))
         if self.criterion.multilabel:
             positive_weights = class_weights
+            first_column = 0
         else:
             row_weights[: len(labelled)] = class_weights[targets]
-        first = int(len(self.labels) == 2 and not self.criterion.multilabel)  # one column serves two classes
+            positive_weights = np.ones(len(self.labels))
+            first_column = 1 if len(self.labels) == 2 else 0  # one column serves two classes
         problem = OneVsRest(
             tfidf_matrix(features, counts),
-            rows.membership(self)[:, first:],
+            rows.membership(self)[:, first_column:],
             row_weights,
-            positive_weights[first:],
+            positive_weights[first_column:],
             self.settings.seed,
         )
         # A teacher has seen the labelled rows, so with soft targets no fold would be truly held out.
@@ -177,15 +183,16 @@ class Linear(Classifier[S], LinearScorer):
             self.stored = serialized(arrays, compressed=bool(budget))
             if not budget or len(self.stored) <= budget:
                 return self.unpack(features.ngrams, arrays)
-            room = int(len(features.buckets) * 0.95 * budget / len(self.stored))
-            if not room:
+            max_features = int(len(features.buckets) * 0.95 * budget / len(self.stored))
+            if not max_features:
+                alternative = ", or set `kiwi_vectors: false`" if problem.vector_width else ""
                 raise MunseoError(
                     f"{len(self.labels)} classes don't fit the budget.",
-                    "Raise `max_megabytes`"
-                    + (", or set `kiwi_vectors: false`." if problem.vector_width else "."),
+                    f"Raise `max_megabytes`{alternative}.",
                 )
-            importance = weight_norms(arrays) * problem.ngram_lengths()
-            kept = np.sort(np.argsort(-importance[1:], kind="stable")[:room])
+            importance = weight_norms(arrays) * problem.ngram_lengths()  # [features]
+            most_important_first = np.argsort(-importance[1:], kind="stable")  # feature 0 has no bucket
+            kept = np.sort(most_important_first[:max_features])
             idf_steps = features.idf_steps[np.append(0, kept + 1)]
             features = Features(features.ngrams, features.buckets[kept], idf_steps)
             problem = problem.with_ngrams(tfidf_matrix(features, result.counts))

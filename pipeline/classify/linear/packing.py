@@ -17,10 +17,16 @@ _MAX_SPARSE_WEIGHTS = 10_000_000
 def pack(
     features: Features, blocks: Iterable[tuple[np.ndarray, np.ndarray]], columns: int, one_byte: bool
 ) -> tuple[Arrays, np.ndarray]:
-    """The arrays of weights.npz, from blocks of weights [features, some columns] and their biases.
+    """Quantize the weights. Where there are too many, each class keeps only its largest.
 
-    A weight takes two bytes, or `one_byte`. Where they are too many, each class keeps its largest.
-    The weights that follow the n-grams' are of dense vectors, and are returned beside the arrays.
+    Args:
+        features: The n-grams that the weights are for.
+        blocks: For some columns at a time, the weights, [features + vector width, columns], and the biases.
+        columns: The number of columns in all blocks together.
+        one_byte: Whether a weight takes one byte, and not two.
+
+    Returns:
+        The arrays of weights.npz, and the weights of the dense vectors, [vector width, columns].
     """
     count, kept_per_class = len(features.idf_steps), _MAX_SPARSE_WEIGHTS // columns
     dense = count * columns <= _MAX_DENSE_WEIGHTS or kept_per_class >= count
@@ -29,7 +35,7 @@ def pack(
     for block, bias in blocks:
         weights = block[:count]
         of_vectors.append(block[count:].copy())
-        sizes = np.abs(weights.T, order="C")
+        sizes = np.abs(weights.T, order="C")  # [columns, features]
         scale = np.maximum(sizes.max(1), 1e-12) / np.iinfo(stored_type).max
         steps = np.round(weights / scale).astype(stored_type)
         if not dense:
@@ -59,7 +65,8 @@ def _narrowest(numbers: np.ndarray) -> np.ndarray:
 def serialized(arrays: Arrays, compressed: bool) -> bytes:
     """The bytes of weights.npz."""
     file = io.BytesIO()
-    (np.savez_compressed if compressed else np.savez)(file, **arrays)  # type: ignore[arg-type]
+    save = np.savez_compressed if compressed else np.savez
+    save(file, **arrays)  # type: ignore[arg-type]
     return file.getvalue()
 
 

@@ -17,7 +17,7 @@ _MAX_ROWS_OF_NAMED_CLASS = 100  # a class with more learns nothing from its name
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """In the order of the fields: train, validation, names, taught."""
+    """All the rows of the training matrix, in the order of the fields: train, validation, names, taught."""
 
     train: Documents
     validation: Documents
@@ -54,8 +54,7 @@ class TrainingRows:
 
     def membership(self, model: Classifier) -> np.ndarray:
         """[rows, labels]: whether a row has the class, or how probable the teacher finds that."""
-        targets = model.targets(self.labelled)
-        hard = targets if model.criterion.multilabel else targets[:, None] == np.arange(len(model.labels))
+        hard = model.membership(model.targets(self.labelled))
         named = np.array(self.names.labels, object)[:, None] == np.array(model.labels, object)
         if self.taught is None:
             return np.vstack([hard, named])
