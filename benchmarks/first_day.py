@@ -8,7 +8,6 @@ import csv
 import json
 import lzma
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout
@@ -27,7 +26,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks.corpora import WORK, arguments
-from benchmarks.measure import print_table
+from benchmarks.measure import print_table, timed
 from pipeline.cli.app import app
 from pipeline.corpus.audits import MIN_RANDOM_ROWS
 from pipeline.corpus.write import write_rows
@@ -182,9 +181,11 @@ def at_scale(data_dir: Path, cache: Path) -> str:
         texts = list(dict.fromkeys(line.split("\t")[1] for line in file))[1 : SCALE_ROWS + 1]
     with workspace(texts, cache):
         command = [sys.executable, "-m", "pipeline", "discover", "set", "--out", "groups.csv"]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-    assert status == 0
-    return f"{usage.ru_utime + usage.ru_stime:.0f} s, {usage.ru_maxrss / 1e6:.1f} GB"
+        before = os.times()
+        _, gigabytes = timed(command, stdout=sys.stderr)
+        after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return f"{seconds:.0f} s, {gigabytes:.1f} GB"
 
 
 def shown(scores: Any) -> str:
