@@ -116,9 +116,8 @@ def compare(kind: str, options: argparse.Namespace) -> list[str]:
     tokens, seconds = np.zeros(2), np.zeros(2)
     for round_ in range(_ROUNDS + 1):
         for side, (step, batches) in enumerate(sides):
-            chosen = [
-                next(batches) for _ in range(steps * (1 + 2 * side) if round_ else 2)
-            ]  # the first round warms up
+            count = steps * (1 + 2 * side) if round_ else 2  # the first round warms up
+            chosen = [next(batches) for _ in range(count)]
             began = time.perf_counter()
             for batch in chosen:
                 step(batch)

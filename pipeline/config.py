@@ -124,9 +124,8 @@ def _check_sections(params: dict[str, Any]) -> None:
         ["embeddings", "graphs"],
         ["embeddings", "models", "ensembles"],
     ):
-        names = [
-            name.casefold() for section in sections for name in params[section]
-        ]  # as macOS and Windows see them
+        # macOS and Windows ignore case in file names.
+        names = [name.casefold() for section in sections for name in params[section]]
         if doubled := [name for name in names if names.count(name) > 1]:
             raise MunseoError(
                 f"The name '{doubled[0]}' occurs twice in {' and '.join(sections)}.", "Rename one."

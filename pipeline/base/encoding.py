@@ -53,9 +53,8 @@ def detect_encoding(data: bytes, declared: str | None = None) -> str:
     candidates = [*multibyte, *_WESTERN, *(_WIDE if wide else ())]
     if not re.search(rb"[\x80-\xff]{2}", data):  # the Western `don´t` is valid CP949 too
         candidates = [name for name in candidates if name != "cp949"]
-    sample = _LONG_ASCII.sub(
-        rb"\1\2", data
-    )  # the library looks at a few places only, and ASCII tells nothing
+    # The library looks at a few places only, and ASCII tells nothing.
+    sample = _LONG_ASCII.sub(rb"\1\2", data)
     matches = from_bytes(sample, cp_isolation=candidates, preemptive_behaviour=False)
     chaos = {codecs.lookup(match.encoding).name: match.chaos for match in matches}
     if not chaos:

@@ -73,15 +73,17 @@ class ImageHead(nn.Module):
 
     def forward(self, states: Tensor, documents: Segments) -> Tensor:
         """[tokens, hidden] to [documents, classes]."""
-        live = np.minimum(
-            -(-documents.lengths // self.pool[0]), self.weight.shape[1]
-        )  # pooled rows with text
+        rows_with_text = (documents.lengths + self.pool[0] - 1) // self.pool[0]  # once pooled, rounded up
+        live = np.minimum(rows_with_text, self.weight.shape[1])  # [documents]
         rows = int(live.max())
         height = rows * self.pool[0] + self.window[0] - 1
-        image = documents.pad(states, max(height, int(documents.lengths.max())))[:, :height]
+        padded = documents.pad(states, max(height, int(documents.lengths.max())))
+        image = padded[:, :height]  # [documents, height, hidden]
         pooled = self._pooled(image, live).flatten(2)  # [documents, rows, columns × filters]
-        pooled = pooled * documents.tensor(np.arange(rows) < live[:, None])[:, :, None]
-        return self.dropout(pooled).flatten(1) @ self.weight[:, :rows].flatten(1).T * self.gain + self.bias
+        has_text = documents.tensor(np.arange(rows) < live[:, None])  # [documents, rows]
+        features = self.dropout(pooled * has_text[:, :, None]).flatten(1)  # [documents, features]
+        weight = self.weight[:, :rows].flatten(1)  # [classes, features]
+        return features @ weight.T * self.gain + self.bias
 
     def _pooled(self, image: Tensor, live: np.ndarray) -> Tensor:
         if self.convolution is None:
@@ -90,9 +92,8 @@ class ImageHead(nn.Module):
         if self.training and image.is_cpu:
             from pipeline.classify.conv_pool import ConvPool  # predicting needs no compiler
 
-            return ConvPool.apply(
-                image, self.convolution.weight, self.convolution.bias, live, self.pool
-            ).tanh()
+            pooled = ConvPool.apply(image, self.convolution.weight, self.convolution.bias, live, self.pool)
+            return pooled.tanh()
         maps = self.convolution(image[..., None].permute(0, 3, 1, 2))  # channels last
         return nn.functional.max_pool2d(maps, self.pool).permute(0, 2, 3, 1).tanh()
 

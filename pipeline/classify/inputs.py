@@ -46,9 +46,7 @@ class EncodedDocuments:
             sentence_lengths = np.diff(tokens.sentence_starts)
             parts = (sentence_lengths + max_words - 1) // max_words  # [sentences], rounded up
             sentence = np.repeat(np.arange(len(parts)), parts)  # [parts], the sentence of each
-            skipped = (
-                ranges(np.zeros_like(parts), parts) * max_words
-            )  # [parts], its sentence's earlier tokens
+            skipped = ranges(np.zeros_like(parts), parts) * max_words  # [parts], the tokens before each
             starts = tokens.sentence_starts[sentence] + skipped
             lengths = np.minimum(sentence_lengths[sentence] - skipped, max_words)
             owners = np.searchsorted(tokens.document_starts, sentence, side="right") - 1

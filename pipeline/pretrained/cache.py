@@ -38,9 +38,8 @@ def through_cache(identity: str, texts: list[str], encode: Callable[[list[str]],
         for text, key in keys.items():
             if row := db.execute("SELECT vector FROM vectors_v1 WHERE text = ?", (key,)).fetchone():
                 found[text] = np.frombuffer(row[0], "<f4")
-        missing = sorted(
-            (text for text in keys if text not in found), key=len
-        )  # so that batches need no padding
+        # Sorted by length, so that batches need no padding.
+        missing = sorted((text for text in keys if text not in found), key=len)
         if len(missing) > _TEXTS_AT_ONCE // 8:
             log.info("Encoding %s texts; %s are in the cache.", f"{len(missing):,}", f"{len(found):,}")
         with progress("Encoding", len(missing), shown=len(missing) > _TEXTS_AT_ONCE) as advance:

@@ -18,9 +18,8 @@ def flatten(vectors: np.ndarray, neighbours: int) -> np.ndarray:
     Returns:
         The points, [rows, 2].
     """
-    directions = np.pad(
-        vectors.astype(np.float32), [(0, 0), (0, 2)]
-    )  # so that there are two axes at any width
+    # Two columns of zeros give it two axes at any width.
+    directions = np.pad(vectors.astype(np.float32), [(0, 0), (0, 2)])
     directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1e-12)
     directions -= directions.mean(axis=0)
     main_axes = np.linalg.eigh(directions.T @ directions)[1][:, -2:]

@@ -1,4 +1,4 @@
-"""What a trained classifier can tell about texts: probabilities, vectors and telling words."""
+"""What the review asks of a trained classifier: probabilities, vectors and the words to highlight."""
 
 from threading import Lock
 
@@ -13,7 +13,7 @@ from pipeline.runtime.sentence import SentenceScorer
 from pipeline.text.align import align
 from pipeline.text.documents import Documents
 
-_EXPLAINED = 400  # characters; each word costs one prediction
+_MAX_EXPLAINED_CHARACTERS = 400  # each word costs one prediction
 _MAX_MARKED_WORDS = 5
 _MIN_MARKED_WEIGHT = 0.3  # as a share of the strongest word's weight
 
@@ -25,6 +25,8 @@ def _sentence_scorer(scorer: Scorer) -> SentenceScorer | None:
 
 
 class Advisor:
+    """A trained classifier, as the queues and the page use it."""
+
     def __init__(self, model: TrainedModel) -> None:
         if model.model.target != "label":
             raise MunseoError(f"A {model.kind} model has no labels to review.", "Name a classifier.")
@@ -44,23 +46,31 @@ class Advisor:
         return self._encoder.embed(self.model.text(texts)) if self._encoder else None
 
     def telling_words(self, text: str, label: str, trained_as: str | None = None) -> list[tuple[str, float]]:
-        """The whole text in pieces, each with how strongly it speaks for `label`, from 0 to 1.
+        """Find the words that support a label most, for the page to highlight.
 
-        The model has learnt a training row's label by heart, so that every word seems to count against any other.
-        The class `trained_as` is therefore left out of the contest, if others remain.
+        Args:
+            text: A cleaned text.
+            label: The class to explain.
+            trained_as: The label that the model trained on for this text, if any. The model has memorized it,
+                so every word would seem to count against any other class. It is therefore left out of the
+                comparison, if other classes remain.
+
+        Returns:
+            The whole text in consecutive pieces, each with its support for `label`, from 0 to 1.
         """
         if label not in self.labels:
             return [(text, 0.0)]
         column = [self.labels.index(label)]
-        contest = [name == label or name != trained_as or len(self.labels) == 2 for name in self.labels]
+        is_compared = [name == label or name != trained_as or len(self.labels) == 2 for name in self.labels]
 
         def probability(documents: Documents) -> np.ndarray:
             scores = self.model.model.predict(documents)
             if self.multilabel:
                 return scores[:, column]
-            return scores[:, column] / scores[:, contest].sum(1, keepdims=True).clip(1e-300)
+            total = scores[:, is_compared].sum(1, keepdims=True)  # [documents, 1]
+            return scores[:, column] / total.clip(1e-300)
 
-        start = text[:_EXPLAINED]
+        start = text[:_MAX_EXPLAINED_CHARACTERS]
         with self._explaining:
             explanation = occlusion(self.model.text([start]), [label], probability, multilabel=True)
         words = [word for sentence in explanation.sentences for word in sentence]

@@ -24,7 +24,16 @@ class OutOfFoldPredictions:
 
 
 def check_queue(dataset: Dataset, predictions: OutOfFoldPredictions | None = None) -> list[Item]:
-    """The faults that the data itself shows, then the model's doubts, strongest first. A text comes once."""
+    """List the labelled rows that are probably wrong. Each text comes once.
+
+    Args:
+        dataset: The prepared data set.
+        predictions: A model's out-of-fold predictions. Without them only the data's own faults are listed.
+
+    Returns:
+        First rows whose source label changed, misspelt classes and conflicting copies, and then the labels
+        that the model doubts, least plausible first.
+    """
     doubted = list(_doubted(dataset, predictions)) if predictions else []
     preferred = {unspaced(item.row.text): item.suggested for item in doubted}
     items: dict[str, Item] = {}

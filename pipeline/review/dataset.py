@@ -40,6 +40,8 @@ class PreparedRow(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A data set's rows as `prepare` last wrote them, with the corrections that it applied."""
+
     name: str
     settings: DatasetSettings
     rows: dict[str, PreparedRow]
@@ -121,7 +123,7 @@ class Dataset:
         return self.reviewed.source_labels.get(row.key, row.label)
 
     def full_name(self, label: str) -> str:
-        """A class as people see it: on a tree, its joined path."""
+        """The name to show for a class: on a tree its joined path, and otherwise the label itself."""
         return join_path(self.tree.path(label)) if self.tree else label
 
     @cached_property
@@ -140,5 +142,5 @@ class Dataset:
 
 
 def unspaced(text: str) -> str:
-    """Texts that differ only in their spaces have one key."""
+    """Remove all whitespace, so that texts that differ only in their spacing compare equal."""
     return "".join(text.split())

@@ -8,11 +8,13 @@ import numpy as np
 from pipeline.corpus.corrections import Task
 from pipeline.review.dataset import PreparedRow
 
-_LIKELY = 9
+_MAX_LIKELY_CLASSES = 9
 
 
 @dataclass(frozen=True)
 class Item:
+    """A row that waits for a reviewer, with the reason and the suggested answer."""
+
     row: PreparedRow
     reason: Literal["changed", "typo", "conflict", "doubted", "unlabelled", "typical", "audit"]
     suggested: str
@@ -34,8 +36,9 @@ class Item:
 
 
 def likeliest(scores: np.ndarray, labels: list[str]) -> dict[str, float]:
-    """`Item.likely`, from one row's probabilities."""
-    return {labels[i]: float(scores[i]) for i in np.argsort(-scores, kind="stable")[:_LIKELY]}
+    """Pick the most probable classes from one row's probabilities, [labels], for `Item.likely`."""
+    best_first = np.argsort(-scores, kind="stable")[:_MAX_LIKELY_CLASSES]
+    return {labels[column]: float(scores[column]) for column in best_first}
 
 
 def without_typos(scores: np.ndarray, labels: list[str], typos: dict[str, str]) -> np.ndarray:

@@ -19,18 +19,26 @@ from pipeline.text.tree import PATH_SEPARATOR
 from pipeline.text.words import split_words
 
 MAX_ROWS_READ = 10_000
-"""Of more unlabelled or labelled rows than this, a sample is read."""
-CANDIDATES = 3000
-"""The most uncertain rows, among which the queue chooses."""
-NEAR_COPY = 0.85
-"""The cosine of two texts' character n-grams from which one is a near-copy of the other."""
+"""With more unlabelled or labelled rows than this, a sample is read."""
+MAX_CANDIDATES = 3000
+"""The queue chooses among this many of the most uncertain rows."""
+MIN_NEAR_COPY_COSINE = 0.85
+"""Two texts are near-copies if the vectors of their character n-grams have at least this cosine."""
 _WIDTH = 1024
 
 
 def label_queue(dataset: Dataset, advisor: Advisor, audited: Collection[str] = ()) -> Iterator[Item]:
-    """Uncertain rows that stand for many others, best first. Requests that needed review come before the rest.
+    """Order the unlabelled rows so that uncertain rows that represent many others come first.
 
-    The rows that are offered to be `audited` are left out. All use of the model ends before this returns.
+    Served requests that needed review come before all others. The model is not used after this returns.
+
+    Args:
+        dataset: The prepared data set.
+        advisor: The model whose uncertainty counts.
+        audited: The keys of the audit queue's rows, which are left out.
+
+    Returns:
+        The queue, computed as it is read.
     """
     pool = unlabelled_rows(dataset, audited)
     if pool:
@@ -48,42 +56,43 @@ def _most_useful(pool: list[PreparedRow], dataset: Dataset, advisor: Advisor) ->
     scores = without_typos(advisor.scores([row.text for row in pool]), advisor.labels, dataset.typos)
     scores = _within_known_parents(scores, advisor.labels, pool, dataset)
     weights = uncertainty(scores, advisor.multilabel)
-    chosen = np.argsort(-weights, kind="stable")[:CANDIDATES]
+    chosen = np.argsort(-weights, kind="stable")[:MAX_CANDIDATES]
     rows = [pool[i] for i in chosen]
     scores = scores[chosen]
     labelled = _sample([row for row in dataset.rows.values() if row.label and row.split != "test"])
     texts = [row.text for row in rows + labelled]
-    letters = ngram_vectors(texts)
-    vectors = _closeness_vectors(texts, letters, advisor)
+    ngrams = ngram_vectors(texts)  # [candidates + labelled, width]
+    vectors = _closeness_vectors(texts, ngrams, advisor)
     suggested = advisor.model.model.decide(scores).tolist()
 
     def items() -> Iterator[Item]:
-        own = letters[: len(rows)]
-        is_copy = nearest_cosine(own, letters[len(rows) :]) >= NEAR_COPY
-        for i in herding_order(vectors[: len(rows)], weights[chosen], vectors[len(rows) :]):
+        candidate_ngrams, labelled_ngrams = np.split(ngrams, [len(rows)])
+        candidate_vectors, labelled_vectors = np.split(vectors, [len(rows)])
+        is_copy = nearest_cosine(candidate_ngrams, labelled_ngrams) >= MIN_NEAR_COPY_COSINE
+        for i in herding_order(candidate_vectors, weights[chosen], labelled_vectors):
             if not is_copy[i]:
-                is_copy |= own @ own[i] >= NEAR_COPY
+                is_copy |= candidate_ngrams @ candidate_ngrams[i] >= MIN_NEAR_COPY_COSINE
                 yield Item(rows[i], "unlabelled", suggested[i], likeliest(scores[i], advisor.labels))
 
     return items()
 
 
-def _closeness_vectors(texts: list[str], letters: np.ndarray, advisor: Advisor) -> np.ndarray:
-    """Unit vectors whose cosines say which texts stand for each other.
+def _closeness_vectors(texts: list[str], ngrams: np.ndarray, advisor: Advisor) -> np.ndarray:
+    """Choose the unit vectors by which similarity is measured, [texts, width].
 
-    They are the model's sentence encoder's, or else the n-gram vectors `letters`, with Kiwi's beside them for Korean.
+    They come from the model's sentence encoder. Without one they are `ngrams`, with Kiwi's vectors added for Korean.
     """
     if (meanings := advisor.sentence_vectors(texts)) is not None:
         return meanings
     if advisor.model.text.language == "ko":
-        return unit(np.hstack([letters, text_vectors(texts)]))
-    return letters
+        return unit(np.hstack([ngrams, text_vectors(texts)]))
+    return ngrams
 
 
 def _within_known_parents(
     scores: np.ndarray, labels: list[str], rows: list[PreparedRow], dataset: Dataset
 ) -> np.ndarray:
-    """The probabilities, [rows, labels], given each parent that the source has labelled a row down to."""
+    """Where the source gives a row's parent but no leaf, restrict its probabilities to that parent's leaves."""
     names = np.array([dataset.full_name(label) for label in labels])
     scores = scores.copy()
     for number, row in enumerate(rows):
@@ -109,7 +118,7 @@ def _sample(rows: list[PreparedRow]) -> list[PreparedRow]:
 
 
 def ngram_vectors(texts: list[str]) -> np.ndarray:
-    """Unit vectors, [texts, _WIDTH]: TF-IDF of letter 1–4-grams, folded by signed feature hashing."""
+    """Unit vectors, [texts, _WIDTH]: TF-IDF of character 1–4-grams, folded by signed feature hashing."""
     documents = Documents.of(texts, split_words)
     batches = [kinds[0] for kinds in Ngrams(letters=4, words=0).count(documents)]
     frequency = np.zeros(BUCKETS, np.int32)
@@ -119,8 +128,10 @@ def ngram_vectors(texts: list[str]) -> np.ndarray:
     for found in batches:
         idf = np.log((1 + len(texts)) / (1 + frequency[found.buckets])) + 1
         signs = np.where(found.buckets & _WIDTH, 1, -1)
+        values = (1 + np.log(found.counts)) * idf * signs  # [n-grams]
         count = len(found.starts) - 1
-        cells = np.repeat(np.arange(count) * _WIDTH, np.diff(found.starts)) + found.buckets % _WIDTH
-        sums = np.bincount(cells, (1 + np.log(found.counts)) * idf * signs, count * _WIDTH)
+        rows = np.repeat(np.arange(count), np.diff(found.starts))  # [n-grams]
+        columns = found.buckets % _WIDTH
+        sums = np.bincount(rows * _WIDTH + columns, values, count * _WIDTH)
         blocks.append(sums.reshape(count, _WIDTH).astype(np.float32))
     return unit(np.concatenate(blocks))

@@ -32,7 +32,7 @@ def doubt_labels(scores: np.ndarray, given: np.ndarray, multilabel: bool) -> tup
 
     Args:
         scores: Out-of-fold probabilities, [rows, labels].
-        given: Marks each row's labels, [rows, labels] bool.
+        given: A mask of each row's labels, [rows, labels] bool.
         multilabel: Whether a row may have several.
 
     Returns:
@@ -44,8 +44,10 @@ def doubt_labels(scores: np.ndarray, given: np.ndarray, multilabel: bool) -> tup
     relative = np.divide(scores, class_means, out=np.ones(scores.shape), where=class_means > 0)
     if multilabel:
         confidence = np.where(given, relative, 1 - scores)
-        suggested = given ^ (MIN_ODDS_MULTI_LABEL * confidence < 1 - confidence)
-        return _log(confidence.min(1)), np.where(suggested.any(1, keepdims=True), suggested, likeliest)
+        is_flipped = MIN_ODDS_MULTI_LABEL * confidence < 1 - confidence  # [rows, labels]
+        suggested = given ^ is_flipped
+        has_label = suggested.any(1, keepdims=True)
+        return _log(confidence.min(1)), np.where(has_label, suggested, likeliest)
     class_count = scores.shape[1]
     confidence = (relative * given).sum(1)
     plausibility = _log(confidence) + (class_count - 2) / 6 * class_likeness(scores, given)
@@ -62,7 +64,8 @@ def class_likeness(scores: np.ndarray, given: np.ndarray) -> np.ndarray:
     # A class that is ruled out everywhere would make all rows alike.
     profiles = _log(scores[:, scores.any(0)])
     profiles = unit(profiles - profiles.mean(1, keepdims=True))
-    others = (given.T @ profiles)[given.argmax(1)] - profiles
+    class_sums = given.T @ profiles  # [labels, columns]
+    others = class_sums[given.argmax(1)] - profiles  # [rows, columns], without the row itself
     return (profiles * unit(others)).sum(1)
 
 
@@ -87,14 +90,22 @@ def nearest_cosine(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def herding_order(vectors: np.ndarray, weights: np.ndarray, labelled: np.ndarray) -> Iterator[int]:
-    """The rows of `vectors`, each the one that most raises the coverage, given all before it.
+    """Order the candidates greedily, each time taking the one that raises the coverage most.
 
     This is uncertainty herding (Bae et al. 2025). With S the `labelled` vectors and the rows so far,
 
         coverage = Σᵢ weightsᵢ · max over s in S of k(i, s),    k(i, s) = exp((cos(i, s) − 1) / σ)
 
-    so a row counts for the uncertain rows around it that nothing else stands for. σ is the median cosine
+    so a row counts for the uncertain rows around it that nothing else covers. σ is the median cosine
     distance to the nearest labelled vector, which suits the kernel to any encoder.
+
+    Args:
+        vectors: The candidates' unit vectors, [candidates, width].
+        weights: Their uncertainty, [candidates].
+        labelled: The labelled rows' unit vectors, [labelled, width].
+
+    Yields:
+        Indices into `vectors`.
     """
     nearest = nearest_cosine(vectors, labelled)
     width = np.float32(max(np.median(1 - nearest), 1e-3))

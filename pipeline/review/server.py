@@ -35,9 +35,8 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
     """The Host check stops a site whose name resolves to loopback; the Origin check, any other page."""
     host = request.headers.get("host", "")
     is_read = request.method in ("GET", "HEAD")
-    if not _LOOPBACK_HOST.fullmatch(host) or not (
-        is_read or request.headers.get("origin") == f"http://{host}"
-    ):
+    is_from_own_page = request.headers.get("origin") == f"http://{host}"
+    if not _LOOPBACK_HOST.fullmatch(host) or not (is_read or is_from_own_page):
         return JSONResponse({"code": "forbidden"}, 403, _HEADERS)
     response = await call_next(request)
     response.headers.update(_HEADERS)

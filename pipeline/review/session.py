@@ -9,9 +9,10 @@ from pipeline.review.item import Item
 
 
 class Session:
-    """The queues depend on the prepared data and the model alone, and the corrections file says what is done.
+    """The queues of one review.
 
-    So a restart, a second tab and a spreadsheet all see the same rows and the same progress.
+    They depend on the prepared data and the model alone, and the corrections file says what is done. So a
+    restart, a second tab and a spreadsheet all see the same rows and the same progress.
     """
 
     def __init__(

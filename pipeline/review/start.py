@@ -1,4 +1,4 @@
-"""From a name in a workspace to a session."""
+"""Start a review: find the data set and the model that a name stands for, and build the queues."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,12 +58,14 @@ def model_named(workspace: Workspace, name: str, optional: bool = False) -> str 
 
 
 def dataset_settings(workspace: Workspace, dataset: str) -> DatasetSettings:
+    """Parse the data set's entry in params.yaml."""
     entry = workspace.entry("datasets", dataset)
     entry.pop("tokenizer", None)
     return DatasetSettings.parse(entry, f"datasets.{dataset}")
 
 
 def open_corrections(workspace: Workspace, dataset: str) -> CorrectionsFile:
+    """Load a prepared data set, together with its corrections file."""
     settings = dataset_settings(workspace, dataset)
     return CorrectionsFile(
         Dataset.load(dataset, settings, workspace.prepared(dataset)),
@@ -84,7 +86,14 @@ def refuse_own_file(path: Path, workspace: Workspace, dataset: str) -> None:
 
 
 def start_session(workspace: Workspace, file: CorrectionsFile, advisor: Advisor | None, size: int) -> Session:
-    """Build the queues. Only on the first day can they do without a model."""
+    """Build the queues.
+
+    Args:
+        workspace: Holds the models and the cache.
+        file: The data set and its corrections, from `open_corrections`.
+        advisor: The model that ranks the rows. It may be None only while the data set has no validation rows.
+        size: How many rows are drawn from a queue at a time.
+    """
     dataset = file.dataset
     if advisor and not _is_current(advisor.model.rows, dataset):
         log.warning("The model was trained on other labels than today's. `dvc repro` trains it again.")

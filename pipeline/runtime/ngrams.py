@@ -104,9 +104,8 @@ def _count(units: np.ndarray, starts: np.ndarray, longest: int, seed: np.uint32)
     """Count the runs of 1 to `longest` units within each document. A run's hash extends that of its prefix."""
     documents = np.arange(len(starts), dtype=np.uint32) << BITS
     owners = np.repeat(documents[:-1], np.diff(starts))
-    keys = np.full(
-        (longest, len(units)), _DISCARDED
-    )  # [n - 1, start]: the document's number, then the bucket
+    # keys[n - 1, start] has the document's number in its high bits, and the n-gram's bucket in its low bits.
+    keys = np.full((longest, len(units)), _DISCARDED)
     hashes = np.full(len(units) + 1, seed)
     for extra in range(min(longest, len(units))):
         hashes = (hashes[:-1] ^ units[extra:]) * _MULTIPLIER

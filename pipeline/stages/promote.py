@@ -53,9 +53,8 @@ def run(workspace: Workspace, name: str) -> None:
             if rules["promote"]:
                 reason = message("experiment", "An experiment is not registered.")
             run.tags({RUN_NAME: run_name(name, os.environ.get("DVC_EXP_NAME") or run.id[:7], result.caveat)})
-            RegistryRecord.read(workspace.champion(name)).write(
-                workspace.champion(name)
-            )  # DVC needs it there
+            # DVC needs the file to exist.
+            RegistryRecord.read(workspace.champion(name)).write(workspace.champion(name))
             _write(registry, Decision(False, reason), None, None)
             return
         Manifest.read(workspace.model(name)).verify(workspace.model(name))

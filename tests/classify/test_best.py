@@ -225,7 +225,6 @@ def test_init_plans_best_without_a_hub_and_a_student_follows_its_teacher(tmp_pat
     assert "dvc add toy.csv" in told
     ran = project.repro("evaluate@toy-student")
     assert {"train@toy-best", "train@toy-student"} <= ran
-    assert (
-        project.json("data/tokenized/toy/text.json")["tokenizer"]["name"] == "none"
-    )  # so no Java was started
+    # So no Java was started.
+    assert project.json("data/tokenized/toy/text.json")["tokenizer"]["name"] == "none"
     assert project.json("reports/models/toy-student/metrics.json")["accuracy"] > 0.9

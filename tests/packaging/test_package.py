@@ -77,11 +77,8 @@ def test_an_ensemble_of_encoders_runs_without_torch(stored, tmp_path):
     )
 
     needs = package(folder, tmp_path / "out")
-    assert needs - {"pydantic"} == {
-        *SERVER,
-        "onnxruntime",
-        "tokenizers",
-    }  # the ensemble's tokenizer has settings
+    # The ensemble's tokenizer has settings, and so needs pydantic.
+    assert needs - {"pydantic"} == {*SERVER, "onnxruntime", "tokenizers"}
     assert sorted(path.name for path in (tmp_path / "out").rglob("*.onnx")) == [
         "encoder.onnx",
         "network.onnx",

@@ -50,7 +50,13 @@ def test_held_out_scores_are_true_of_new_text(project):
         "tail": {"source": "tail.csv"},
     }
     models = {f"{name}-linear": {**LINEAR, "dataset": name} for name in datasets}
-    models["copies-best"] = {"model": "best", "dataset": "copies", "features": "none", "encoder": "none", "promote": False}
+    models["copies-best"] = {
+        "model": "best",
+        "dataset": "copies",
+        "features": "none",
+        "encoder": "none",
+        "promote": False,
+    }
     ensemble = {"members": ["copies-best", "copies-linear"], "promote": False}
     use_only(project, datasets, models, {"copies-both": ensemble})
     project.repro()
@@ -65,9 +71,8 @@ def test_held_out_scores_are_true_of_new_text(project):
         assert model.held_out_answers.correct().mean() == pytest.approx(right.mean(), abs=0.07), name
         accepted = np.array([not answer["needs_review"] for answer in answers])
         assert right[accepted].sum() >= 0.7 * accepted.sum(), name
-    assert (
-        max(answer["confidence"] for answer in answers) < 0.9
-    )  # a quarter of the tail's answers must be wrong
+    # A quarter of the tail's answers must be wrong.
+    assert max(answer["confidence"] for answer in answers) < 0.9
 
 
 def test_broken_text_with_ids_is_held_and_its_repair_is_promoted(project):

@@ -88,11 +88,8 @@ def test_only_what_changed_runs_again(project, tmp_path):
 
 def test_an_ensemble_waits_for_its_own_members_only(project):
     with project.params() as params:
-        params["models"]["broken"] = {
-            "model": "titles",
-            "dataset": "toy",
-            "features": "none",
-        }  # no row has a title
+        # No row has a title.
+        params["models"]["broken"] = {"model": "titles", "dataset": "toy", "features": "none"}
         params["ensembles"] = {"both": {"members": ["toy-linear", "toy-han"]}}
     assert project.repro("combine@both") == {"check", "gather@both", "combine@both"}
     assert project.json("reports/models/both/metrics.json")["accuracy"] > 0.9

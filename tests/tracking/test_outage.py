@@ -71,10 +71,8 @@ def test_training_outlasts_an_outage_and_nothing_is_lost(project, tmp_path, monk
         assert sql("SELECT name FROM datasets") == [("toy",)]
         assert "/runs?viewStateShareKey=munseo" in project.run("munseo", "ui").stdout
         registry = Registry(workspace, "toy-linear")
-        assert [version.version for version in registry.versions()] == [
-            1,
-            2,
-        ]  # the first is from its own store
+        # The first is from its own store.
+        assert [version.version for version in registry.versions()] == [1, 2]
         assert registry.version(1).is_in(registry.fetch(1))
 
         monkeypatch.setattr(runs, "_SECONDS_BETWEEN_SENDS", 0)
