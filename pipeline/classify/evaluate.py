@@ -29,14 +29,24 @@ _ERRORS_SHOWN = 10
 _PAIRS_SHOWN = 10
 _HEAT_MAPS = 4
 _HEAT_MAP_TOKENS = 200
-_ATTENTION_DOCUMENTS = (30, 200)  # the fewest and the most that one word's attention is measured in
+_MIN_ATTENTION_DOCUMENTS = 30  # in which one word's attention is measured
+_MAX_ATTENTION_DOCUMENTS = 200
 _ATTENTION_TOKENS = 20_000
 LEVEL_PRECISIONS = (0.8, 0.85, 0.9, 0.95, 0.97, 0.98, 0.99)
 """The targets at which each level is checked on test. The entry's own is not among this stage's inputs."""
 
 
 def evaluate(trained: TrainedModel, test: Documents, folder: Path) -> dict[str, Any]:
-    """Write predictions, figures and heat maps into `folder`, and return the scores."""
+    """Score a classifier on the test documents.
+
+    Args:
+        trained: The stored classifier.
+        test: Labelled documents that it did not train on.
+        folder: An existing folder, for the predictions, figures and heat maps.
+
+    Returns:
+        The scores and examples that the report shows, by the names of `ModelResult`'s fields.
+    """
     model: Scorer = trained.model
     if unseen := {label for cell in test.labels for label in split_labels(cell)} - set(model.labels):
         log.warning(
@@ -133,7 +143,7 @@ def _level_scores(
 
 
 def _explain(model: Scorer, document: Documents) -> Explanation:
-    """All the heat maps together cost half of what one `munseo explain` may."""
+    """Explain one document, with so little work that all the heat maps cost half of one `munseo explain`."""
     if model.attends:
         return model.explain(document)
     work = model.occlusion_work // (2 * _HEAT_MAPS)
@@ -141,7 +151,7 @@ def _explain(model: Scorer, document: Documents) -> Explanation:
 
 
 def _examples(test: Documents) -> list[int]:
-    """Of each of the first classes, the document nearest to a length that reads well."""
+    """Pick the documents for the heat maps: one a class, of a length that reads well."""
     wanted = min(np.quantile(test.tokens.lengths, 0.75), _HEAT_MAP_TOKENS)
     chosen: dict[str | None, int] = {}
     for row in np.argsort(np.abs(test.tokens.lengths - wanted), kind="stable").tolist():
@@ -157,21 +167,24 @@ def word_attention(
     By default the word is the one whose documents say most about the class, by χ².
     """
     tokens = test.tokens
-    owners = np.repeat(np.arange(len(test)), tokens.lengths)
-    pairs = np.unique(tokens.ids.astype(np.int64) * len(test) + owners)
+    owners = np.repeat(np.arange(len(test)), tokens.lengths)  # [tokens], the document of each
+    pairs = np.unique(tokens.ids.astype(np.int64) * len(test) + owners)  # each (word, document) once
     words, documents = np.divmod(pairs, len(test))
     if word is None and len(pairs):
         _, classes = np.unique([split_labels(cell)[0] for cell in test.labels], return_inverse=True)
-        seen = np.zeros((len(tokens.words), classes.max() + 1))
+        seen = np.zeros((len(tokens.words), classes.max() + 1))  # [words, classes], in documents
         np.add.at(seen, (words, classes[documents]), 1)
         expected = seen.sum(1, keepdims=True) * np.bincount(classes) / len(test)
-        word = tokens.words[int(((seen - expected) ** 2 / expected).sum(1).argmax())]
+        chi_squared = ((seen - expected) ** 2 / expected).sum(1)  # [words]
+        word = tokens.words[int(chi_squared.argmax())]
     if word not in tokens.words:
         return None
     rows = documents[words == tokens.words.index(word)]
     weights: dict[str, list[float]] = defaultdict(list)
-    most = np.clip(_ATTENTION_TOKENS / tokens.lengths[rows].mean(), *_ATTENTION_DOCUMENTS)
-    for row in rows[:: math.ceil(len(rows) / most)]:
+    affordable = _ATTENTION_TOKENS / tokens.lengths[rows].mean()
+    sample_size = np.clip(affordable, _MIN_ATTENTION_DOCUMENTS, _MAX_ATTENTION_DOCUMENTS)
+    stride = math.ceil(len(rows) / sample_size)
+    for row in rows[::stride]:
         explanation = model.explain(test.take([row]))
         for sentence, of_words in zip(explanation.sentences, explanation.word_weights, strict=True):
             for label in split_labels(test.labels[row]):

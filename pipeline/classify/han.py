@@ -62,8 +62,10 @@ class HANNetwork(nn.Module):
         super().__init__()
         width = 2 * settings.hidden
         self.words = words
-        self.word_encoder, self.word_pooling = BiGRU(words.width, settings.hidden), pooling(width)
-        self.sentence_encoder, self.sentence_pooling = BiGRU(width, settings.hidden), pooling(width)
+        self.word_encoder = BiGRU(words.width, settings.hidden)
+        self.word_pooling = pooling(width)
+        self.sentence_encoder = BiGRU(width, settings.hidden)
+        self.sentence_pooling = pooling(width)
         self.embedding_dropout = Dropout(settings.embedding_dropout)
         self.dropout = Dropout(settings.dropout)
         self.output = nn.Linear(width, classes)
@@ -75,11 +77,14 @@ class HANNetwork(nn.Module):
         documents = Segments(batch.sentence_counts, vectors.device)
         word_states = self.word_encoder(self.embedding_dropout(vectors), sentences, index)
         sentence_vectors = self.dropout(self.word_pooling(word_states, sentences))
-        return (word_states, sentences), (self.sentence_encoder(sentence_vectors, documents), documents)
+        sentence_states = self.sentence_encoder(sentence_vectors, documents)
+        return (word_states, sentences), (sentence_states, documents)
 
     def forward(self, batch: Batch) -> Tensor:
         """W_c v + b_c of equation 11, [documents, classes]."""
-        return self.output(self.dropout(self.sentence_pooling(*self.states(batch)[1])))
+        _, (sentence_states, documents) = self.states(batch)
+        document_vectors = self.sentence_pooling(sentence_states, documents)  # [documents, 2 × hidden]
+        return self.output(self.dropout(document_vectors))
 
 
 class HierarchicalNetwork(NeuralClassifier[HANSettings]):

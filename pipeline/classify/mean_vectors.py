@@ -41,7 +41,8 @@ class MeanVectorSettings(VectorSettings):
 def pretraining_texts(train: Documents, validation: Documents, context: FitContext) -> list[str]:
     """The distinct texts outside test, in an order that doesn't depend on the source's."""
     texts = sorted({*train.texts, *validation.texts, *context.unlabelled().texts})
-    return texts[:: sum(map(len, texts)) // MAX_CHARACTERS + 1]
+    stride = sum(map(len, texts)) // MAX_CHARACTERS + 1
+    return texts[::stride]
 
 
 def train_skip_gram(tokens: Tokens, **settings: Any) -> Vectors:

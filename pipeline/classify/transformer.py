@@ -79,33 +79,39 @@ class WordPieces:
     """The cleaned text in the encoder's own word pieces. The data set's tokenizer plays no part."""
 
     def __init__(self, texts: list[str], tokenizer: "PreTrainedTokenizerBase", max_length: int) -> None:
-        self.padding, rows = tokenizer.pad_token_id or 0, []
+        self.padding = tokenizer.pad_token_id or 0
+        rows = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             some = [text[: max_length * LETTERS_PER_PIECE] for text in texts[start : start + _TEXTS_AT_ONCE]]
             # A text that spells out a special token, such as [SEP], stays text.
             found = tokenizer(some, truncation=True, max_length=max_length, split_special_tokens=True)
             rows += [np.array(ids or [self.padding], np.int32) for ids in found["input_ids"]]
         self.lengths = np.array([len(row) for row in rows], np.int64)
-        self.starts, self.ids = offsets(self.lengths), np.concatenate([np.empty(0, np.int32), *rows])
+        self.starts = offsets(self.lengths)
+        self.ids = np.concatenate([np.empty(0, np.int32), *rows])
 
     def batch(self, documents: np.ndarray) -> tuple[Tensor, Tensor]:
         """Ids and their mask, both [documents, longest]."""
         steps = np.arange(self.lengths[documents].max())
         mask = steps < self.lengths[documents, None]
-        ids = np.where(mask, self.ids[(self.starts[documents, None] + steps) * mask], self.padding)
+        positions = (self.starts[documents, None] + steps) * mask  # 0 past a document's end
+        ids = np.where(mask, self.ids[positions], self.padding)
         return torch.from_numpy(ids).long(), torch.from_numpy(mask).long()
 
 
 class EncoderNetwork(nn.Module):
     def __init__(self, encoder: Any, classes: int, dropout: float) -> None:
         super().__init__()
-        self.encoder, self.dropout = encoder, Dropout(dropout)
+        self.encoder = encoder
+        self.dropout = Dropout(dropout)
         self.output = nn.Linear(encoder.config.hidden_size, classes)
 
     def forward(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         ids, mask = (part.to(self.output.weight.device) for part in batch)
-        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
-        return self.output(self.dropout((states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True)))
+        encoded = self.encoder(input_ids=ids, attention_mask=mask)
+        states = encoded.last_hidden_state  # [documents, pieces, hidden]
+        means = (states * mask[:, :, None]).sum(1) / mask.sum(1, keepdim=True)  # [documents, hidden]
+        return self.output(self.dropout(means))
 
 
 class Transformer(NetworkClassifier[TransformerSettings]):

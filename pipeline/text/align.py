@@ -40,13 +40,15 @@ def _fill_gaps(text: str, found: list[Span | None]) -> list[Span]:
             spans.extend(span for span in run if span)
             continue
         after = found[len(spans) + len(run)] if len(spans) + len(run) < len(found) else None
-        start, end = spans[-1][1] if spans else 0, after[0] if after else len(text)
+        start = spans[-1][1] if spans else 0
+        end = after[0] if after else len(text)
         words = []
         for word in text[start:end].split():
             start = text.index(word, start) + len(word)
             words.append((start - len(word), start))
         if len(words) != len(run):
             last = words[-1][1] if words else start
-            words = [(words[0][0] if words else last, last)] + [(last, last)] * (len(run) - 1)
+            first = words[0][0] if words else last
+            words = [(first, last)] + [(last, last)] * (len(run) - 1)
         spans.extend(words)
     return spans

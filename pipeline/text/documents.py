@@ -72,29 +72,37 @@ class Tokens:
         return np.bincount(self.ids, minlength=len(self.words))
 
     def sentences(self, document: int) -> Sentences:
-        bounds = self.sentence_starts[self.document_starts[document] : self.document_starts[document + 1] + 1]
+        """The tokens of the document at this position, by sentence."""
+        first, end = self.document_starts[document], self.document_starts[document + 1]
+        bounds = self.sentence_starts[first : end + 1]
         return [[self.words[i] for i in self.ids[a:b].tolist()] for a, b in pairwise(bounds.tolist())]
 
     def flat(self, document: int) -> list[str]:
+        """The tokens of the document at this position, in one list."""
         return list(chain.from_iterable(self.sentences(document)))
 
     def take(self, documents: np.ndarray) -> "Tokens":
+        """The documents at these positions, with `words` cut to those that they use."""
         sentence_counts = np.diff(self.document_starts)[documents]
         sentences = ranges(self.document_starts[documents], sentence_counts)
         lengths = np.diff(self.sentence_starts)[sentences]
-        used, ids = np.unique(self.ids[ranges(self.sentence_starts[sentences], lengths)], return_inverse=True)
+        positions = ranges(self.sentence_starts[sentences], lengths)  # [tokens], indices into `ids`
+        used, ids = np.unique(self.ids[positions], return_inverse=True)
         words = [self.words[i] for i in used.tolist()]
         return Tokens(words, ids.astype(np.int32), offsets(lengths), offsets(sentence_counts))
 
 
 @dataclass(frozen=True, eq=False)
 class Documents:
+    """Some documents, by column: each list has one item for each document."""
+
     ids: list[str]
     texts: list[str]
     """Cleaned text."""
     token_source: Tokens | Tokenize
     """The tokens, or a tokenizer, which runs only if a model asks for them."""
     labels: list[str | None]
+    """Each document's labels as one string, a label on each line (see `text.labels`). None if it has none."""
     titles: list[str | None]
     title_tokens: list[list[str] | None]
     keys: list[str]
@@ -111,7 +119,15 @@ class Documents:
         titles: Sequence[str | None] | None = None,
         title_tokens: Sequence[list[str] | None] | None = None,
     ) -> "Documents":
-        """Documents from no data set. Their ids are their positions, and their keys are new."""
+        """Make documents that belong to no data set. Their ids are their positions, and their keys are new.
+
+        Args:
+            texts: The cleaned texts.
+            sentences: Each text's tokens by sentence, or a function that tokenizes texts when that is needed.
+            labels: Each text's labels, as in the field `labels`.
+            titles: Each text's title.
+            title_tokens: Each title's tokens.
+        """
         blank = [None] * len(texts)
         return cls(
             list(map(str, range(len(texts)))),

@@ -13,10 +13,12 @@ def join_labels(labels: Iterable[str]) -> str:
 
 
 def split_labels(cell: str | None) -> list[str]:
+    """The inverse of `join_labels`. None and the empty string have no labels."""
     return cell.split(SEPARATOR) if cell else []
 
 
 def is_multilabel(cells: Iterable[str | None]) -> bool:
+    """Whether any document has several labels."""
     return any(cell and SEPARATOR in cell for cell in cells)
 
 
@@ -29,7 +31,8 @@ def label_cells(chosen: np.ndarray, labels: Sequence[str]) -> np.ndarray:
 
 def indicators(cells: Iterable[str | None], labels: Sequence[str]) -> np.ndarray:
     """[documents, labels] bool. Labels outside `labels` are passed over."""
-    index, cells = {label: i for i, label in enumerate(labels)}, list(cells)
+    index = {label: i for i, label in enumerate(labels)}
+    cells = list(cells)
     table = np.zeros((len(cells), len(labels)), bool)
     for row, cell in enumerate(cells):
         table[row, [index[label] for label in split_labels(cell) if label in index]] = True

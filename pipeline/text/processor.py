@@ -26,6 +26,8 @@ _PLAIN_WORDS = _PlainWords()
 
 @dataclass(frozen=True)
 class TextProcessor:
+    """Cleans and tokenizes raw text, in the same way for training and for predicting."""
+
     language: Language
     cleaning: Any
     """`CleanSettings`, or once loaded an object with the same fields: predicting needs no pydantic."""
@@ -60,6 +62,7 @@ class TextProcessor:
 
     @classmethod
     def load(cls, folder: Path, with_tokenizer: bool = True) -> "TextProcessor":
+        """Read what `save` wrote. Without `with_tokenizer`, plain words stand in for tokens."""
         path = folder / "text.json"
         stored = read_versioned(path, FORMAT)
         processor = cls(stored["language"], SimpleNamespace(**stored["clean"]))

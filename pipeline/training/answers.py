@@ -34,7 +34,16 @@ def judge_held_out(
     reviewed: dict[str, Any],
     teacher: Path | None,
 ) -> Judgement:
-    """Measure what text is familiar, and give the held-out rows the confidence that they would get as new text."""
+    """Give the held-out rows the confidence that they would get as new text, and measure the precision curve.
+
+    Args:
+        model: The fitted classifier.
+        held_out: Its held-out probabilities.
+        train: Its training documents, which tell what text is familiar.
+        validation: Its validation documents.
+        reviewed: The data set's reviewed.json, which tells which rows are a random sample.
+        teacher: For a student, its teacher's folder.
+    """
     leaked = set()
     if held_out.method == "validation":
         # A split that the user gave may have one group on both sides.
@@ -104,8 +113,10 @@ def fair_truth(held_out: HeldOut, labels: list[str], reviewed: dict[str, Any]) -
     Its new label would raise the scores, and so would leaving it out: it is judged by the source's label.
     Where that is no class, as with a misspelt name, no model could have agreed, and the new label stands.
     """
-    queued, corrected = set(reviewed.get("labelled", ())), reviewed.get("corrected", {})
-    classes, truth = set(labels), {}
+    queued = set(reviewed.get("labelled", ()))
+    corrected = reviewed.get("corrected", {})
+    classes = set(labels)
+    truth = {}
     for row, (key, label) in enumerate(zip(held_out.keys, held_out.truth, strict=True)):
         if key not in queued:
             source = corrected.get(key, label)

@@ -6,6 +6,7 @@ _BATCHES_PER_POOL = 50
 
 
 def default_batch_size(documents: int) -> int:
+    """Aim for 100 steps an epoch, with 8 to 64 documents in a batch."""
     return int(np.clip(documents // 100, 8, 64))
 
 
@@ -16,11 +17,18 @@ def make_batches(
     rng: np.random.Generator | None = None,
     sort_by: np.ndarray | None = None,
 ) -> list[np.ndarray]:
-    """Cut the indices of `lengths` into batches of at most `size` documents and `tokens` tokens with padding.
+    """Group documents of similar length into batches.
 
-    A document longer than `tokens` is a batch by itself. Without `rng` all are sorted, by `sort_by` or else
-    by length, and no batch is more than half padding. With it they are sorted only within shuffled pools,
-    so each epoch has other batches. Those are not cut short to save padding, since each is a training step.
+    Args:
+        lengths: [documents], in tokens.
+        size: The maximum number of documents in a batch.
+        tokens: The maximum number of tokens in a batch, with padding. A longer document is a batch by itself.
+        rng: For training. Documents are then sorted only within shuffled pools, so each epoch has other
+            batches. Without it all are sorted, and a batch also ends before it would be over half padding.
+        sort_by: [documents] values to sort by, in place of the lengths.
+
+    Returns:
+        Each batch's indices into `lengths`.
     """
     keys = lengths if sort_by is None else sort_by
     order = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))

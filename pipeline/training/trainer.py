@@ -55,7 +55,10 @@ class _Progress:
 
 
 class Trainer:
-    """Seed torch before you build the network. `fit` leaves it on its device, with its best weights."""
+    """Trains a network with early stopping and checkpoints.
+
+    Seed torch before you build the network. `fit` leaves it on its device, with its best weights.
+    """
 
     def __init__(
         self, network: nn.Module, settings: TrainSettings, objective: Objective, context: FitContext
@@ -63,7 +66,9 @@ class Trainer:
         keep_freed_memory()
         self.device = choose_device(settings.device)
         self.network = network.to(self.device)
-        self.settings, self.objective, self.context = settings, objective, context
+        self.settings = settings
+        self.objective = objective
+        self.context = context
         self.parallelism = make_parallelism(objective.loss, network, settings.seed)
         self.optimizer = Optimizer(network, settings)
         self.at = _Progress()
@@ -88,19 +93,22 @@ class Trainer:
         return self.at.history
 
     def batches(self, epoch: int) -> list[np.ndarray]:
+        """List an epoch's batches of example indices. They follow from the seed and the epoch alone."""
         lengths = self.objective.lengths
         size = self.settings.batch_size or default_batch_size(len(lengths))
         rng = np.random.default_rng([self.settings.seed, epoch])
         return make_batches(lengths, size, self.settings.batch_tokens, rng, self.objective.sort_by)
 
     def step(self, batch: np.ndarray) -> dict[str, float]:
+        """Take one optimizer step on these examples, and return the loss and the objective's other figures."""
         precision = mixed_precision(self.device, self.settings.mixed_precision, self.settings.CPU_BFLOAT16)
         figures = self.parallelism.backward(batch, self.at.step, precision)
         self.at.step += 1
-        norm, value = self.optimizer.step(self.at.step, self._rate()), figures["train_loss"]
-        if not math.isfinite(value + norm):
+        gradient_norm = self.optimizer.step(self.at.step, self._rate())
+        loss = figures["train_loss"]
+        if not math.isfinite(loss + gradient_norm):
             raise MunseoError(
-                f"Training stopped at step {self.at.step}: the loss ({value}) or its gradient is not finite.",
+                f"Training stopped at step {self.at.step}: the loss ({loss}) or its gradient is not finite.",
                 "Lower `learning_rate`, or set `clip`.",
             )
         return figures
@@ -116,6 +124,7 @@ class Trainer:
     def _train_epoch(self) -> None:
         at, batches = self.at, self.batches(self.at.epoch)
         self._batches_in_epoch = len(batches)
+        steps_per_average = math.ceil(len(batches) / _AVERAGES_PER_EPOCH)
         self.network.train()
         title = f"Epoch {at.epoch + 1} of at most {self.settings.epochs}"
         with progress(title, len(batches), at.position) as advance:
@@ -124,10 +133,8 @@ class Trainer:
                 for name, value in self.step(batch).items():
                     at.sums[name] = at.sums.get(name, 0.0) + value * len(batch)
                 at.position += 1
-                if (
-                    self.settings.average
-                    and (len(batches) - at.position) % -(-len(batches) // _AVERAGES_PER_EPOCH) == 0
-                ):
+                steps_left = len(batches) - at.position
+                if self.settings.average and steps_left % steps_per_average == 0:
                     self._update_average(at.position / len(batches))
                 at.seconds += time.monotonic() - began
                 self._checkpoint(after=self.settings.checkpoint_seconds)
@@ -146,7 +153,8 @@ class Trainer:
         return {name: tensor.clone() for name, tensor in self.network.state_dict().items()}
 
     def _validate(self) -> None:
-        at, latest = self.at, self._weights() if self.average else None
+        at = self.at
+        latest = self._weights() if self.average else None  # set aside while the average is validated
         if latest:
             self.network.load_state_dict(self.average)
         with predicting(self.network):
@@ -162,7 +170,10 @@ class Trainer:
         means = {name: total / len(self.objective.lengths) for name, total in at.sums.items()}
         row = {**means, **metrics, "epoch_seconds": at.seconds}
         at.history.append(row)
-        at.epoch, at.position, at.seconds, at.sums = at.epoch + 1, 0, 0.0, {}
+        at.epoch += 1
+        at.position = 0
+        at.seconds = 0.0
+        at.sums = {}
         log.info("Epoch %d: %s", at.epoch, ", ".join(f"{name} {value:.4g}" for name, value in row.items()))
         self.context.report(row)
 
@@ -188,7 +199,8 @@ class Trainer:
         )
         if found is None:
             return
-        self.at, groups = _Progress(**found[0]), found[1]
+        saved_progress, groups = found
+        self.at = _Progress(**saved_progress)
         self.network.load_state_dict(groups["network"])
         for name, state in self.optimizer.state.items():
             state.copy_(groups["optimizer"][name])

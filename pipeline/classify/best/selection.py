@@ -10,8 +10,8 @@ from pipeline.classify.ensemble import fit_weights
 from pipeline.metrics.classification import standard_error
 
 _MIN_LOSS_GAIN = 0.01  # as a share of the loss
-_COSTLY = 10  # times slower
-_POINT = 0.01  # of the score
+_MIN_SPEED_UP = 10  # times faster that a combination must be, for any accuracy to be given up
+_MIN_SCORE_GAIN = 0.01
 _JACKKNIFE_PARTS = 20
 _CRITICAL_T = 1.73  # one-sided 5%, with 19 degrees of freedom
 
@@ -54,21 +54,25 @@ class Selector:
     def worth_its_cost(
         self, accurate: Combination, seconds: np.ndarray, shared_seconds: float, groups: np.ndarray
     ) -> Combination:
-        """`accurate`, or a combination ten times as fast that it beats neither by a point nor beyond chance.
+        """Give up accuracy for a combination ten times as fast, if the loss is small and may be chance.
 
-        The held-out rows also chose the members and their weights, which flatters the larger combination. So the
-        gain must be a point after half its standard error is taken off, which is about the size of that bias.
+        `accurate` stays if its gain is significant, or is one point after the selection bias is taken off. That
+        bias arises since the held-out rows also chose the members, and is about half the gain's standard error.
 
         Args:
             accurate: The result of `most_accurate`.
             seconds: [candidates], what each adds to one prediction.
             shared_seconds: What a prediction costs beside its members.
             groups: [documents], as in `Documents.groups`.
+
+        Returns:
+            `accurate`, or the faster combination.
         """
         kept = accurate
         while True:
-            limit = (shared_seconds + seconds[kept.weights > 0].sum()) / _COSTLY - shared_seconds
-            cheap = np.flatnonzero(seconds < limit).tolist()
+            kept_seconds = shared_seconds + seconds[kept.weights > 0].sum()
+            max_member_seconds = kept_seconds / _MIN_SPEED_UP - shared_seconds
+            cheap = np.flatnonzero(seconds < max_member_seconds).tolist()
             if not cheap:
                 return kept
             fast = self.most_accurate(cheap)
@@ -81,7 +85,8 @@ class Selector:
         if gain <= 0:
             return False
         error = self._error_of_gain(slow, fast, groups)
-        return gain - error / 2 >= _POINT or gain > _CRITICAL_T * error
+        selection_bias = error / 2
+        return gain - selection_bias >= _MIN_SCORE_GAIN or gain > _CRITICAL_T * error
 
     def _error_of_gain(self, first: Combination, second: Combination, groups: np.ndarray) -> float:
         """The standard error of the difference in score, by a jackknife that leaves out whole groups."""

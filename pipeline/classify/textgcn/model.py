@@ -59,7 +59,8 @@ class TextGCN(Classifier[TextGCNSettings]):
         network: Network
         if graph.settings.transductive:
             words = len(graph.words)
-            learned, held_out = (find_keys(graph.keys, document_keys(d.tokens)) for d in (train, validation))
+            learned = find_keys(graph.keys, document_keys(train.tokens))
+            held_out = find_keys(graph.keys, document_keys(validation.tokens))
             rows, loops = graph.document_rows()
             readout = Readout.of(rows[held_out], loops[held_out], words, device)
             network = TransductiveNetwork(
@@ -72,12 +73,13 @@ class TextGCN(Classifier[TextGCNSettings]):
             examples = self.lexicon.unit_rows(train.tokens)
             network = InductiveNetwork(graph.word_adjacency(), examples, sizes, settings.seed, device)
             validation_logits = Sparse(self.lexicon.unit_rows(validation.tokens), device).__matmul__
-        targets, wanted = self.targets(train), self.targets(validation)
+        targets = self.targets(train)
+        validation_targets = self.targets(validation)
         task = Task(
             targets,
             self.class_weights(targets),
             validation_logits,
-            lambda logits: self.validation_metrics(logits, wanted),
+            lambda logits: self.validation_metrics(logits, validation_targets),
         )
         return FullBatchTrainer(network, task, settings, context)
 
@@ -97,8 +99,9 @@ class TextGCN(Classifier[TextGCNSettings]):
 
     def logits(self, documents: Documents) -> np.ndarray:
         if "first" not in self.weights:
-            votes = self.weights["votes"]
-            return (Sparse(self.lexicon.unit_rows(documents.tokens), votes.device) @ votes).cpu().numpy()
+            votes = self.weights["votes"]  # [words, classes]
+            rows = Sparse(self.lexicon.unit_rows(documents.tokens), votes.device)  # [documents, words]
+            return (rows @ votes).cpu().numpy()
         logits = self._fold_in(documents.tokens, lambda rows: rows.logits(**self.weights))
         if len(self.node_keys):
             nodes = find_keys(self.node_keys, document_keys(documents.tokens))
@@ -113,7 +116,8 @@ class TextGCN(Classifier[TextGCNSettings]):
 
     def _fold_in(self, tokens: Tokens, compute: Callable[[Readout], Tensor]) -> np.ndarray:
         first = self.weights["first"]
-        return compute(Readout.of(*self.lexicon.fold_in(tokens), len(first), first.device)).cpu().numpy()
+        readout = Readout.of(*self.lexicon.fold_in(tokens), len(first), first.device)
+        return compute(readout).cpu().numpy()
 
     def use_device(self, name: str) -> None:
         device = _sparse_device(name)

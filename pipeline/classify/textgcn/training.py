@@ -53,7 +53,10 @@ def _standing(row: dict[str, float]) -> tuple[float, float]:
 
 class FullBatchTrainer:
     def __init__(self, network: Network, task: Task, settings: TextGCNSettings, context: FitContext) -> None:
-        self.network, self.task, self.settings, self.context = network, task, settings, context
+        self.network = network
+        self.task = task
+        self.settings = settings
+        self.context = context
         self.device = network.first.device
         self.targets = torch.from_numpy(task.targets).to(self.device)
         self.class_weights = torch.from_numpy(task.class_weights).to(self.device)
@@ -105,9 +108,8 @@ class FullBatchTrainer:
     def _step(self) -> float:
         network, settings = self.network, self.settings
         # The masks follow from the seed and the epoch, so a checkpoint needs no random state.
-        self.random.manual_seed(
-            int(np.random.default_rng([settings.seed, len(self.at.history)]).integers(2**31))
-        )
+        epoch_random = np.random.default_rng([settings.seed, len(self.at.history)])
+        self.random.manual_seed(int(epoch_random.integers(2**31)))
         states, self.states = self.states, None
         if settings.feature_dropout:
             states = network.states(self._mask((len(network.first), 1), settings.feature_dropout))
@@ -126,9 +128,11 @@ class FullBatchTrainer:
         return loss.item()
 
     def _mask(self, shape: tuple[int, ...], rate: float) -> Tensor:
+        """Draw a dropout mask: 0 with probability `rate`, and otherwise 1 / (1 − rate)."""
         return torch.rand(shape, generator=self.random, device=self.device).ge_(rate).div_(1 - rate)
 
     def _rank(self, row: dict[str, float]) -> None:
+        """Record an epoch's metrics, count towards the patience, and keep the weights if they are the best."""
         at = self.at
         # A score can stand still for many steps while the loss falls, so either earns more epochs.
         fell = not at.history or row["validation_loss"] < at.loss_to_beat

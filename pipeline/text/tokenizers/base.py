@@ -12,7 +12,7 @@ Sentences = list[list[str]]
 
 
 class Tokenizer(Settings):
-    """A tokenizer is its own settings. A new one writes `split`."""
+    """The base of every tokenizer. Its fields are its settings, and a subclass implements `split`."""
 
     FILES: ClassVar[tuple[str, ...]] = ()
     """The settings that name a file. Such files are stage dependencies, and are copied into models."""
@@ -24,15 +24,24 @@ class Tokenizer(Settings):
 
     @abstractmethod
     def split(self, texts: list[str]) -> list[Sentences]:
-        """The sentences of tokens of each normalized text."""
+        """Tokenize a batch.
+
+        Args:
+            texts: Normalized texts. Any may be empty.
+
+        Returns:
+            For each text its sentences, each a list of tokens.
+        """
 
     def tokenize(self, texts: Sequence[str]) -> list[Sentences]:
+        """Normalize and `split` the texts, apply `lowercase`, and drop empty sentences."""
         documents = self.split([normalize(text) for text in texts])
         if self.lowercase:
             return [[[token.lower() for token in s] for s in document if s] for document in documents]
         return [[sentence for sentence in document if sentence] for document in documents]
 
     def side_files(self) -> dict[str, str]:
+        """The path that each setting in `FILES` names, for those that are set."""
         return {key: getattr(self, key) for key in self.FILES if getattr(self, key)}
 
     def located(self, locate: Callable[[str], Path]) -> Self:
