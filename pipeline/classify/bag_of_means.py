@@ -25,13 +25,15 @@ class BagSettings(SequenceSettings):
 class BagNetwork(nn.Module):
     def __init__(self, words: WordTable, classes: int) -> None:
         super().__init__()
-        self.words, self.output = words, nn.Linear(words.width, classes)
+        self.words = words
+        self.output = nn.Linear(words.width, classes)
 
     def forward(self, batch: Batch) -> Tensor:
         # The layer is linear, so it may come before the mean, once per distinct word.
-        vectors, index = self.words.distinct(batch.rows, batch.extra)
-        scores = self.output(vectors).float().index_select(0, index)
-        return Segments(batch.sentence_lengths, vectors.device).mean(scores)
+        vectors, index = self.words.distinct(batch.rows, batch.extra)  # [distinct words, width], [tokens]
+        scores = self.output(vectors).float().index_select(0, index)  # [tokens, classes]
+        documents = Segments(batch.sentence_lengths, vectors.device)
+        return documents.mean(scores)  # [documents, classes]
 
 
 class BagOfMeans(SequenceClassifier[BagSettings]):

@@ -58,7 +58,9 @@ class BLSTMNetwork(nn.Module):
 
     def __init__(self, words: WordTable, head: nn.Module, settings: BLSTMSettings) -> None:
         super().__init__()
-        self.words, self.lstm, self.head = words, BiLSTM(words.width, settings.hidden), head
+        self.words = words
+        self.lstm = BiLSTM(words.width, settings.hidden)
+        self.head = head
         self.embedding_dropout = Dropout(settings.embedding_dropout)
         self.lstm_dropout = Dropout(settings.lstm_dropout)
 
@@ -67,14 +69,17 @@ class BLSTMNetwork(nn.Module):
         vectors = self.words(batch.rows, batch.extra)
         vectors = self.embedding_dropout(vectors if perturbation is None else vectors + perturbation)
         documents = Segments(batch.sentence_lengths, vectors.device)
-        onward, reverse = self.lstm(vectors, documents)
+        onward, reverse = self.lstm(vectors, documents)  # each [tokens, hidden]
         return self.head(self.lstm_dropout(onward + reverse), documents)
 
 
 class OverTime(nn.Module):
+    """A head that pools the states over time, and classifies the result."""
+
     def __init__(self, pooling: type[nn.Module], classes: int, settings: BLSTMSettings) -> None:
         super().__init__()
-        self.pooling, self.dropout = pooling(settings.hidden), Dropout(settings.dropout)
+        self.pooling = pooling(settings.hidden)
+        self.dropout = Dropout(settings.dropout)
         self.output = nn.Linear(settings.hidden, classes)
 
     def forward(self, states: Tensor, documents: Segments) -> Tensor:
@@ -95,8 +100,10 @@ class BLSTMClassifier(SequenceClassifier[S]):
         documents = Segments(batch.sentence_lengths, self.words.shift.device)
         zeros = torch.zeros(len(batch.rows), self.words.width, device=documents.device, requires_grad=True)
         (gradient,) = torch.autograd.grad(of_logits(self.network(batch, zeros)), zeros)
-        norms = documents.sum(gradient.square().sum(1, keepdim=True)).sqrt().clamp(min=1e-12)
-        return of_logits(self.network(batch, self.settings.adversarial * gradient / norms[documents.owner]))
+        squares = gradient.square().sum(1, keepdim=True)  # [tokens, 1]
+        norms = documents.sum(squares).sqrt().clamp(min=1e-12)  # [documents, 1]
+        perturbation = self.settings.adversarial * gradient / norms[documents.owner]  # [tokens, width]
+        return of_logits(self.network(batch, perturbation))
 
 
 class BLSTM(BLSTMClassifier[BLSTMSettings]):
@@ -104,9 +111,8 @@ class BLSTM(BLSTMClassifier[BLSTMSettings]):
     pooling: ClassVar[type[nn.Module]] = Max
 
     def build(self) -> nn.Module:
-        return BLSTMNetwork(
-            self.words, OverTime(self.pooling, len(self.labels), self.settings), self.settings
-        )
+        head = OverTime(self.pooling, len(self.labels), self.settings)
+        return BLSTMNetwork(self.words, head, self.settings)
 
 
 class BLSTMAttention(BLSTM):

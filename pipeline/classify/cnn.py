@@ -55,22 +55,22 @@ class CNNNetwork(nn.Module):
         self.convolutions = nn.ModuleList(
             nn.Conv1d(words.width, settings.filters, h, padding=h - 1) for h in settings.windows
         )
-        self.embedding_dropout, self.dropout = (
-            Dropout(settings.embedding_dropout),
-            Dropout(settings.dropout),
-        )
+        self.embedding_dropout = Dropout(settings.embedding_dropout)
+        self.dropout = Dropout(settings.dropout)
         self.output = nn.Linear(settings.filters * len(settings.windows), classes)
 
     def forward(self, batch: Batch) -> Tensor:
-        vectors = self.embedding_dropout(self.words(batch.rows, batch.extra))
+        vectors = self.embedding_dropout(self.words(batch.rows, batch.extra))  # [tokens, width]
         documents = Segments(batch.sentence_lengths, vectors.device)
         longest = int(documents.lengths.max())
-        padded = documents.pad(vectors, longest).transpose(1, 2)
+        padded = documents.pad(vectors, longest).transpose(1, 2)  # [documents, width, longest]
         features = []
         for convolution in self.convolutions:
             maps = convolution(padded).relu()  # [documents, filters, longest + h - 1]
-            real = np.arange(maps.shape[2]) < (documents.lengths + maps.shape[2] - longest)[:, None]
-            features.append((maps * documents.tensor(real)[:, None]).max(2).values)
+            window_counts = documents.lengths + maps.shape[2] - longest  # [documents], each length + h - 1
+            has_word = np.arange(maps.shape[2]) < window_counts[:, None]  # [documents, windows]
+            masked = maps * documents.tensor(has_word)[:, None]
+            features.append(masked.max(2).values)  # [documents, filters]
         return self.output(self.dropout(torch.cat(features, 1)))
 
 

@@ -64,9 +64,11 @@ def fine_tune(
 
     The prototypes start as the classes' mean vectors. A random head would send noise into the encoder.
     """
-    seed, multilabel = model.settings.seed, model.criterion.multilabel
-    targets, vectors = model.targets(train), model.embed(train)
-    membership = model.membership(targets)
+    seed = model.settings.seed
+    multilabel = model.criterion.multilabel
+    targets = model.targets(train)
+    vectors = model.embed(train)  # [documents, width]
+    membership = model.membership(targets)  # [documents, labels]
     centre = vectors.mean(0)
     torch.manual_seed(seed)
     prototypes = unit(membership.T @ unit(vectors - centre)).astype(np.float32)

@@ -1,5 +1,6 @@
 """Refusing an encoder that would train without complaint and learn nothing."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,7 +29,8 @@ def require_vocabulary(name: str, tokenizer: Any, texts: list[str]) -> None:
     unknown = getattr(tokenizer, "unk_token_id", None)
     if unknown is None:
         return
-    sample = [text[:_LETTERS_CHECKED] for text in texts[:: -(-len(texts) // _TEXTS_CHECKED)]]
+    stride = math.ceil(len(texts) / _TEXTS_CHECKED)
+    sample = [text[:_LETTERS_CHECKED] for text in texts[::stride]]
     count = sum(ids.count(unknown) for ids in tokenizer(sample, add_special_tokens=False)["input_ids"])
     share = count / max(sum(len(text.split()) for text in sample), 1)
     if share > _MAX_UNKNOWN_SHARE:

@@ -132,7 +132,7 @@ def print_first_day(summary: list[dict[str, Any]], console: Console) -> None:
     for dataset in dict.fromkeys(entry.state.dataset for entry in entries):
         entry = leading_entry([entry for entry in entries if entry.state.dataset == dataset])
         state = entry.state
-        lines = [unmatchable_warning(state)] if state.unmatchable else []
+        lines: list[Phrase | str] = [unmatchable_warning(state)] if state.unmatchable else []
         lines += [next_step(state), f"Next: munseo review {dataset}, and then dvc repro."]
         if not state.answers:
             lines.append(f"To see the groups in the text: munseo discover {dataset}")

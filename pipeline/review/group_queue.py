@@ -42,7 +42,7 @@ def group_queue(
     count = int(is_asked.sum())
     while count < len(rows):
         count += size
-        batch = []
+        batch: list[Item] = []
         for members in text_map.groups(count, seed):
             candidates = members[is_eligible[members]]
             is_full = len(batch) == size and count < len(rows)  # the last batch has all that are left

@@ -58,6 +58,7 @@ _PLAIN_RANGES = ["!~", "··", "\u2010\u2027", "←↙", "■♯", "\u3008\u3011
 
 
 def clean(text: str, settings: "CleanSettings") -> str:
+    """Normalize one raw text, and apply the steps that the data set's `clean` settings turn on."""
     if settings.html:
         text = _strip_html(text)
     text = normalize(text)

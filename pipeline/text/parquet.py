@@ -74,7 +74,17 @@ def _batches(
 def read_columns(
     path: Path, splits: Sequence[str], names: Sequence[str], having: str | None = None
 ) -> dict[str, list]:
-    """Some columns of some splits, as lists."""
+    """Read some columns of a data set's Parquet file.
+
+    Args:
+        path: The file.
+        splits: The parts to read, of `train`, `validation` and `test`.
+        names: The columns to read.
+        having: `label` or `title`, to keep only the rows that have one.
+
+    Returns:
+        Each column's values, by its name.
+    """
     columns: dict[str, list] = {name: [] for name in names}
     for batch in _batches(path, splits, names, having):
         for name, values in columns.items():

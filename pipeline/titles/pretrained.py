@@ -1,5 +1,6 @@
 """The `titles-pretrained` model: a Hugging Face encoder-decoder, such as KoBART or a T5, fine-tuned on titles."""
 
+import math
 import re
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -145,7 +146,7 @@ class PretrainedTitler(Titler[PretrainedTitlerSettings, Pieces]):
 
     def _padded(self, rows: list[Pieces], padding: int) -> Tensor:
         """[rows, a multiple of 8]: kernels are compiled for each shape, and suit such sizes."""
-        width = -(-max(map(len, rows)) // 8) * 8
+        width = 8 * math.ceil(max(map(len, rows)) / 8)
         return torch.tensor([row + [padding] * (width - len(row)) for row in rows]).to(self.network.device)
 
     def _inputs(self, bodies: list[Pieces]) -> dict[str, Tensor]:

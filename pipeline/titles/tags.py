@@ -1,5 +1,6 @@
 """Tags and stock phrases: what an editor adds to a title to file it, and no body can predict."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -135,7 +136,8 @@ def _stock_phrases(titles: list[str], bodies: list[str]) -> frozenset[str]:
         return count >= max(2 * _MIN_USES, _MIN_SHARE * len(titles), 0.9 * word_counts[first])
 
     def is_ungrounded(key: str) -> bool:
-        sample = uses[key][:: -(-len(uses[key]) // 100)]
+        stride = math.ceil(len(uses[key]) / 100)
+        sample = uses[key][::stride]
         return sum(_bare(phrase) in _bare(body) for phrase, body in sample) < _MAX_GROUNDED * len(sample)
 
     common = [key for key, found in uses.items() if len(found) >= _MIN_USES]

@@ -45,9 +45,14 @@ class _Objective(nn.Module):
 
 
 class DataParallel(SingleProcess):
+    """Divides each batch among the ranks of a process group, and averages their gradients."""
+
     def __init__(self, loss: Loss, network: nn.Module, seed: int) -> None:
-        self.rank, self.size, self.seed = dist.get_rank(), dist.get_world_size(), seed
-        self.leads, self.device = self.rank == 0, next(network.parameters()).device
+        self.rank = dist.get_rank()
+        self.size = dist.get_world_size()
+        self.seed = seed
+        self.leads = self.rank == 0
+        self.device = next(network.parameters()).device
         # NCCL can't sum sparse gradients, so DDP is not shown the word tables, and their rows are sent here.
         tables = (m for m in network.modules() if isinstance(m, nn.Embedding) and m.sparse)
         self.tables = [table.weight.requires_grad_(False) for table in tables if table.weight.requires_grad]
@@ -102,11 +107,9 @@ class DataParallel(SingleProcess):
 
 def make_parallelism(loss: Loss, network: nn.Module, seed: int) -> SingleProcess:
     """Data parallelism if a torch.distributed process group is open, and else a single process."""
-    return (
-        DataParallel(loss, network, seed)
-        if dist.is_available() and dist.is_initialized()
-        else SingleProcess(loss)
-    )
+    if dist.is_available() and dist.is_initialized():
+        return DataParallel(loss, network, seed)
+    return SingleProcess(loss)
 
 
 @contextmanager

@@ -27,20 +27,29 @@ def _save(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | Non
 
 
 def save_weights(network: nn.Module, path: Path) -> None:
+    """Write the network's state as safetensors."""
     _save(path, network.state_dict())
 
 
 def load_weights(network: nn.Module, path: Path) -> None:
+    """Load what `save_weights` wrote into a network of the same shape."""
     network.load_state_dict(load_file(path))
 
 
 def save_checkpoint(path: Path, fingerprint: str, progress: dict[str, Any], groups: Groups) -> None:
+    """Write all that training needs in order to resume.
+
+    Args:
+        path: A safetensors file.
+        fingerprint: Stands for the data, settings and code. `load_checkpoint` must be given the same one.
+        progress: The trainer's position, as JSON.
+        groups: Named tensors by group, such as the network's and the optimizer's.
+    """
     tensors = {
         f"{group}/{name}": tensor for group, members in groups.items() for name, tensor in members.items()
     }
-    _save(
-        path, tensors, {"format": str(FORMAT), "fingerprint": fingerprint, "progress": json.dumps(progress)}
-    )
+    metadata = {"format": str(FORMAT), "fingerprint": fingerprint, "progress": json.dumps(progress)}
+    _save(path, tensors, metadata)
 
 
 def load_checkpoint(path: Path, fingerprint: str) -> tuple[dict[str, Any], Groups] | None:

@@ -50,10 +50,10 @@ class Shop:
         write_json(self.root / "params.yaml", {"datasets": {"toy": entry}, "models": {}, "ensembles": {}})
         workspace = Workspace(self.root, self.root)
         prepare.run(workspace, "toy")
-        self.journal = open_corrections(workspace, "toy")
+        self.corrections_file = open_corrections(workspace, "toy")
         self.warnings = " ".join(read_json(workspace.prepared("toy") / "card.json")["warnings"])
         self.in_service = in_service.load(workspace.prepared("toy"))
-        return self.journal.dataset
+        return self.corrections_file.dataset
 
     def labels(self):
         """The label of each row that comes from the log, by its text."""
@@ -62,7 +62,7 @@ class Shop:
 
     def decide(self, labels, task=None):
         """Answer rows, by their text."""
-        rows = {row.text: row for row in self.journal.dataset.rows.values()}
-        with self.journal.edit() as corrections:
+        rows = {row.text: row for row in self.corrections_file.dataset.rows.values()}
+        with self.corrections_file.edit() as corrections:
             for text, label in labels.items():
                 corrections.decide(rows[text], label, task)

@@ -25,7 +25,7 @@ def test_texts_join_once_and_change_nothing_of_the_source(shop):
     shop.settings["clean"] = {"mask_phones": True}
     shop.request("010-1234-5678로 전화 주세요", LATE)
     assert shop.labels() == {"물건이 안와요": None, "[PHONE]로 전화 주세요": None}
-    assert before.items() <= shop.journal.dataset.rows.items()
+    assert before.items() <= shop.corrections_file.dataset.rows.items()
 
 
 def test_feedback_labels_rows_for_training_only_and_a_reviewer_outranks_it(shop):
@@ -38,7 +38,7 @@ def test_feedback_labels_rows_for_training_only_and_a_reviewer_outranks_it(shop)
     shop.feedback(shop.request(known_text, known_label), PAYMENT)
     assert shop.labels() == {"돈 돌려주세요": REFUND}
 
-    dataset = shop.journal.dataset
+    dataset = shop.corrections_file.dataset
     [row] = [dataset.rows[key] for key in dataset.traffic.from_feedback]
     assert (row.split, dataset.reviewed.labelled, dataset.is_settled(row)) == ("train", [row.key], False)
     assert {row.label for row in dataset.rows.values() if row.text == known_text} == {known_label}
@@ -75,7 +75,9 @@ def test_decided_rows_and_audits_outlive_the_log(shop):
     assert shop.labels() == {"돈 돌려주세요": REFUND, "물건이 안 와요": LATE, "청구가 두 번 됐어요": PAYMENT}
     [version] = shop.in_service["versions"]
     assert (version["requests"], version["audit"]["answers"], version["audit"]["precision"]) == (0, 1, 1)
-    assert shop.journal.dataset.reviewed.audited == []  # drawn from the automated requests, so no fair sample
+    assert (
+        shop.corrections_file.dataset.reviewed.audited == []
+    )  # drawn from the automated requests, so no fair sample
 
 
 def test_requests_that_the_source_has_too_are_audited_on_its_rows(shop):

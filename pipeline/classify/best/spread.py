@@ -126,7 +126,7 @@ class _Problem:
     def of(cls, vectors: np.ndarray, answers: np.ndarray, names: np.ndarray, multilabel: bool) -> "_Problem":
         project = Projection.fit(vectors)
         directions = project(vectors)
-        has_name = names.any(axis=1)
+        has_name = np.count_nonzero(names, axis=1) > 0  # [labels]
         name_directions = project(names) * has_name[:, None]
         if has_name.sum() > 1:  # names are a kind of text of their own, and what they share says nothing
             name_directions[has_name] = unit(name_directions[has_name] - name_directions[has_name].mean(0))

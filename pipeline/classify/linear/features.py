@@ -22,7 +22,14 @@ def count_ngrams(ngrams: Ngrams, documents: Documents) -> Batches:
 
 
 def choose_features(ngrams: Ngrams, batches: Batches, min_documents: int, max_features: int) -> Features:
-    """The commonest n-grams of each kind, of those that occur in `min_documents` or more."""
+    """Choose the commonest n-grams of each kind as features, and compute their IDF.
+
+    Args:
+        ngrams: The kinds of n-gram that were counted.
+        batches: The training documents' counts, from `count_ngrams`.
+        min_documents: An n-gram must occur in at least this many documents.
+        max_features: The maximum number of features of each kind.
+    """
     documents = sum(len(kinds[0].starts) - 1 for kinds in batches)
     frequency, kept = np.zeros(BUCKETS, np.int32), np.zeros(BUCKETS, bool)
     for of_kind in zip(*batches, strict=True):

@@ -77,18 +77,20 @@ class OneVsRest:
         lanes = [(fit, column) for fit in fits for column in range(self.membership.shape[1])]
         for first in range(0, len(lanes), LANES):
             owners, columns = map(list, zip(*lanes[first : first + LANES], strict=True))
-            membership = self.membership[:, columns].astype(np.float32)
-            included = np.column_stack([fit.rows for fit in owners])
+            membership = self.membership[:, columns].astype(np.float32)  # [rows, lanes]
+            included = np.column_stack([fit.rows for fit in owners])  # [rows, lanes] bool
             cost = np.where(membership > 0.5, self.positive_weights[columns], 1) * included
             cost *= self.row_weights[:, None] * [fit.c for fit in owners]
-            scale, bayes = None, np.array([fit.naive_bayes for fit in owners])
+            bayes = np.array([fit.naive_bayes for fit in owners])  # [lanes] bool
+            scale = None
             if bayes.any() or self.vector_width:
                 scale = np.ones((self.matrix.shape[1], len(owners)), np.float32)
                 scale[self.ngram_count :] = [fit.vector_weight for fit in owners]
                 if bayes.any():
                     ratios = self._log_count_ratios(membership[:, bayes], included[:, bayes])
                     scale[: self.ngram_count, bayes] = ratios**2
-            yield solve(self.matrix, 2 * membership - 1, cost, scale, self.seed)
+            targets = 2 * membership - 1  # from -1 to 1
+            yield solve(self.matrix, targets, cost, scale, self.seed)
 
     @cached_property
     def _occurs(self) -> sparse.csc_matrix:

@@ -137,9 +137,18 @@ def solve(
     seed: int,
     tolerance: float | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights [features, lanes] and biases [lanes], for up to `LANES` problems on a CSR matrix.
+    """Train up to `LANES` linear SVMs on one matrix at once, one in each lane.
 
-    `targets` and `cost` are [rows, lanes], and a row with no cost is left out. `scale` is [features, lanes].
+    Args:
+        matrix: [rows, features].
+        targets: [rows, lanes], from -1 to 1.
+        cost: The weight of each row's loss, [rows, lanes]. A row with no cost is left out.
+        scale: The square of a factor on each feature, [features, lanes], or None for ones.
+        seed: Seeds the order of the rows.
+        tolerance: The stopping tolerance, in place of the default.
+
+    Returns:
+        The weights, [features, lanes], and the biases, [lanes].
     """
     used = targets.shape[1]
     lanes = 1 if used == 1 else LANES
