@@ -13,9 +13,9 @@ from pipeline.text.tree import join_path
 _NAME_HEADERS = {"name", "class", "classname", "label", "category", "intent", "topic"}
 _NAME_HEADERS |= {"이름", "분류", "분류명", "클래스", "레이블", "라벨", "유형", "문의유형", "카테고리"}
 _DESCRIPTION_HEADERS = {"description", "definition", "설명", "정의"}
-_LEVEL_HEADER = re.compile(
-    r"(?:[대중소세]|상위|하위|세부|\d차)?(?:분류|카테고리|유형)\d?명?|(?:sub)?category\d?|level\d"
-)
+_LEVEL_HEADER = re.compile(r"(?P<prefix>.*?)(?:분류|카테고리|유형|category|level)(?P<number>\d?)명?")
+_LEVEL_PREFIXES = ("상위", "대", "1차", "", "중", "2차", "소", "3차", "하위", "sub", "세", "세부", "4차")
+"""From the top level down."""
 _BEFORE_DESCRIPTION = re.compile(r"\t|:\s|:$|：")
 
 
@@ -102,9 +102,16 @@ def _table_rows(path: Path, levels: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _level_columns(header: list[str], levels: Sequence[str]) -> list[int]:
+    """The positions of a header's levels, from the top level down."""
     names = list(map(fold, header))
-    named = [names.index(fold(level)) for level in levels if fold(level) in names]
-    return named or [column for column, name in enumerate(names) if _LEVEL_HEADER.fullmatch(name)]
+    if named := [names.index(fold(level)) for level in levels if fold(level) in names]:
+        return named
+    depths = {
+        column: (_LEVEL_PREFIXES.index(match["prefix"]), match["number"])
+        for column, name in enumerate(names)
+        if (match := _LEVEL_HEADER.fullmatch(name)) and match["prefix"] in _LEVEL_PREFIXES
+    }
+    return sorted(depths, key=depths.__getitem__)
 
 
 def _path_rows(rows: list[list[str]], columns: list[int], description: int) -> Iterator[tuple[str, str]]:
@@ -122,7 +129,7 @@ def _by_name(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
     classes: dict[str, str] = {}
     for typed_name, typed_description in pairs:
         name = as_name(as_text(typed_name))
-        description = " ".join(as_text(typed_description).split())
+        description = as_name(as_text(typed_description))
         if name in classes:
             raise ValueError(f"'{name}' is listed twice. List it once.")
         if description and not name:

@@ -100,16 +100,21 @@ class Levels:
 
         A level's promise covers every answer that is sure at it, also those that are sure only because a name
         below is. So the levels are set from the bottom up, each with those answers counted in.
+        On an uneven tree, it must hold both with and without the answers whose leaf lies above the level.
         """
         if precision not in self._thresholds:
             thresholds = [np.inf] * (len(self.tree.levels) - 1)
             lengths = self.held_out.lengths
             for level in reversed(range(len(thresholds))):
-                is_sure = self.held_out.sure_lengths(leaf_threshold, thresholds) > level
+                sure = self.held_out.sure_lengths(leaf_threshold, thresholds)
                 own = np.where(lengths > level + 1, self.held_out.confidence[:, level], 0)
-                confidence = np.where(is_sure, ALREADY_SURE, own)
-                curve = PrecisionCurve.of(confidence, self.correct[:, level], self.groups)
-                thresholds[level] = curve.threshold(precision)
+                curves = [
+                    PrecisionCurve.of(
+                        np.where(is_sure, ALREADY_SURE, own), self.correct[:, level], self.groups
+                    )
+                    for is_sure in (sure > level, (sure > level) | (sure == lengths))
+                ]
+                thresholds[level] = max(curve.threshold(precision) for curve in curves)
             self._thresholds[precision] = thresholds
         return self._thresholds[precision]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pipeline.serving.protocol import MAX_ID_CHARACTERS, Refusal, RowId, is_id
 from pipeline.text.normalize import normalize
+from pipeline.text.tree import LabelTree, join_path
 
 _EXAMPLE = 'Send {"feedback": [{"id": "...", "label": "..."}]}.'
 _MAX_LABEL_CHARACTERS = 1000
@@ -21,8 +22,13 @@ class FeedbackBatch:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_feedback(body: bytes, content_type: str, classes: list[str], max_rows: int) -> FeedbackBatch:
-    """Parse a batch. A faulty item is left out with a warning, and the batch is refused only if all are."""
+def read_feedback(
+    body: bytes, content_type: str, classes: list[str], max_rows: int, tree: LabelTree | None = None
+) -> FeedbackBatch:
+    """Parse a batch. A faulty item is left out with a warning, and the batch is refused only if all are.
+
+    With a `tree`, a label may be a path: joined, or as a list with a name for each level.
+    """
     items = _items(body, content_type)
     if len(items) > max_rows:
         raise Refusal(f"The request has over {max_rows:,} items. Send fewer, or raise --max-rows.", 413)
@@ -31,7 +37,7 @@ def read_feedback(body: bytes, content_type: str, classes: list[str], max_rows: 
     for number, item in enumerate(items):
         if isinstance(item, dict) and is_id(item.get("id")) and (labels := _labels(item)):
             batch.ids.append(item["id"])
-            batch.labels.append(labels)
+            batch.labels.append([join_path(labels)] if tree else labels)
         else:
             faulty.append(number)
     needs = f"Each needs an `id` of at most {MAX_ID_CHARACTERS} characters, and a `label`."
@@ -41,7 +47,8 @@ def read_feedback(body: bytes, content_type: str, classes: list[str], max_rows: 
         batch.warnings.append(
             f"{len(faulty):,} of the items were left out (first: item {faulty[0]}). {needs}"
         )
-    if unknown := sorted({label for labels in batch.labels for label in labels} - set(classes)):
+    known = {*classes, *(tree.aliases if tree else ())}
+    if unknown := sorted({label for labels in batch.labels for label in labels} - known):
         batch.warnings.append(
             f"The model has no class {', '.join(map(repr, unknown[:_MAX_EXAMPLES]))}. "
             "That feedback is kept, and the next `prepare` lists it."

@@ -162,7 +162,9 @@ class Server:
             raise Refusal("This server keeps no log, so it takes no feedback. Start it with --log DIR.", 404)
         if served.model.model.target != "label":
             raise Refusal("Feedback is for classifiers, and this model writes titles.", 404)
-        batch = read_feedback(body, _media_type(request), served.model.model.labels, self._settings.max_rows)
+        classes = served.model.model.labels
+        tree = served.model.levels.tree if served.model.levels else None
+        batch = read_feedback(body, _media_type(request), classes, self._settings.max_rows, tree)
         lines = served.log_lines.of_feedback(batch.ids, batch.labels)
         if not await asyncio.to_thread(self._writer.write, lines):
             raise Refusal("The log can't be written. Send this feedback again later.", 503)

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from openpyxl import Workbook
 from ruamel.yaml import YAML
@@ -61,6 +63,9 @@ PATHS = {"배송 > 지연": "늦음", "배송 > 기타": "", "배송 > 반품": 
 
 def test_a_table_may_have_a_column_for_each_level(tmp_path):
     (tmp_path / "a.csv").write_text(TREE, encoding="utf-8")
+    assert read_class_file(tmp_path / "a.csv") == PATHS
+    mirrored = "\n".join(",".join(line.split(",")[::-1]) for line in TREE.splitlines())
+    (tmp_path / "a.csv").write_text(unicodedata.normalize("NFD", mirrored), encoding="utf-8")
     assert read_class_file(tmp_path / "a.csv") == PATHS
     (tmp_path / "b.csv").write_text("분류표,\nscenario,intent\nalarm,set\nlists,set\n", encoding="utf-8")
     assert list(read_class_file(tmp_path / "b.csv", ["scenario", "intent"])) == ["alarm > set", "lists > set"]

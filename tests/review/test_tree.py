@@ -121,9 +121,11 @@ def test_the_report_s_levels_are_what_predicting_gives(trained, tmp_path):
 def test_a_package_serves_paths(desk):
     munseo(desk, "package", desk.workspace.model("set-linear"), "--out", "package", "--precision", 0.97)
     assert "| 배송 \\> 분실 |" in (desk.root / "package/README.md").read_text(encoding="utf-8")
-    with serving(Project(desk.root), "python", "package/serve.py") as client:
+    with serving(Project(desk.root), "python", "package/serve.py", "--log", "log") as client:
         (answer,) = client.post("/invocations", json={"inputs": [UNSURE]}).json()["predictions"]
         assert answer["sure_path"] == ["배송"]
+        feedback = [{"id": answer["id"], "label": label} for label in ("배송 > 분실", ["반품", "지연"])]
+        assert not client.post("/feedback", json={"feedback": feedback}).json().get("warnings")
         assert "sure_path" in json.dumps(client.get("/openapi.json").json())
 
 

@@ -87,3 +87,20 @@ def test_a_level_s_column_never_replaces_one_of_the_answer_s_own():
         "sure_중분류": "",
         "sure_level_3": "",
     }
+
+
+def test_a_middle_level_keeps_its_promise_beside_a_poor_leaf_at_the_top():
+    tree = LabelTree.of([("other",), ("a", "x", "1"), ("a", "x", "2"), ("a", "y", "3")])
+    # 600 sure leaves that are right; 100 sure `other`, half of them wrong; 600 parents that get ever worse.
+    lengths = np.repeat([3, 1, 3], [600, 100, 600])
+    confidence = np.full((1300, 3), 0.99)
+    confidence[700:, 1:] = np.column_stack([np.linspace(0.9, 0.5, 600), np.full(600, 0.3)])
+    correct = np.ones((1300, 3), bool)
+    correct[600:650] = correct[700:, 2] = False
+    correct[700:, 1] = np.random.default_rng(0).random(600) < np.linspace(0.95, 0.5, 600)
+    answers = PathAnswers(confidence, lengths)
+    curve = PrecisionCurve.of(answers.leaf_confidence(), correct[:, 2])
+    sure = Levels(tree, answers, correct, np.arange(1300)).sure_lengths(answers, 0.9, curve)
+    assert (sure == 2).any()
+    assert correct[sure >= 2, 1].mean() >= 0.9
+    assert correct[sure >= np.minimum(2, lengths), 1].mean() >= 0.9
