@@ -3,6 +3,7 @@
 An archive here is never made again. A new format or kind of model gets a new archive.
 """
 
+import csv
 import shutil
 import sys
 import tarfile
@@ -10,6 +11,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from pipeline.base.files import write_json
@@ -18,6 +20,8 @@ from pipeline.corpus.corrections import Correction, append_corrections
 from pipeline.crawl.run import crawl
 from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.methods import method_class
+from pipeline.embeddings.morphemes import Morphemes
+from pipeline.embeddings.vectors import Vectors
 from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.models import MODELS, model_class
@@ -29,6 +33,8 @@ from pipeline.training.model import FitContext
 from pipeline.training.saving import save_model
 from tests import toy
 from tests.project import Project
+from tests.promotion.exports import export
+from tests.serving.support import serving
 from tests.titles import news
 
 TEXT = TextProcessor("ko", CleanSettings(), "simple", SimpleTokenizer())
@@ -173,6 +179,49 @@ def reviewed(root):
     key = pq.read_table(root / "workspace/data/prepared/toy/documents.parquet")["key"][0].as_py()
     correction = Correction(key, "check", toy.rows(2)[0][1], toy.rows(2)[1][1])
     append_corrections(root / "workspace" / "corrections" / "toy.jsonl", [correction])
+
+
+def morphemes(root):
+    """A linear model with pretrained morphemes. The vectors are made up, so that none of Kiwi's data is stored."""
+    words = [word for cues in toy.CUES.values() for word in cues]
+    table = np.random.default_rng(0).normal(size=(len(words), 4)).astype(np.float16)
+    made_up = Vectors(words, table, Morphemes.of(words))
+    with patch("pipeline.classify.linear.model.kiwi_vectors", lambda: made_up):
+        store(root, "morphemes", "linear", kiwi_vectors=True)
+
+
+def in_service(root):
+    """An English workspace with a tree of labels, a request log, feedback, and a reviewer's answers."""
+    (place := root / "workspace").mkdir()
+    toy.write_csv(place / "toy.csv", export(300), ("text", "label"))
+    project = Project(place)
+    project.run("munseo", "init", ".", "--data", "toy.csv", "--models", "linear")
+    with project.params() as params:
+        parents = {"orders": ["delivery", "returns"], "account": ["billing", "login"]}
+        params["datasets"]["toy"].update(parents=parents, traffic="log")
+        params["models"]["toy-linear"].update(max_features=2000)
+    project.repro()
+    requests = dict(export(40, 1))
+    with serving(project, "munseo", "serve", "toy-linear", "--precision", "0.8", "--log", "log") as client:
+        first, *_ = client.post("/invocations", json={"inputs": list(requests)}).json()["predictions"]
+        client.post(
+            "/feedback", json={"feedback": [{"id": first["id"], "label": next(iter(requests.values()))}]}
+        )
+        client.process.terminate()
+        client.process.wait(60)
+    project.repro("prepare@toy")
+    project.run("munseo", "review", "toy", "--out", "sheet.csv", "--size", "5")
+    with (place / "sheet.csv").open(encoding="utf-8-sig", newline="") as file:
+        audits = [row for row in csv.DictReader(file) if row["task"] == "audit"]
+    filled = [(row["key"], "audit", requests[row["text"]]) for row in audits]
+    toy.write_csv(place / "sheet.csv", filled, ("key", "task", "correct_label"))
+    project.run("munseo", "review", "toy", "--read", "sheet.csv")
+    project.repro()
+    answers = TrainedModel.load(place / "models" / "toy-linear@champion").predict(list(requests)[:5], 0.8)
+    write_json(root / "answers.json", dict(zip(requests, answers, strict=False)))
+    for server_output in root.glob("*.log"):
+        server_output.unlink()
+    _slim(place)
 
 
 def anonymous(member):

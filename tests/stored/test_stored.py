@@ -18,9 +18,12 @@ from pipeline.crawl.settings import CrawlSettings
 from pipeline.embeddings.vectors import Vectors
 from pipeline.graph.graph import Graph
 from pipeline.models import KINDS
+from pipeline.report.champion import ChampionResult
+from pipeline.text.identity import text_hashes
 from pipeline.text.parquet import read_documents
 from pipeline.tracking.store import opened
 from pipeline.tracking.view import prepare_views
+from pipeline.traffic import in_service
 from pipeline.tuning.space import Space
 from pipeline.tuning.study import Study
 from pipeline.workspace.layout import Workspace
@@ -156,6 +159,27 @@ def test_a_reviewed_workspace_keeps_its_champion_and_its_corrections(stored):
     project.repro("prepare@toy")
     labels = pq.read_table(project.root / "data/prepared/toy/documents.parquet")["label"]
     assert labels[0].as_py() == toy.rows(2)[1][1]
+
+
+def test_held_out_predictions_that_were_stored_without_hashes_get_those_of_their_rows(stored):
+    model = pipeline.load(stored / "format-3" / "models" / "linear")
+    assert model.manifest.format == 3
+    hash_of = dict(zip(model.rows.keys, model.rows.hashes.tolist(), strict=True))
+    assert model.held_out.hashes.tolist() == [hash_of[key] for key in model.held_out.keys]
+    assert set(text_hashes(TRAIN.texts).tolist()) <= set(hash_of.values())
+
+
+def test_a_workspace_in_service_keeps_its_tree_its_log_and_its_audits(stored):
+    project = Project(stored / "format-6" / "workspace")
+    project.run("git", "init")
+    champion = project.root / "models" / "toy-linear@champion"
+    for text, then in read_json(stored / "format-6" / "answers.json").items():
+        assert_same(pipeline.load(champion).predict(text, 0.8)[0], then, text)
+    assert ChampionResult.read(champion).result["held_out"]["rows"] > 200
+    before = in_service.load(project.root / "data/prepared/toy")["versions"]
+    assert (before[0]["requests"], before[0]["audit"]["answers"] >= 5) == (40, True)
+    project.repro("prepare@toy", "--force")
+    assert in_service.load(project.root / "data/prepared/toy")["versions"] == before
 
 
 @pytest.mark.parametrize(

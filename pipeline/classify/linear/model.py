@@ -31,6 +31,7 @@ _WORD_SHARE = 0.4
 _SPACED_KOREAN_SHARE = 0.15  # a Korean word with its particles seldom comes twice
 _FEW_DOCUMENTS = 5000
 _MAX_LABELS_FOR_VECTORS = 20_000  # with more, they gain too little to halve the speed for
+_KIWI_MORPHEMES = 70_000  # each is a feature, so a lower `max_features` asks for a smaller model
 _OTHER_FILES = 135_000  # bytes of a size budget that are left for the folder's other files
 _DICTIONARY_MEGABYTES = 0.7  # Kiwi's morphemes, compressed
 _MEGABYTES_PER_CLASS = 0.08  # their weights for one class, compressed
@@ -108,7 +109,8 @@ class Linear(Classifier[S], LinearScorer):
             return settings.kiwi_vectors
         megabytes = _DICTIONARY_MEGABYTES + _MEGABYTES_PER_CLASS * len(self.labels)
         fits_budget = settings.max_megabytes is None or megabytes <= settings.max_megabytes / 2
-        return context.language == "ko" and len(rows.train) <= _MAX_LABELS_FOR_VECTORS and fits_budget
+        has_room = fits_budget and settings.max_features >= _KIWI_MORPHEMES
+        return context.language == "ko" and len(rows.train) <= _MAX_LABELS_FOR_VECTORS and has_room
 
     def _search_vectors(self, ngrams: SearchResult, rows: TrainingRows) -> SearchResult:
         """Put Kiwi's vectors beside the n-grams, and keep them if they do better on held-out rows."""

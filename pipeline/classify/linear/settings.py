@@ -35,7 +35,7 @@ class LinearSettings(ClassifierSettings):
     """Scale features by their log-count ratio (Wang and Manning 2012). By default held-out data decides."""
     kiwi_vectors: bool | None = None
     """Also read Korean by the pretrained vectors of Kiwi's morphemes. By default held-out data decides, for
-    up to 20,000 labels; a model that has a teacher always does."""
+    up to 20,000 labels and unless `max_features` is under 70,000; a model that has a teacher always does."""
     class_names: bool = True
     """Take the name of a class with up to 100 rows as one more example of it, unless the name is a code."""
     max_megabytes: Annotated[float, Field(ge=0.2)] | None = None
