@@ -7,15 +7,13 @@ from typing import Any
 
 from pipeline.base.encoding import decode
 from pipeline.base.errors import MunseoError
+from pipeline.corpus.names import usual_levels
 from pipeline.corpus.values import as_name, as_text, fold
 from pipeline.text.tree import join_path
 
 _NAME_HEADERS = {"name", "class", "classname", "label", "category", "intent", "topic"}
 _NAME_HEADERS |= {"이름", "분류", "분류명", "클래스", "레이블", "라벨", "유형", "문의유형", "카테고리"}
 _DESCRIPTION_HEADERS = {"description", "definition", "설명", "정의"}
-_LEVEL_HEADER = re.compile(r"(?P<prefix>.*?)(?:분류|카테고리|유형|category|level)(?P<number>\d?)명?")
-_LEVEL_PREFIXES = ("상위", "대", "1차", "", "중", "2차", "소", "3차", "하위", "sub", "세", "세부", "4차")
-"""From the top level down."""
 _BEFORE_DESCRIPTION = re.compile(r"\t|:\s|:$|：")
 
 
@@ -104,14 +102,8 @@ def _table_rows(path: Path, levels: Sequence[str]) -> list[tuple[str, str]]:
 def _level_columns(header: list[str], levels: Sequence[str]) -> list[int]:
     """The positions of a header's levels, from the top level down."""
     names = list(map(fold, header))
-    if named := [names.index(fold(level)) for level in levels if fold(level) in names]:
-        return named
-    depths = {
-        column: (_LEVEL_PREFIXES.index(match["prefix"]), match["number"])
-        for column, name in enumerate(names)
-        if (match := _LEVEL_HEADER.fullmatch(name)) and match["prefix"] in _LEVEL_PREFIXES
-    }
-    return sorted(depths, key=depths.__getitem__)
+    named = [names.index(fold(level)) for level in levels if fold(level) in names]
+    return named or [header.index(column) for column in usual_levels(header)]
 
 
 def _path_rows(rows: list[list[str]], columns: list[int], description: int) -> Iterator[tuple[str, str]]:

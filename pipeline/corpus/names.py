@@ -1,5 +1,6 @@
 """The names that people give their columns, most telling first, in folded form."""
 
+import re
 from collections.abc import Container, Iterable
 
 from pipeline.corpus.values import fold
@@ -20,6 +21,9 @@ _NAMES = {
 NAMES = {role: names.split() for role, names in _NAMES.items()}
 _ALL = {name for names in NAMES.values() for name in names}
 _BODY_NAMES = ("text", "body", "content", "contents", "article", "본문", "내용", "원문", "기사")
+_LEVEL_HEADER = re.compile(r"(?P<prefix>.*?)(?:분류|카테고리|유형|category|level)(?P<number>\d?)명?")
+_LEVEL_PREFIXES = ("상위", "대", "1차", "", "중", "2차", "소", "3차", "하위", "sub", "세", "세부", "4차")
+"""From the top level down."""
 
 
 def rank(column: str, role: str) -> int | None:
@@ -38,6 +42,16 @@ def by_rank(columns: Iterable[str], role: str, last: Container[str]) -> list[str
     """The columns whose names fit a role, the best first. Those in `last` come after all others."""
     ranks = {column: place for column in columns if (place := rank(last_step(column), role)) is not None}
     return sorted(ranks, key=lambda column: (column in last, ranks[column]))
+
+
+def usual_levels(columns: Iterable[str]) -> list[str]:
+    """The columns that are named like levels of a tree, such as 대분류 and 소분류, from the top level down."""
+    depths = {
+        column: (_LEVEL_PREFIXES.index(match["prefix"]), match["number"])
+        for column in columns
+        if (match := _LEVEL_HEADER.fullmatch(fold(column))) and match["prefix"] in _LEVEL_PREFIXES
+    }
+    return sorted(depths, key=depths.__getitem__)
 
 
 def last_step(column: str) -> str:

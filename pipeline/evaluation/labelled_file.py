@@ -14,6 +14,7 @@ from pipeline.base.locate import Locator
 from pipeline.corpus.columns import match_column, no_column
 from pipeline.corpus.dates import parse_dates
 from pipeline.corpus.documents import DatasetReader, Document, Rejection
+from pipeline.corpus.names import usual_levels
 from pipeline.corpus.readers.layout import source_tables
 from pipeline.corpus.settings import NONE, DatasetSettings, as_list
 from pipeline.evaluation.levels import TruthReader
@@ -108,7 +109,11 @@ def _usable(
         names = [str(name) for name in (value if isinstance(value, list) else [value])]
         return not table.fixed and NONE not in names and all(name in table.columns for name in names)
 
-    return {key: value for key, value in defaults.items() if value and is_usable(key, value)}
+    usable = {key: value for key, value in defaults.items() if value and is_usable(key, value)}
+    levels = usual_levels(table.columns)
+    if defaults.get("levels") and len(levels) > 1 and usable.keys().isdisjoint(["label", "levels"]):
+        usable["levels"] = levels  # the file has its own names for the model's levels
+    return usable
 
 
 def _model_input(document: Document, target: str) -> str:

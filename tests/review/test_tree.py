@@ -93,6 +93,7 @@ def test_evaluate_scores_each_level_from_columns_paths_or_parents_alone(desk):
     assert levels(rows, HEADER) == (2 / 3, [(4, 1), (3, 2 / 3)])
     joined = [[text, " > ".join(filter(None, path))] for text, *path in rows]
     assert levels(joined, ["text", "label"]) == levels(rows, HEADER)
+    assert levels(rows, ["text", "대분류", "중분류"]) == levels(rows, HEADER)
     assert levels(rows, HEADER, "--label", "Top") == (None, [(4, 1), (0, None)])
     assert "Top (3 classes): accuracy 100.0%" in munseo(desk, "evaluate", "set-linear", "new.csv").stdout
 
