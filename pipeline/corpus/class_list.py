@@ -27,7 +27,7 @@ def parse_classes(given: Any) -> dict[str, str]:
         )
     if isinstance(given, dict) and len({isinstance(name, str) for name in given}) > 1:
         raise ValueError("DVC needs the names to be all text or all numbers. Write numbers in quotes.")
-    pairs = []
+    pairs: list[tuple[Any, Any]] = []
     for item in given if isinstance(given, list) else [given]:
         pairs += item.items() if isinstance(item, dict) else [(item, None)]
     if any(isinstance(value, list | dict) for pair in pairs for value in pair):

@@ -14,7 +14,6 @@ from pipeline.crawl.database import FILE_NAME, FORMAT
 from pipeline.crawl.store import open_store
 from tests.crawl.site import content, redirect, rss, story
 from tests.project import Project
-from tests.stages.test_crashes import small_disk  # noqa: F401
 
 
 @pytest.fixture
@@ -182,7 +181,7 @@ def test_a_full_database_is_a_transient_fault_and_the_next_run_goes_on(crawler, 
     assert (len(crawler.rows()), crawler(site.url("/feed.xml"))["total"]) == (1, 31)
 
 
-def test_a_full_disk_ends_the_command_with_the_code_for_a_retry(small_disk):  # noqa: F811
+def test_a_full_disk_ends_the_command_with_the_code_for_a_retry(small_disk):
     project = Project(small_disk)
     project.run("munseo", "init", ".", "--name", "news", "--crawl", "sample:korean")
     filler = small_disk / "filler"

@@ -75,9 +75,8 @@ def test_decided_rows_and_audits_outlive_the_log(shop):
     assert shop.labels() == {"돈 돌려주세요": REFUND, "물건이 안 와요": LATE, "청구가 두 번 됐어요": PAYMENT}
     [version] = shop.in_service["versions"]
     assert (version["requests"], version["audit"]["answers"], version["audit"]["precision"]) == (0, 1, 1)
-    assert (
-        shop.corrections_file.dataset.reviewed.audited == []
-    )  # drawn from the automated requests, so no fair sample
+    # It was drawn from the automated requests, so it is no fair sample.
+    assert shop.corrections_file.dataset.reviewed.audited == []
 
 
 def test_requests_that_the_source_has_too_are_audited_on_its_rows(shop):
