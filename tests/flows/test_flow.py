@@ -7,6 +7,7 @@ import httpx
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from lxml import html
 
 from flows.launch import next_run
 from pipeline.base.errors import MunseoError, TransientError
@@ -77,6 +78,13 @@ def test_a_mistake_is_not_retried_a_passing_fault_is_and_other_models_go_on(proj
     assert "16 wide" in webhook[1][0]["text"]
     assert "shrunk" in webhook[1][0]["held"]["toy-linear"][0]
     assert project.sql("SELECT name FROM runs WHERE status = 'RUNNING'") == []
+
+    page = html.fromstring((project.root / "reports/index.html").read_bytes())
+    english, korean = (notice.text_content() for notice in page.xpath("//aside/span"))
+    assert re.fullmatch(r"(?s)The last run failed.* train@toy-han: .*16 wide.*", english)
+    assert "실패" in korean
+    failure = project.json("reports/summary.json")[0]["last_run_failed"]
+    assert list(failure["stages"]) == ["train@toy-han"]  # and not the crawl, whose second try passed
 
 
 def test_two_scheduled_runs(project, tmp_path):

@@ -3,8 +3,9 @@
 import sys
 
 import pytest
+from lxml import html
 
-from pipeline.stages import check, evaluate, promote, train
+from pipeline.stages import check, evaluate, promote, report, train
 from pipeline.workspace.layout import Workspace
 from tests import toy
 
@@ -79,6 +80,8 @@ def test_the_same_weights_are_no_new_version_and_a_loss_is_no_hold(project):
             stage.run(workspace, NAME)
         return project.json(PROMOTION)
 
+    entries = project.json("reports/summary.json")
+    [champion_metrics] = [entry["metrics"] for entry in entries if entry["name"] == NAME]
     before = project.json(f"models/{NAME}/munseo.json")
     same = retrain(max_features=1_234_567)  # more than there are
     assert project.json(f"models/{NAME}/munseo.json") != before
@@ -86,3 +89,12 @@ def test_the_same_weights_are_no_new_version_and_a_loss_is_no_hold(project):
 
     worse = retrain(max_features=19, letter_ngrams=0, kiwi_vectors=False)
     assert outcome(project, 2) == ("refused", worse["reason"])
+
+    report.run(Workspace.find(project.root))
+    page = html.fromstring((project.root / "reports/index.html").read_bytes())
+    lead = " ".join(page.xpath("//dl")[0].text_content().split())
+    assert f"Version 2 was refused; 1 stays champion. {worse['reason']}" in lead
+    assert "최신 버전(v2)은 승격되지 않았습니다. 챔피언은 그대로 v1입니다." in lead
+    assert f"munseo promote {NAME}@2" not in lead
+    [entry] = project.json("reports/summary.json")
+    assert entry["metrics"] == champion_metrics != entry["latest"]["metrics"]
