@@ -8,6 +8,7 @@ from pipeline.base.errors import MunseoError
 
 _YEAR_LAST = re.compile(r"(\d{1,2})[-./] ?(\d{1,2})[-./] ?(?:\d{4}|\d\d)(?!\d)")
 _SHORT_YEAR_FIRST = re.compile(r"\d\d(?:년|\. ?\d{1,2}\. ?\d{1,2}\.)")
+_SHORT_DATE = re.compile(r"(\d\d)[-./] ?\d{1,2}[-./] ?(\d\d)(?!\d)")
 _SPELLINGS = [
     (re.compile(r"\(?[월화수목금토일]요일\)?|\([월화수목금토일]\)"), " "),
     (re.compile(r"^(\d{4}) ?[.년] ?(\d{1,2}) ?[.월] ?(\d{1,2}) ?[.일]?"), r"\1-\2-\3 "),
@@ -25,8 +26,17 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 def parse_dates(values: list[str], day_first: bool | None) -> list[float | None]:
     """None for a value that is no date. The column as a whole settles whether the day comes first."""
     if day_first is None:
+        if _short_year_comes_first(values):
+            values = [f"20{value}" if _SHORT_DATE.match(value) else value for value in values]
         day_first = _day_comes_first(values)
     return [_seconds(value, day_first) for value in values]
+
+
+def _short_year_comes_first(values: list[str]) -> bool:
+    """Whether 26.01.31 is in 2026, as in Korea. Such a column begins with few years, and ends with many days."""
+    dates = [match for value in values if (match := _SHORT_DATE.match(value))]
+    firsts, lasts = {int(date[1]) for date in dates}, {int(date[2]) for date in dates}
+    return len(firsts) < len(lasts) and min(firsts) > 12
 
 
 def _day_comes_first(values: list[str]) -> bool:

@@ -21,7 +21,13 @@ from pipeline.evaluation.levels import TruthReader
 from pipeline.runtime.model import TrainedModel
 from pipeline.text.tree import LabelPath
 
-_FULL_DATE = re.compile(r"\d{2,4}\D{1,2}\d{1,2}\D{1,2}\d|\d{1,2}[-./] ?\d{1,2}[-./] ?\d{4}")
+_FULL_DATE = re.compile(
+    r"\d{2,4}\D{1,2}\d{1,2}\D{1,2}\d|\d{1,2}[-./] ?\d{1,2}[-./] ?\d{4}"
+    r"|20\d\d[01]\d[0-3]\d(?:\d{6})?$"  # 20260131, perhaps with the time
+    r"|(?:\d\d?[ -][A-Za-z]{3,9}|[A-Za-z]{3,9} \d\d?),?[ -]\d{4}"  # 31 Jan 2026, Jan 31, 2026
+)
+_MIN_DATE_SHARE = 0.9
+_NO_DATE = "(no date)"
 _EMPTY = "(empty)"
 
 
@@ -132,16 +138,20 @@ def _tell_reading(reader: DatasetReader, target: str) -> None:
 
 
 def _months(values: list[str]) -> list[str]:
-    """Turn a column of dates into their months. Any other column stays as it is."""
-    distinct = sorted(set(values) - {_EMPTY})
-    if not all(map(_FULL_DATE.match, distinct)):
+    """Turn a column of dates, but for a few stray cells, into their months. Any other column stays as it is."""
+    filled = [value for value in values if value != _EMPTY]
+    min_dates = _MIN_DATE_SHARE * len(filled)
+    like_dates = list(filter(_FULL_DATE.match, filled))
+    if len(like_dates) < min_dates:
         return values
+    distinct = sorted(set(like_dates))
     month_of = {_EMPTY: _EMPTY}
     for value, seconds in zip(distinct, parse_dates([_local(each) for each in distinct], None), strict=True):
-        if seconds is None:
-            return values
-        month_of[value] = f"{datetime.fromtimestamp(seconds, UTC):%Y-%m}"
-    return [month_of[value] for value in values]
+        if seconds is not None:
+            month_of[value] = f"{datetime.fromtimestamp(seconds, UTC):%Y-%m}"
+    if sum(value in month_of for value in filled) < min_dates:
+        return values
+    return [month_of.get(value, _NO_DATE) for value in values]
 
 
 def _local(date: str) -> str:

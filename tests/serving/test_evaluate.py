@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -94,6 +95,23 @@ def test_dates_are_scored_by_month(run):
     assert set(run(rows, ("문의내용", "유형", "접수일"), by="유형", label=["유형"])["by"]) == set(toy.CUES)
     with pytest.raises(MunseoError, match="no column '접수'"):
         run(rows, ("문의내용", "유형", "접수일"), by="접수")
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y%m%d", "%Y%m%d%H%M%S", "%d %b %Y", "%y.%m.%d", "%d.%m.%y", "%y/%m/%d"]
+)
+def test_months_are_found_in_any_spelling_and_despite_a_stray_cell(run, spelling):
+    dates = [f"{datetime(2026, 1, 12) + timedelta(days=days):{spelling}}" for days in range(39)]
+    rows = [(*row, date) for row, date in zip(toy.rows(40, 7), [*dates, "미상"], strict=True)]
+    result = run(rows, ("문의내용", "유형", "접수일"), by="접수일")
+    rows_of = {month: part["rows"] for month, part in result["by"].items()}
+    assert rows_of == {"2026-01": 20, "2026-02": 19, "(no date)": 1}
+
+
+def test_numbers_of_shops_are_no_dates(run):
+    shops = ["10001", "10000102", "1-2-3"]
+    rows = [(*row, shops[i % 3]) for i, row in enumerate(toy.rows(30, 7))]
+    assert set(run(rows, ("문의내용", "유형", "지점"), by="지점")["by"]) == set(shops)
 
 
 def test_a_package_brings_its_version_and_precision(run, linear, tmp_path):
