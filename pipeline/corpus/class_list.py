@@ -126,6 +126,6 @@ def _by_name(pairs: Iterable[tuple[Any, Any]]) -> dict[str, str]:
             raise ValueError(f"'{name}' is listed twice. List it once.")
         if description and not name:
             raise ValueError(f"the description '{description[:40]}' has no name.")
-        if name:
+        if name and not name.startswith("```"):  # a list that was copied from a chat keeps its fences
             classes[name] = description
     return classes
