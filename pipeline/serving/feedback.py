@@ -70,7 +70,7 @@ def _items(body: bytes, content_type: str) -> list[Any]:
 
 def _labels(item: dict[str, Any]) -> list[str]:
     """The item's `labels` or `label`, which may be a list too. Empty if any is no name."""
-    given = item.get("labels", item.get("label"))
+    given = item.get("labels") or item.get("label")
     labels = given if isinstance(given, list) else [given]
     if not all(type(label) in (str, int) for label in labels):
         return []

@@ -15,6 +15,7 @@ from pipeline.traffic.log import FORMAT, Feedback
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
 _json_lines = json.JSONEncoder(ensure_ascii=False, separators=("\n", ":")).encode
+_MAX_MASKED = 320  # characters, of the longest e-mail address
 _REVIEW_FIELD = {None: "", True: ', "needs_review": true', False: ', "needs_review": false'}
 _LOW_FIELD = {False: "", True: ', "low_confidence": true'}
 
@@ -44,6 +45,13 @@ class LogLines:
             Feedback(self._stored_id(id_), now, cell).line() for id_, cell in zip(ids, cells, strict=True)
         ]
         return "".join(lines).encode(errors="replace")
+
+    def shortened(self, text: str, length: int) -> str:
+        """Cut a raw text, though not within what a mask hides: half of that would escape the mask."""
+        for pattern, _ in self._masks:
+            nearby = pattern.finditer(text, max(length - _MAX_MASKED, 0), length + _MAX_MASKED)
+            length = next((match.start() for match in nearby if match.start() < length < match.end()), length)
+        return text[:length]
 
     def _answer_fields(self, answers: Sequence[Prediction]) -> list[str]:
         if "label" not in answers[0]:

@@ -143,7 +143,7 @@ class Server:
                 f"(first: row {cut[0]}; --max-characters)."
             )
             for row in cut:
-                queries[row].text = queries[row].text[:longest]
+                queries[row].text = served.log_lines.shortened(queries[row].text, longest)
         if queries[0].top and served.model.model.target != "label":
             warnings.append("`top` is ignored: it is for classifiers.")
         if self._writer:

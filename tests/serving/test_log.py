@@ -70,8 +70,19 @@ def test_answers_are_logged_masked_and_in_private(server):
     assert os.name == "nt" or stat.S_IMODE(server.folder.stat().st_mode) == 0o700
 
 
+def test_a_long_text_is_not_cut_within_what_a_mask_hides(server):
+    text = "택배 " * 6663 + "900101-1234567 입니다"  # the limit of 20,000 falls within the number
+    [request] = logged(server.folder, [ask(server, [text])["predictions"][0]["id"]])
+    assert request.text.endswith("택배 택배")
+
+
 def test_feedback_is_kept_despite_faulty_items(server):
-    items = [{"id": 1.0, "label": REFUND}, {"id": "nobody", "label": "새 유형"}, {"label": LATE}, {"id": 2}]
+    items = [
+        {"id": 1.0, "label": REFUND, "labels": None},
+        {"id": "nobody", "label": "새 유형"},
+        {"label": LATE},
+        {"id": 2},
+    ]
     reply = server.post("/feedback", json={"feedback": items})
     assert reply.json()["accepted"] == 2
     assert ["item 2" in reply.json()["warnings"][0], "새 유형" in reply.json()["warnings"][1]] == [True, True]
