@@ -37,11 +37,15 @@ def cpu_seconds(server: Server, batches: list[list[str]]) -> float:
 def main() -> None:
     data_dir = arguments(__doc__).parse_args().data_dir
     with lzma.open(data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE) if row["document"]]
+        rows = [
+            row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE) if row["document"]
+        ]
     texts, labels = [row["document"] for row in rows], [row["label"] for row in rows]
     table = []
     with TemporaryDirectory() as scratch:
-        TextClassifier("linear").fit(texts[-TRAINING_ROWS:], labels[-TRAINING_ROWS:]).save(Path(scratch, "model"))
+        TextClassifier("linear").fit(texts[-TRAINING_ROWS:], labels[-TRAINING_ROWS:]).save(
+            Path(scratch, "model")
+        )
         package = ["package", "model", "--out", "service", "--precision", "0.9"]
         subprocess.run([sys.executable, "-m", "pipeline", *package], cwd=scratch, check=True)
         serve = [sys.executable, str(Path(scratch, "service", "serve.py"))]
@@ -49,7 +53,9 @@ def main() -> None:
             for size, count in REQUESTS_A_TURN.items():
                 batches = [texts[start : start + size] for start in range(0, size * count, size)]
                 turns = [(cpu_seconds(plain, batches), cpu_seconds(logging, batches)) for _ in range(TURNS)]
-                without, with_log = (1e6 * sum(each) / (TURNS * count * size) for each in zip(*turns, strict=True))
+                without, with_log = (
+                    1e6 * sum(each) / (TURNS * count * size) for each in zip(*turns, strict=True)
+                )
                 table.append([size, f"{without:.1f}", f"{with_log:.1f}", f"{1 - without / with_log:.1%}"])
     print_table(["Texts in a request", "µs a text", "With --log", "Throughput lost"], table)
 

@@ -143,7 +143,7 @@ def _in_large_merger(together: Numbers, first_of_name: Numbers) -> np.ndarray:
 def _group_ids(together: Numbers, names: Hashes, index: CopyIndex) -> Hashes:
     """Name each group by the user's name for it, or else by its shortest text, a labelled one if it has any.
 
-    A new row in the user's group, a new copy with a greeting added, or a new unlabelled row then leaves the id as it was.
+    The id then survives a new row in the user's group, a new copy with a greeting, and a new unlabelled row.
     """
     has_name = names != NO_NAME
     candidates = np.where(has_name, names, index.hashes)

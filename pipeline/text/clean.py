@@ -51,6 +51,9 @@ MASKS = {
     ),
 }
 
+_FULL_WIDTH = re.compile("[\uff01-\uff5e]")
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+
 _FEW_TEXTS = 8
 _PLAIN, _DIGIT, _OTHER, _SPACE = range(4)
 # ASCII, a middle dot, dashes and quotation marks, arrows, shapes and symbols, CJK brackets, jamo, Hanja, Hangul.
@@ -68,9 +71,19 @@ def clean(text: str, settings: "CleanSettings") -> str:
         text = strip_news_boilerplate(text)
     for setting, (pattern, mask) in MASKS.items():
         if getattr(settings, setting):
-            text = pattern.sub(mask, text)
+            text = _masked(text, pattern, mask)
     if settings.repeats:
         text = _longer_run(settings.repeats).sub(lambda run: run[1] * settings.repeats, text)
+    return text
+
+
+def _masked(text: str, pattern: re.Pattern[str], mask: str) -> str:
+    """Replace each match by `mask`, also where it is typed in full-width letters and digits."""
+    if not _FULL_WIDTH.search(text):
+        return pattern.sub(mask, text)
+    matches = list(pattern.finditer(text.translate(_TO_ASCII)))
+    for match in reversed(matches):
+        text = text[: match.start()] + mask + text[match.end() :]
     return text
 
 

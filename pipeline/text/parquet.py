@@ -118,7 +118,8 @@ def read_documents(
 
 
 def read_groups(path: Path, splits: Sequence[str], having: str | None = None) -> np.ndarray | None:
-    """The groups of some splits' rows, as in `Documents.groups`. None for a file of format 1."""
+    """The groups of some splits' rows, as in `Documents.groups`. None if they were prepared in format 1."""
     if "group" not in pq.read_schema(path).names:
         return None
-    return np.array(read_columns(path, splits, ["group"], having)["group"], np.uint64)
+    groups = read_columns(path, splits, ["group"], having)["group"]
+    return None if None in groups else np.array(groups, np.uint64)

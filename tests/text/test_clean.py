@@ -110,3 +110,8 @@ def test_cleaning_many_texts_at_once_changes_no_result(texts, settings):
 def test_every_letter_is_cleaned_the_same_at_once():
     texts = [f"e{chr(code) * 5}가" for code in range(1, 0xE000)]
     assert clean_all(texts, CleanSettings()) == [clean(text, CleanSettings()) for text in texts]
+
+
+def test_masks_find_full_width_letters_and_digits_and_leave_the_rest_as_typed():
+    raw = "ＶＩＰ ９００１０１－１２３４５６７, ０１０-１２３４-５６７８로, ａｂ＠ｅｘａｍｐｌｅ．ｃｏｍ ３번"
+    assert clean(raw, ALL) == "ＶＩＰ [RRN], [PHONE]로, [EMAIL] ３번"
