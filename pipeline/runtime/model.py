@@ -24,6 +24,7 @@ from pipeline.runtime.predictor import open_predictor
 from pipeline.runtime.record import DataRows, HeldOut, HeldOutAnswers
 from pipeline.text.documents import Documents
 from pipeline.text.explanation import Explanation
+from pipeline.text.identity import text_hashes
 from pipeline.text.processor import TextProcessor
 
 BATCH = 512
@@ -261,8 +262,6 @@ class TrainedModel:
 
     def trained_on(self, texts: Iterable[str]) -> np.ndarray:
         """Whether each cleaned text was a training document, [texts] bool."""
-        from pipeline.text.identity import text_hashes
-
         if self.rows:
             return np.isin(text_hashes(texts), self.rows.hashes[self.rows.trained])
         if self.manifest.format >= 3:

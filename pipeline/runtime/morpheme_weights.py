@@ -1,12 +1,14 @@
 """The part of a linear model's margins that comes from Kiwi's pretrained vectors."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from pipeline.embeddings.morphemes import Morphemes
-from pipeline.embeddings.vectors import Vectors
+
+if TYPE_CHECKING:  # predicting needs no safetensors
+    from pipeline.embeddings.vectors import Vectors
 
 _MAX_STEP = 127
 
@@ -22,7 +24,7 @@ class MorphemeWeights:
     """[factors, columns] float32."""
 
     @classmethod
-    def fold(cls, vectors: Vectors, weights: np.ndarray) -> Self:
+    def fold(cls, vectors: "Vectors", weights: np.ndarray) -> Self:
         """Multiply the vectors by a linear model's `weights` for them, [width, columns]."""
         assert isinstance(vectors.subwords, Morphemes)
         table, columns = vectors.table.astype(np.float32), weights.shape[1]
