@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pipeline
 from pipeline.tracking.registry import Registry
 from pipeline.tracking.runs import tracked
+from pipeline.tracking.store import opened
 from pipeline.workspace.layout import Workspace
 from tests.project import Project, wait_for
 from tests.serving.support import TEXTS, assert_same, serving
@@ -18,6 +19,8 @@ def test_predict_and_pyfunc_agree_with_load_in_a_moved_workspace(project, tmp_pa
         for name in ("toy-linear", "toy-han")
     }
     assert_same(project.predict("toy-han@champion", TEXTS), expected["toy-han"])
+    with opened(Workspace.find(project.root)):  # as a stage does, or `munseo ui`
+        pass
     [(source,)] = project.sql("SELECT source FROM model_versions WHERE name = 'toy-han'")
     assert source.startswith(project.root.as_uri())
     code = """import json, sys, mlflow, pandas
