@@ -34,8 +34,9 @@ def match_rows(now: DataRows, before: DataRows) -> np.ndarray:
     _match(now, before, _BY_TEXT, matches)
     by_text = matches.copy()
     _match(now, before, _BY_KEY, matches)
-    # An edited row keeps its label. If many don't, the export has given the ids of old rows to new ones.
-    by_key = np.flatnonzero(matches != by_text).tolist()
+    # An edited row keeps its label, unless its class is gone. If many don't, the export has reused old rows' ids.
+    present = set(now.labels)
+    by_key = [row for row in np.flatnonzero(matches != by_text) if before.labels[matches[row]] in present]
     relabelled = sum(now.labels[row] != before.labels[matches[row]] for row in by_key)
     ids_are_reused = relabelled >= max(_MAX_RELABELLED_SHARE * len(by_key), _MIN_REUSED_IDS)
     return by_text if ids_are_reused else matches

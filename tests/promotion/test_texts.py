@@ -105,3 +105,10 @@ def test_adding_a_test_file_relabels_nothing_whatever_its_texts_and_ids(kept, ad
     diff = diff_rows(now, before, labelled=True)
     assert (diff.added, diff.removed, diff.relabelled) == (len(added), 0, 0)
     assert sorted(set(match_rows(now, before).tolist()) - {UNMATCHED}) == list(range(len(kept)))
+
+
+def test_edited_rows_keep_their_ids_though_their_class_is_renamed():
+    before = data_rows([(f"k{row}", row, "abc"[row % 3], "train") for row in range(60)])
+    now = data_rows([(f"k{row}", 100 + row, "aaz"[row % 3], "train") for row in range(60)])
+    diff = diff_rows(now, before, labelled=True)
+    assert (diff.added, diff.relabelled, diff.merged) == (0, 0, {"b": "a", "c": "z"})
