@@ -1,5 +1,6 @@
 """A real workspace, driven by the real commands."""
 
+import importlib
 import json
 import os
 import re
@@ -9,13 +10,15 @@ import subprocess
 import sys
 import sysconfig
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import chdir, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 import pytest
 from ruamel.yaml import YAML
+
+from pipeline.workspace.layout import Workspace
 
 # Python reads an editable install's path in the locale's encoding, before any of Munseo runs.
 needs_ascii_checkout = pytest.mark.skipif(
@@ -81,6 +84,20 @@ class Project:
     def repro(self, *targets):
         """The stages that ran."""
         return set(re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", *targets).stdout))
+
+    def run_stages(self):
+        """Run the data sets' and classifiers' stages in this process, which spares each its imports."""
+        workspace = Workspace.find(self.root)
+        steps = [("check",), ("collect",)]
+        for section, stages in [
+            ("datasets", ("prepare", "tokenize")),
+            ("models", ("train", "evaluate", "promote")),
+            ("ensembles", ("gather", "combine", "promote")),
+        ]:
+            steps += [(stage, name) for name in workspace.params[section] for stage in stages]
+        with chdir(self.root):
+            for stage, *name in [*steps, ("report",)]:
+                importlib.import_module(f"pipeline.stages.{stage}").run(workspace, *name)
 
     def predict(self, name, texts):
         return [

@@ -1,7 +1,6 @@
 """From a file with no labels to a measured model, through the real stages."""
 
 import csv
-import importlib
 from contextlib import chdir
 from dataclasses import dataclass
 
@@ -11,7 +10,6 @@ from typer.testing import CliRunner
 from pipeline.base.errors import MunseoError
 from pipeline.cli.app import app
 from pipeline.runtime.model import TrainedModel
-from pipeline.workspace.layout import Workspace
 from tests import toy
 from tests.project import Project
 
@@ -42,19 +40,7 @@ class Team:
         return result.stdout
 
     def run_stages(self):
-        workspace = Workspace.find(self.project.root)
-        steps = [("check",), ("collect",), ("prepare", "toy"), ("tokenize", "toy")]
-        steps += [
-            (step, name) for name in workspace.params["models"] for step in ("train", "evaluate", "promote")
-        ]
-        steps += [
-            (step, name)
-            for name in workspace.params["ensembles"]
-            for step in ("gather", "combine", "promote")
-        ]
-        with chdir(self.project.root):
-            for stage, *name in [*steps, ("report",)]:
-                importlib.import_module(f"pipeline.stages.{stage}").run(workspace, *name)
+        self.project.run_stages()
         return {entry["name"]: entry for entry in self.project.json("reports/summary.json")}
 
     def table(self, name):

@@ -59,7 +59,7 @@ def test_held_out_scores_are_true_of_new_text(project):
     }
     ensemble = {"members": ["copies-best", "copies-linear"], "promote": False}
     use_only(project, datasets, models, {"copies-both": ensemble})
-    project.repro()
+    project.run_stages()
 
     stored = pq.read_table(project.root / "data/prepared/groups/documents.parquet").to_pydict()
     assert len(set(zip(stored["group"], stored["fold"], stored["split"], strict=True))) == 120
@@ -82,7 +82,7 @@ def test_broken_text_with_ids_is_held_and_its_repair_is_promoted(project):
 
     def night(rows):
         write_with_ids("tickets.csv", rows)
-        project.repro()
+        project.run_stages()
         return project.json("reports/models/tickets/promotion.json")
 
     model = {**LINEAR, "dataset": "data", "promote": True}
