@@ -52,12 +52,21 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
     trained: dict[str, tuple[AfterTraining, Any]] = {**config.models, **config.ensembles}
     precisions = {name: wiring.precision for name, (wiring, _) in trained.items() if wiring.precision}
     facts = {
-        name: {"rename": dataset.rename, "demonstration": dataset.sources() == ["sample:korean"]}
+        name: {"rename": dataset.rename, "demonstration": _origins(dataset, config) == ["sample:korean"]}
         for name, dataset in config.datasets.items()
     }
     report: Need = {"models": list(trained), "precisions": precisions, "dataset_facts": facts}
     report["discoveries"] = list(config.datasets)
     yield "report", {**_code("report"), **entries, **report}
+
+
+def _origins(dataset: DatasetEntry, config: Config) -> list[str]:
+    """A data set's sources, with each crawl's own sources in place of its output."""
+    origins = []
+    for source in dataset.sources():
+        crawl = crawl_of(source)
+        origins += [each.address for each in config.crawls[crawl].source] if crawl else [source]
+    return origins
 
 
 def _training(name: str, config: Config) -> Need:

@@ -7,6 +7,7 @@ from ruamel.yaml import YAML
 import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.config import parse_config
+from pipeline.stages.needs import stage_needs
 from pipeline.stages.table import STAGES, Stage
 from tests.project import Project
 
@@ -113,3 +114,8 @@ def test_mistakes_in_an_ensemble(ensemble, message):
     }
     with pytest.raises(MunseoError, match=message):
         parse_config({**params, "ensembles": {"all": ensemble}})
+
+
+def test_the_korean_sample_is_a_demonstration_also_when_it_is_crawled():
+    facts = dict(stage_needs(parse_config(default_params())))["report"]["dataset_facts"]
+    assert {name: each["demonstration"] for name, each in facts.items()} == {"bbc": False, "korean": True}
