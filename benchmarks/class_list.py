@@ -4,14 +4,12 @@ Ten of banking77's classes are split in two at random, and `linear` learns from 
 have 20 labels each, or share their class's 20. The proposals come from held-out rows, and are checked on test.
 """
 
-import json
-import lzma
 from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpora import arguments
+from benchmarks.corpora import arguments, read_rows
 from benchmarks.measure import print_table
 from munseo import TextClassifier
 from pipeline.report.class_advice import merge_advice
@@ -30,10 +28,9 @@ Texts = dict[str, list[str]]
 def read_texts(data_dir: Path, part: str) -> Texts:
     """The texts of one part, by class."""
     texts: Texts = {}
-    with lzma.open(data_dir / "en/banking77.jsonl.xz", "rt", encoding="utf-8") as file:
-        for row in map(json.loads, file):
-            if row["split"] == part:
-                texts.setdefault(row["label"], []).append(row["text"])
+    for row in read_rows(data_dir / "en/banking77.jsonl.xz"):
+        if row["split"] == part:
+            texts.setdefault(row["label"], []).append(row["text"])
     return texts
 
 

@@ -1,8 +1,8 @@
 """CLINC150 (Larson et al. 2019; CC BY 3.0): its in-scope queries, and the domain that its authors give each intent."""
 
-import json
-import lzma
 from pathlib import Path
+
+from benchmarks.corpora import read_rows
 
 Row = dict[str, str]
 
@@ -32,12 +32,6 @@ _INTENTS = {
         cancel sync_device change_user_name change_ai_name reset_settings maybe""",
 }
 DOMAIN_OF = {intent: domain for domain, intents in _INTENTS.items() for intent in intents.split()}
-
-
-def read_rows(path: Path) -> list[Row]:
-    """The rows of a .jsonl.xz file."""
-    with lzma.open(path, "rt", encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
 
 
 def in_scope(data_dir: Path) -> list[Row]:

@@ -4,7 +4,6 @@ Each condition draws a team's rows, and new rows of the same kind that the team'
 """
 
 import csv
-import json
 import lzma
 import random
 import re
@@ -14,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from benchmarks.corpora import tokenized
+from benchmarks.corpora import read_rows, tokenized
 from pipeline.text.parquet import PARTS, read_documents
 
 NEW_ROWS = 2000
@@ -46,8 +45,7 @@ class Condition:
 
 @cache
 def _records(path: Path) -> list[dict[str, str]]:
-    with lzma.open(path, "rt", encoding="utf-8") as file:
-        return list(map(json.loads, file))
+    return read_rows(path)
 
 
 def _rows(path: Path) -> list[Row]:

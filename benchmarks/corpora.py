@@ -1,6 +1,8 @@
 """The public corpora, prepared and tokenized by the pipeline's own code and kept under benchmarks/work."""
 
 import argparse
+import json
+import lzma
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +44,12 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data-dir", type=Path, default=Path("../shared/data"), help="see docs/results.md")
     return parser
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    """The rows of a .jsonl.xz file."""
+    with lzma.open(path, "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
 
 
 def tokenized(name: str, data_dir: Path, entry: dict[str, Any] | None = None) -> Path:

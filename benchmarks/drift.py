@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pipeline
-from benchmarks.clinc import DOMAIN_OF, Row, in_scope, read_rows
-from benchmarks.corpora import arguments
+from benchmarks.clinc import DOMAIN_OF, Row, in_scope
+from benchmarks.corpora import arguments, read_rows
 from benchmarks.measure import print_table
 from munseo import TextClassifier
 from pipeline.runtime.drift import DriftSample

@@ -1,12 +1,11 @@
 """A growing set of Korean headlines, exported night after night, and the ways in which an export breaks."""
 
-import json
-import lzma
 import random
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.corpora import read_rows
 from benchmarks.team import write_table
 
 FIRST_ROWS, NIGHTLY_ROWS, UNTOUCHED_ROWS = 600, 60, 3000
@@ -74,8 +73,7 @@ class Exports:
     """The headlines in the order in which they arrive."""
 
     def __init__(self, data_dir: Path, seed: int, with_ids: bool) -> None:
-        with lzma.open(data_dir / "ko" / "ynat.jsonl.xz", "rt", encoding="utf-8") as file:
-            records = list(map(json.loads, file))
+        records = read_rows(data_dir / "ko" / "ynat.jsonl.xz")
         random.Random(seed).shuffle(records)
         self.rows = [Headline(f"N{i:05}", each["text"], each["label"]) for i, each in enumerate(records)]
         self.untouched = self.rows[-UNTOUCHED_ROWS:]

@@ -25,7 +25,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from benchmarks.corpora import WORK, arguments
+from benchmarks.corpora import WORK, arguments, read_rows
 from benchmarks.measure import print_table, timed
 from pipeline.cli.app import app
 from pipeline.corpus.audits import MIN_RANDOM_ROWS
@@ -60,8 +60,7 @@ class Corpus:
 
     @classmethod
     def read(cls, path: Path, max_train: int | None = None) -> "Corpus":
-        with lzma.open(path, "rt", encoding="utf-8") as file:
-            rows = [json.loads(line) for line in file]
+        rows = read_rows(path)
         train = [row for row in rows if row["split"] == "train"]
         return cls(train[:max_train], [row for row in rows if row["split"] == "test"])
 

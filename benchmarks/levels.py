@@ -5,7 +5,6 @@ scenario and intent is a flat class. They share one cache of sentence vectors.
 """
 
 import json
-import lzma
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import pipeline
-from benchmarks.corpora import WORK, arguments
+from benchmarks.corpora import WORK, arguments, read_rows
 from benchmarks.measure import print_table
 from pipeline.base.files import write_text
 from pipeline.metrics.classification import accuracy_interval
@@ -53,8 +52,7 @@ def main() -> None:
     parser.add_argument("--model", default="best")
     parser.add_argument("--precision", type=float, default=0.95)
     options = parser.parse_args()
-    with lzma.open(options.data_dir / "en/hwu64_10shot.jsonl.xz", "rt", encoding="utf-8") as file:
-        rows = [json.loads(line) for line in file]
+    rows = read_rows(options.data_dir / "en/hwu64_10shot.jsonl.xz")
     for row in rows:
         row["pair"] = row["intent"] and f"{row['scenario']}/{row['intent']}"
     test = [row for row in rows if row["split"] == "test"]
