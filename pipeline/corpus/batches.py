@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
+from typing import Protocol, TypeVar
 
 from pipeline.base.columns import ABSENT, Columns, RowBatch, to_columns
 from pipeline.corpus.read import Row, TextTable
@@ -11,6 +12,14 @@ from pipeline.corpus.values import as_text
 MAX_ROWS = 2048
 MAX_CHARACTERS = 1_000_000
 _HELD_IN_MEMORY = ("excel", "html", "xml")
+
+
+class _HasText(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+T = TypeVar("T", bound=_HasText)
 
 
 def read_batches(opened: TextTable) -> Iterator[RowBatch]:
@@ -71,14 +80,14 @@ def _texts(columns: Columns, names: list[str]) -> list[str] | None:
     return parts[0] if len(parts) == 1 else ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
 
 
-def in_batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def in_batches(rows: Iterable[T], max_rows: int = MAX_ROWS) -> Iterator[list[T]]:
     """Gather rows into lists that are bounded in both rows and characters."""
-    batch: list[Row] = []
+    batch: list[T] = []
     characters = 0
     for row in rows:
         batch.append(row)
         characters += len(row.text)
-        if len(batch) == MAX_ROWS or characters > MAX_CHARACTERS:
+        if len(batch) == max_rows or characters > MAX_CHARACTERS:
             yield batch
             batch, characters = [], 0
     if batch:

@@ -21,6 +21,7 @@ from pipeline.base.errors import MunseoError
 from pipeline.base.files import write_json
 from pipeline.base.locate import Locator
 from pipeline.base.messages import with_messages
+from pipeline.corpus.batches import in_batches
 from pipeline.corpus.card import describe_parts, make_card
 from pipeline.corpus.correct import Corrector
 from pipeline.corpus.corrections import Correction
@@ -58,7 +59,7 @@ _PARKED = pa.schema(
         if name not in ("identity", "label")
     }
 )
-_BATCH_ROWS, _BATCH_CHARACTERS = 10_000, 1_000_000
+_BATCH_ROWS = 10_000
 _SAMPLE_TEXTS, _CONFLICT_EXAMPLES = 1000, 5
 _LONGEST_CONTENT = 30_000  # fits an Excel cell
 
@@ -155,20 +156,12 @@ def _rejects(path: Path, counts: Counter[str]) -> Iterator[Reject]:
         yield reject
 
 
-def _batches(documents: Iterable[Document | Rejection], reject: Reject) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    characters = 0
+def _accepted(documents: Iterable[Document | Rejection], reject: Reject) -> Iterator[Document]:
     for item in documents:
         if isinstance(item, Rejection):
             reject(item)
-            continue
-        batch.append(item)
-        characters += len(item.text)
-        if len(batch) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+        else:
+            yield item
 
 
 def _park(
@@ -176,7 +169,7 @@ def _park(
 ) -> None:
     """Add the documents to the index, and write them to the `parked` file."""
     with pa.ipc.new_stream(parked, _PARKED) as writer, progress("Reading documents") as advance:
-        for batch in _batches(documents, reject):
+        for batch in in_batches(_accepted(documents, reject), _BATCH_ROWS):
             index.add(batch)
             columns = dict(zip(Document._fields, zip(*batch, strict=True), strict=True))
             writer.write_batch(pa.record_batch([columns[name] for name in _PARKED.names], schema=_PARKED))
