@@ -9,7 +9,7 @@ from pipeline.runtime.drift import low_confidence
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import Prediction
 from pipeline.serving.protocol import Query, RowId
-from pipeline.text.clean import MASKS
+from pipeline.text.clean import MASKS, masked
 from pipeline.text.labels import join_labels
 from pipeline.traffic.log import FORMAT, Feedback
 
@@ -76,7 +76,7 @@ class LogLines:
 
     def _masked(self, text: str) -> str:
         for pattern, replacement in self._masks:
-            text = pattern.sub(replacement, text)
+            text = masked(text, pattern, replacement)
         return text
 
 

@@ -71,13 +71,13 @@ def clean(text: str, settings: "CleanSettings") -> str:
         text = strip_news_boilerplate(text)
     for setting, (pattern, mask) in MASKS.items():
         if getattr(settings, setting):
-            text = _masked(text, pattern, mask)
+            text = masked(text, pattern, mask)
     if settings.repeats:
         text = _longer_run(settings.repeats).sub(lambda run: run[1] * settings.repeats, text)
     return text
 
 
-def _masked(text: str, pattern: re.Pattern[str], mask: str) -> str:
+def masked(text: str, pattern: re.Pattern[str], mask: str) -> str:
     """Replace each match by `mask`, also where it is typed in full-width letters and digits."""
     if not _FULL_WIDTH.search(text):
         return pattern.sub(mask, text)

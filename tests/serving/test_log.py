@@ -158,3 +158,12 @@ def test_a_full_disk_stops_the_log_and_never_the_answers(linear, small_disk):
         logged(small_disk / "log", [ask(client, ["환불"])["predictions"][0]["id"]])
         wait_for(lambda: not figures(client)["munseo_log_stopped",])
     assert read_log(log_files(small_disk / "log")).damaged == []
+
+
+def test_a_full_width_number_in_an_id_or_a_label_is_not_logged(server):
+    number = "９００１０１－１２３４５６７"
+    assert (
+        server.post("/feedback", json={"feedback": [{"id": number, "label": number}]}).json()["accepted"] == 1
+    )
+    kept = read_log(log_files(server.folder)).feedback[-1]
+    assert (kept.id.startswith("sha256:"), kept.label) == (True, "[RRN]")
