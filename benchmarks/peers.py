@@ -1,12 +1,15 @@
 """fastText and SetFit on the few-label sets. Neither is part of Munseo: `pip install ".[benchmark]"`."""
 
 import time
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from torch import nn
 
 from benchmarks.corpora import arguments
 from benchmarks.few_labels import SETS, Row
@@ -68,11 +71,36 @@ def fasttext_labels(train: list[Row], test: list[Row], language: str) -> list[st
     return labels(train, test, *best)
 
 
+class UsedEmbeddings(nn.Module):
+    """The rows of an embedding table that some texts use.
+
+    The other rows would get no gradient, so training gives the same model. But a multilingual table has four fifths
+    of its encoder's weights, and the optimizer would spend most of each step on them.
+    """
+
+    def __init__(self, whole: nn.Embedding, used: list[int]) -> None:
+        super().__init__()
+        self.row_of = torch.full((whole.num_embeddings,), len(used))  # any other piece is an IndexError
+        self.row_of[used] = torch.arange(len(used))
+        padding = None if whole.padding_idx is None else used.index(whole.padding_idx)
+        self.table = nn.Embedding.from_pretrained(whole.weight[used], freeze=False, padding_idx=padding)
+
+    def forward(self, pieces: torch.Tensor) -> torch.Tensor:
+        return self.table(self.row_of[pieces])
+
+
+def _keep_used_embeddings(body: SentenceTransformer, texts: list[str]) -> None:
+    encoder, tokenizer = body[0].auto_model, body.tokenizer
+    used = set(chain(tokenizer.all_special_ids, *tokenizer(texts)["input_ids"]))
+    encoder.set_input_embeddings(UsedEmbeddings(encoder.get_input_embeddings(), sorted(used)))
+
+
 def setfit_labels(train: list[Row], test: list[Row], language: str, iterations: int) -> list[str]:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     model = SetFitModel.from_pretrained(SENTENCE_ENCODERS[language])
+    _keep_used_embeddings(model.model_body, _texts(train + test))
     dataset = Dataset.from_dict({"text": _texts(train), "label": [row["label"] for row in train]})
     with TemporaryDirectory() as folder:
         settings = TrainingArguments(
@@ -86,9 +114,11 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("peers", nargs="*", default=["fastText", "SetFit"])
     parser.add_argument("--iterations", type=int, default=20, help="SetFit's pairs of each kind for a row")
+    parser.add_argument("--sets", nargs="+", choices=list(_LANGUAGES), default=list(_LANGUAGES))
     options = parser.parse_args()
     table = []
-    for (name, language), peer in product(_LANGUAGES.items(), options.peers):
+    for name, peer in product(options.sets, options.peers):
+        language = _LANGUAGES[name]
         rows = SETS[name].rows(options.data_dir)
         train, test = ([row for row in rows if row["split"] == part] for part in ("train", "test"))
         began = time.process_time()
