@@ -24,7 +24,9 @@ _MIN_Z = 4.0
 _MIN_CLASS_SHIFT, _MAX_P = 0.15, 0.001
 LOW_CONFIDENCE_SHARE = 0.1
 """A confidence is low if at most this share of the model's held-out answers fall below it."""
-_MIN_LOW_CONFIDENCE_SHARE = 0.17
+# About half of the texts of an unknown class get a low confidence. So this is a tenth or so of new traffic,
+# which is enough to break a promise.
+_MIN_LOW_CONFIDENCE_SHARE = 0.14
 _MIN_CONFIDENCE_Z = 5.0
 
 

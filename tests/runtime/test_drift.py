@@ -63,6 +63,7 @@ def test_low_confidence_must_be_both_common_and_beyond_chance():
         return bool(confidence_drift(toy.gibberish(count), np.arange(count) < low, held_out))
 
     assert drifts(250, 1000, 1000)
+    assert drifts(160, 1000, 5000)  # as when a seventh of the traffic is new, and half of that is unsure
     assert not any([drifts(6, 24, 1000), drifts(250, 1000, 30), drifts(13_000, 100_000, 100_000)])
 
 
