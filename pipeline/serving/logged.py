@@ -9,7 +9,7 @@ from pipeline.runtime.drift import low_confidence
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import Prediction
 from pipeline.serving.protocol import Query, RowId
-from pipeline.text.clean import MASKS, masked
+from pipeline.text.clean import MASKS, half_width, masked
 from pipeline.text.labels import join_labels
 from pipeline.traffic.log import FORMAT, Feedback
 
@@ -48,8 +48,9 @@ class LogLines:
 
     def shortened(self, text: str, length: int) -> str:
         """Cut a raw text, though not within what a mask hides: half of that would escape the mask."""
+        start = half_width(text[: length + _MAX_MASKED])
         for pattern, _ in self._masks:
-            nearby = pattern.finditer(text, max(length - _MAX_MASKED, 0), length + _MAX_MASKED)
+            nearby = pattern.finditer(start, max(length - _MAX_MASKED, 0))
             length = next((match.start() for match in nearby if match.start() < length < match.end()), length)
         return text[:length]
 

@@ -81,10 +81,15 @@ def masked(text: str, pattern: re.Pattern[str], mask: str) -> str:
     """Replace each match by `mask`, also where it is typed in full-width letters and digits."""
     if not _FULL_WIDTH.search(text):
         return pattern.sub(mask, text)
-    matches = list(pattern.finditer(text.translate(_TO_ASCII)))
+    matches = list(pattern.finditer(half_width(text)))
     for match in reversed(matches):
         text = text[: match.start()] + mask + text[match.end() :]
     return text
+
+
+def half_width(text: str) -> str:
+    """The text with ASCII in place of full-width letters, digits and marks. Every character keeps its position."""
+    return text.translate(_TO_ASCII)
 
 
 def clean_all(texts: Sequence[str], settings: "CleanSettings") -> list[str]:

@@ -70,8 +70,9 @@ def test_answers_are_logged_masked_and_in_private(server):
     assert os.name == "nt" or stat.S_IMODE(server.folder.stat().st_mode) == 0o700
 
 
-def test_a_long_text_is_not_cut_within_what_a_mask_hides(server):
-    text = "택배 " * 6663 + "900101-1234567 입니다"  # the limit of 20,000 falls within the number
+@pytest.mark.parametrize("number", ["900101-1234567", "９００１０１－１２３４５６７"])
+def test_a_long_text_is_not_cut_within_what_a_mask_hides(server, number):
+    text = "택배 " * 6663 + f"{number} 입니다"  # the limit of 20,000 falls within the number
     [request] = logged(server.folder, [ask(server, [text])["predictions"][0]["id"]])
     assert request.text.endswith("택배 택배")
 
