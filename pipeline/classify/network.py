@@ -25,6 +25,9 @@ class NetworkSettings(TrainSettings, ClassifierSettings):
     label_smoothing: float = Field(0.0, ge=0, lt=1)
     """The share of each target that is spread over all classes."""
 
+    def reads_unlabelled(self) -> bool:
+        return self.self_training
+
 
 class NetworkInputs(Protocol):
     lengths: np.ndarray
@@ -91,9 +94,13 @@ class NetworkClassifier(Classifier[S]):
             return self.batch_loss(inputs.batch(documents), of_logits), {}
 
         def validate() -> dict[str, float]:
-            return self.validation_metrics(self._run(held_out), held_out_targets)
+            logits = self._run(held_out)
+            # Later epochs are overconfident, which calibration will undo. It must not count against them.
+            calibrated_loss = self.criterion.calibrated_loss(logits, held_out_targets)
+            return {**self.validation_metrics(logits, held_out_targets), "calibrated_loss": calibrated_loss}
 
-        return Trainer(self.network, self.settings, Objective(inputs.lengths, loss, validate), context)
+        objective = Objective(inputs.lengths, loss, validate, validation_rows=len(validation))
+        return Trainer(self.network, self.settings, objective, context)
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> None:
         self.trainer(train, validation, context).fit()

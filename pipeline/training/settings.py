@@ -19,7 +19,7 @@ class TrainSettings(ModelSettings):
     epochs: int = Field(20, ge=1)
     """The most passes over the training documents."""
     patience: int = Field(3, ge=1)
-    """Stop after this many epochs without a better validation score. The best epoch is kept."""
+    """Stop after this many epochs without a better validation score."""
     batch_size: int | None = Field(None, ge=1)
     """Documents in a batch. By default 64, or fewer on a small set, so that an epoch has enough steps."""
     batch_tokens: int = Field(40_000, ge=1)

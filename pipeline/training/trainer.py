@@ -15,6 +15,7 @@ from pipeline.base.device import choose_device, mixed_precision, predicting
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest
 from pipeline.training.batches import default_batch_size, make_batches
+from pipeline.training.epoch_choice import kept_epoch
 from pipeline.training.model import FitContext
 from pipeline.training.optimizer import Optimizer
 from pipeline.training.parallel import make_parallelism
@@ -35,11 +36,13 @@ class Objective:
     loss: Callable[[np.ndarray, int], tuple[Tensor, dict[str, float]]]
     """From a batch's example indices and the steps done: its mean loss, and other figures to average and log."""
     validate: Callable[[], dict[str, float]]
-    """Must give `validation_score` (higher is better). `validation_loss`, if given, settles ties."""
+    """Must give `validation_score` (higher is better), and may give a loss too. See `kept_epoch`."""
     sort_by: np.ndarray | None = None
     """[examples]; batches hold similar values of this. By default the length."""
     name: str = "train"
     """Tells apart the checkpoints of a model that trains in phases."""
+    validation_rows: int = 0
+    """How many rows the score is a share of. 0 for a score that is no share."""
 
 
 @dataclass
@@ -47,7 +50,7 @@ class _Progress:
     epoch: int = 0
     position: int = 0  # batches done in this epoch; the batches follow from the seed and the epoch
     step: int = 0
-    best: list[float] | None = None
+    best: list[float] | None = None  # starts with the highest score
     stale: int = 0
     seconds: float = 0.0
     sums: dict[str, float] = field(default_factory=dict)
@@ -159,12 +162,13 @@ class Trainer:
             self.network.load_state_dict(self.average)
         with predicting(self.network):
             metrics = self.parallelism.from_leader(self.objective.validate)
-        standing = [metrics["validation_score"], -metrics.get("validation_loss", 0.0)]
-        if at.best is None or standing > at.best:
+        if kept_epoch([*at.history, metrics], self.objective.validation_rows) == at.epoch:
             self.best = self._weights()
-        # A tie keeps the better loss, but only a better score earns more epochs.
-        at.stale = 0 if at.best is None or standing[0] > at.best[0] else at.stale + 1
-        at.best = max(standing, at.best or standing)
+        # A lower loss may change the kept epoch, but only a better score earns more epochs.
+        if at.best is None or metrics["validation_score"] > at.best[0]:
+            at.best, at.stale = [metrics["validation_score"]], 0
+        else:
+            at.stale += 1
         if latest:
             self.network.load_state_dict(latest)
         means = {name: total / len(self.objective.lengths) for name, total in at.sums.items()}

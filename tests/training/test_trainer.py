@@ -7,6 +7,7 @@ import torch
 from pipeline.base.device import choose_device
 from pipeline.base.errors import MunseoError
 from pipeline.classify.han import HAN, HANSettings
+from pipeline.training.epoch_choice import kept_epoch
 from pipeline.training.model import FitContext
 from pipeline.training.settings import TrainSettings
 from pipeline.training.trainer import Objective, Trainer
@@ -83,6 +84,20 @@ def test_early_stopping_keeps_the_best_epoch():
     network, trainer = line(torch.sum, validate, patience=2)
     assert len(trainer.fit()) == 4
     assert network.weight.item() == seen[1] != seen[3]
+
+
+@pytest.mark.parametrize(
+    ("scores", "losses", "rows", "kept"),
+    [
+        ([0.975, 0.97, 0.97], [0.3, 0.1, 0.2], 200, 1),  # one document of 200 is chance
+        ([0.975, 0.97, 0.97], [0.3, 0.1, 0.2], 20_000, 0),
+        ([0.975, 0.97, 0.975], [0.3, 0.1, 0.2], 0, 2),
+        ([0.8, 0.95, 0.85], [0.2, 0.3, 0.1], 200, 1),
+    ],
+)
+def test_the_loss_chooses_among_epochs_within_a_standard_error(scores, losses, rows, kept):
+    history = [{"validation_score": s, "calibrated_loss": x} for s, x in zip(scores, losses, strict=True)]
+    assert kept_epoch(history, rows) == kept
 
 
 def test_a_loss_that_is_not_finite_stops_with_a_remedy():
