@@ -128,6 +128,7 @@ def init(
         log.info("%s", "\n".join(seen.preview.lines()))
         dataset = {"source": dataset["source"], **guesses, **dataset}
         usual = default_models(has)
+        from_kiwi = dataset["language"] == "ko" and seen.has_little_text
     else:
         dataset = {"source": workspace.snapshot(name).relative_to(workspace.root).as_posix(), **dataset}
         if not crawl:
@@ -137,6 +138,7 @@ def init(
             dataset.setdefault("split", {"method": "stratified", "test": 0.2})
         # Every article has a title, but only the first crawl can tell whether the site has sections.
         usual = ["titles"] if crawl else ["linear", "han", "best", "titles"]
+        from_kiwi = language == "ko" or not crawl  # a crawl starts small
     if listed:
         dataset |= _class_settings(listed, has_levels=bool(level))
         usual = list(dict.fromkeys([*usual, "best"]))
@@ -156,7 +158,7 @@ def init(
     )
     if encoder and encoder != "none" and not takes_encoder:
         wanted.append("transformer")
-    params = plan(name, dataset, wanted, vectors and refer(vectors), baseline=has_labels)
+    params = plan(name, dataset, wanted, vectors and refer(vectors), has_labels, from_kiwi)
     if encoder:
         for entry in params["models"].values():
             if entry["model"] in ("transformer", "sentence", "best", "titles-pretrained"):

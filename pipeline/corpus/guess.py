@@ -20,6 +20,8 @@ from pipeline.text.clean import clean
 from pipeline.text.normalize import guess_language
 
 LANGUAGE_SAMPLE_ROWS = 200
+PLENTY_OF_TEXT = 3_000_000
+"""Characters, or about a million Korean tokens: enough to learn word vectors from nothing."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Look:
     """The labels of those rows."""
     preview: Preview
     """Of its first table with labels, or else of its first table."""
+    has_little_text: bool
+    """Whether the whole data set has fewer characters than `PLENTY_OF_TEXT`."""
 
 
 def look(settings: DatasetSettings, locate: Locator) -> Look:
@@ -42,13 +46,18 @@ def look(settings: DatasetSettings, locate: Locator) -> Look:
     labels: set[str] = set()
     texts: list[str] = []
     tables: list[dict[str, Any]] = []
+    characters = 0
     shown: tuple[Reading, list[Row]] | None = None
     findings, gaps = Findings(settings), GapCounter()
     for source in settings.sources():
         for reading in read_source(locate(source), settings, findings.row_filter):
             rows = list(islice(reading.rows, SAMPLE_ROWS))
-            while findings.row_filter.has_unseen_values() and next(reading.rows, None):
-                pass  # a value of `where` may first come late in the file
+            characters += sum(len(row.text) for row in rows)
+            # A value of `where` may first come late in the file.
+            while characters < PLENTY_OF_TEXT or findings.row_filter.has_unseen_values():
+                if (further := next(reading.rows, None)) is None:
+                    break
+                characters += len(further.text)
             readable = [(row, bool(reading.labels(row.cells))) for row in rows if not row.problem]
             gaps.add(readable, reading.roles.text)
             texts += [
@@ -68,7 +77,8 @@ def look(settings: DatasetSettings, locate: Locator) -> Look:
             f"There are no rows{kept} in {', '.join(settings.sources())}.", "Name a file with data."
         )
     guesses = {"language": settings.language or guess_language(texts), **_agreed(tables, settings, targets)}
-    return Look(guesses, targets, labels, Preview.of(*shown, as_list(guesses.get("text"))))
+    preview = Preview.of(*shown, as_list(guesses.get("text")))
+    return Look(guesses, targets, labels, preview, characters < PLENTY_OF_TEXT)
 
 
 def _column_guesses(reading: Reading) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from pipeline.base.console import log, progress
 from pipeline.base.errors import MunseoError
 from pipeline.embeddings.morphemes import Morphemes
 from pipeline.embeddings.vectors import FILE, Vectors
+from pipeline.text.documents import Tokens
 
 RECIPE = 1
 """Raise it when a change here changes the vectors, so that caches are built again."""
@@ -38,6 +39,20 @@ def text_vectors(texts: Sequence[str]) -> np.ndarray:
     """A unit vector for each Korean text, [texts, 256] float32. A text with no Korean morpheme gets zeros."""
     vectors = kiwi_vectors()
     return unit(morphemes_of(vectors).pool(texts, vectors.table))
+
+
+def kiwi_vectors_for(tokens: Tokens) -> Vectors:
+    """Load the vectors for a data set, and say how many of its training tokens they cover."""
+    vectors = kiwi_vectors()
+    starts = morphemes_of(vectors).find(tokens.words).starts
+    covered = tokens.counts()[starts[1:] > starts[:-1]].sum() / max(len(tokens.ids), 1)
+    if not covered:
+        raise MunseoError(
+            "Kiwi's vectors are for Korean, and the training text has none.",
+            "Use `method: word2vec` without `pretrained`, or `method: file` with vectors for this language.",
+        )
+    log.info("Kiwi has vectors for %s of the training tokens.", f"{covered:.0%}")
+    return vectors
 
 
 def morphemes_of(vectors: Vectors) -> Morphemes:

@@ -49,11 +49,31 @@ class Schedule:
         )
 
 
-def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: Report) -> np.ndarray:
-    """Learn the table [rows, width] float16. `parts` [words, rows] weighs the rows that make up each word."""
+def train(
+    stream: Stream,
+    parts: sparse.csr_array,
+    schedule: Schedule,
+    report: Report,
+    pretrained: np.ndarray | None = None,
+) -> np.ndarray:
+    """Learn a table of vectors by skip-gram with negative sampling.
+
+    Args:
+        stream: The corpus.
+        parts: Weighs the rows that make up each word, [words, rows].
+        schedule: The hyperparameters.
+        report: Takes the loss after each epoch.
+        pretrained: Added to the table's small random start, [rows, width].
+
+    Returns:
+        The table, [rows, width] float16.
+    """
     with ThreadPoolExecutor(schedule.threads) as pool:
         try:
-            inputs = _train_inputs(stream, parts, schedule, report, pool)
+            inputs = _random_inputs(parts.shape[1], schedule, pool)
+            if pretrained is not None:
+                inputs[:, : schedule.width] += pretrained
+            _run_epochs(inputs, stream, parts, schedule, report, pool)
             table = np.empty((len(inputs), schedule.width), np.float16)
 
             def to_float16(start: int) -> None:
@@ -67,12 +87,29 @@ def train(stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: R
     return table
 
 
-def _train_inputs(
-    stream: Stream, parts: sparse.csr_array, schedule: Schedule, report: Report, pool: ThreadPoolExecutor
-) -> np.ndarray:
-    """Run every epoch, and return the input vectors as the kernel lays them out, [rows, stride] float32."""
+def _random_inputs(rows: int, schedule: Schedule, pool: ThreadPoolExecutor) -> np.ndarray:
+    """Small random input vectors as the kernel lays them out, [rows, stride] float32."""
+    inputs = aligned_zeros(rows, schedule.width)
+
+    def initialize(start: int) -> None:
+        block = inputs[start : start + _ROWS_AT_ONCE, : schedule.width]
+        uniform = np.random.default_rng([schedule.seed, 0, start]).random(block.shape, np.float32)
+        block[:] = (uniform - 0.5) * (2 / schedule.width)
+
+    list(pool.map(initialize, range(0, rows, _ROWS_AT_ONCE)))
+    return inputs
+
+
+def _run_epochs(
+    inputs: np.ndarray,
+    stream: Stream,
+    parts: sparse.csr_array,
+    schedule: Schedule,
+    report: Report,
+    pool: ThreadPoolExecutor,
+) -> None:
+    """Train the input vectors in place."""
     width, window, negatives = schedule.width, schedule.window, schedule.negatives
-    inputs = aligned_zeros(parts.shape[1], width)
     outputs = aligned_zeros(len(stream.words), width)
     starts = parts.indptr.astype(np.int64)
     rows = parts.indices.astype(np.int32)
@@ -84,11 +121,6 @@ def _train_inputs(
     max_noise = 2 * window * negatives
     noise_step = negatives if schedule.share_negatives else max_noise
     pieces = math.ceil(len(stream.ids) / _PIECE)
-
-    def initialize(start: int) -> None:
-        block = inputs[start : start + _ROWS_AT_ONCE, :width]
-        uniform = np.random.default_rng([schedule.seed, 0, start]).random(block.shape, np.float32)
-        block[:] = (uniform - 0.5) * (2 / width)
 
     def run(step: int, piece: int) -> None:
         random = np.random.default_rng([schedule.seed, 1, step])
@@ -107,7 +139,6 @@ def _train_inputs(
             inputs, outputs, starts, rows, shares, ids, reaches, noise, negatives, noise_step, rates, work
         )
 
-    list(pool.map(initialize, range(0, len(inputs), _ROWS_AT_ONCE)))
     shuffler = np.random.default_rng([schedule.seed, 2])
     with progress("Training vectors", schedule.epochs * pieces) as advance:
         for epoch in range(schedule.epochs):
@@ -117,4 +148,3 @@ def _train_inputs(
             for _ in pool.map(run, steps, order):
                 advance(1)
             report(sample.row(sample_parts @ inputs, outputs))
-    return inputs

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -24,16 +24,22 @@ class Word2Vec(Trained):
     """The first rate. It falls linearly to zero."""
     subsample: float = Field(1e-3, ge=0, lt=1)
     """Words more frequent than this are skipped at random. 0 keeps all."""
+    pretrained: Literal["kiwi"] | None = None
+    """`kiwi` starts from Kiwi's Korean vectors, and keeps them for the morphemes that the text lacks."""
 
     def build(self, tokens: Tokens, locate: Locator, scratch: Path, report: Report) -> Vectors:
         """Train vectors on `tokens`, and report the loss after each epoch."""
         from scipy import sparse
 
+        from pipeline.embeddings.kiwi_tuning import train_further
+        from pipeline.embeddings.kiwi_vectors import kiwi_vectors_for
         from pipeline.embeddings.sgd import Schedule, train
         from pipeline.embeddings.stream import Stream
         from pipeline.embeddings.vectors import Vectors
 
         stream = Stream.write(tokens, self.min_count_for(len(tokens.ids)), scratch)
-        parts = sparse.eye_array(len(stream.words), format="csr")
         schedule = Schedule.of(self, len(tokens.ids), share_negatives=True)
+        if self.pretrained:
+            return train_further(kiwi_vectors_for(tokens), stream, schedule, report)
+        parts = sparse.eye_array(len(stream.words), format="csr")
         return Vectors(stream.words, train(stream, parts, schedule, report))

@@ -27,7 +27,12 @@ _COMMENTS = {
 
 
 def plan(
-    name: str, dataset: dict[str, Any], wanted: list[str], vectors: str | None = None, baseline: bool = True
+    name: str,
+    dataset: dict[str, Any],
+    wanted: list[str],
+    vectors: str | None = None,
+    baseline: bool = True,
+    from_kiwi: bool = False,
 ) -> Params:
     """Plan an entry `<name>-<model>` for each wanted model, with the entries that it needs upstream.
 
@@ -37,6 +42,7 @@ def plan(
         wanted: Kinds of model, embedding methods, or `ensemble`.
         vectors: A file of word vectors for the models that read some. By default word2vec is trained.
         baseline: Whether to add `linear` beside other classifiers.
+        from_kiwi: Whether that default word2vec starts from Kiwi's vectors, as suits little Korean text.
 
     Returns:
         The sections of params.yaml.
@@ -53,6 +59,12 @@ def plan(
         params["embeddings"][entry] = {"dataset": name, "method": method, **options}
         return entry
 
+    def default_vectors() -> str:
+        entry = embedding("word2vec")
+        if from_kiwi:
+            params["embeddings"][entry]["pretrained"] = "kiwi"
+        return entry
+
     def graph() -> str:
         params["graphs"][f"{name}-graph"] = {"dataset": name}
         return f"{name}-graph"
@@ -61,7 +73,7 @@ def plan(
     named += [embedding(method) for method in wanted if method in METHODS]
     features = {
         "none": lambda: NONE,
-        "vectors": lambda: named[0] if named else embedding("word2vec"),
+        "vectors": lambda: named[0] if named else default_vectors(),
         "graph": graph,
         "teacher": lambda: f"{name}-best{MODEL_SUFFIX}",
     }

@@ -3,8 +3,10 @@ import sys
 
 import pytest
 from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
 from pipeline.base.errors import MunseoError
+from pipeline.cli.app import app
 from pipeline.config import parse_config
 from pipeline.models import MODELS
 from pipeline.workspace.plan import params_text, plan
@@ -47,6 +49,18 @@ def test_init_guesses_and_refers_to_the_data_where_it_lies(tmp_path):
     assert dataset["source"] == {"train": files[0].as_posix(), "test": files[1].as_posix()}
     assert (dataset["language"], dataset["label"]) == ("ko", "유형")
     assert "has a params.yaml already" in here.run("munseo", "init", "w", ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "pretrained"), [("배송", 1500, "kiwi"), ("배송", 3000, None), ("it", 9, None)]
+)
+def test_init_starts_from_kiwis_vectors_for_little_korean_text(tmp_path, monkeypatch, text, rows, pretrained):
+    monkeypatch.setattr("pipeline.corpus.guess.PLENTY_OF_TEXT", 8000)
+    data = toy.write_csv(tmp_path / "set.csv", [(f"{text} {row % 10}", row % 2) for row in range(rows)])
+    words = ["init", str(tmp_path / "w"), "--data", str(data), "--models", "han"]
+    CliRunner().invoke(app, words, catch_exceptions=False)
+    embeddings = YAML(typ="safe").load(tmp_path / "w/params.yaml")["embeddings"]
+    assert embeddings["set-word2vec"].get("pretrained") == pretrained
 
 
 @pytest.mark.parametrize(

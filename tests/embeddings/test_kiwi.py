@@ -53,6 +53,21 @@ def test_the_method_gives_vectors_for_inflected_and_compound_words(tmp_path):
         method.build(Tokens.from_lists([[["refund"]]]), None, tmp_path, print)
 
 
+@pytest.mark.parametrize("width", [64, 300])
+def test_word2vec_from_kiwi_learns_new_words_and_keeps_the_morphemes_that_it_never_saw(tmp_path, width):
+    topics = [["北", "미사일", "핵", "발사"], ["KT", "통신", "요금", "가입"]]
+    rng = np.random.default_rng(0)
+    tokens = Tokens.from_lists([[rng.permutation(topics[row % 2]).tolist()] for row in range(200)])
+    method = method_class("word2vec")(pretrained="kiwi", width=width, epochs=5, subsample=0, threads=1)
+    method.build(tokens, None, tmp_path, print).save(tmp_path)
+    (north, missile, telecom, refund, back), found = Vectors.load(tmp_path).lookup(
+        ["北", "미사일", "KT", "환불", "반품을"]
+    )
+    assert found.all()
+    assert north @ missile > north @ telecom + 0.2
+    assert refund @ back > refund @ missile + 0.2
+
+
 @given(st.lists(st.text("가나다 a", max_size=30), max_size=6))
 def test_pooling_is_linear_and_the_same_in_any_batch(texts):
     table, weights = np.float32([[1, 2], [3, -1], [0, 5]]), np.float32([[1, 0, 2], [-1, 3, 1]])
