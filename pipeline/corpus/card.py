@@ -55,7 +55,7 @@ def make_card(
         if sums[label].any()
     }
     sizes = {label: sum(parts.values()) for label, parts in classes.items()}
-    distinct_texts = len(np.unique(plan.groups.copies[kept]))
+    distinct_texts = _group_count(plan.groups.copies[kept])
     card = {
         "format": FORMAT,
         "language": settings.language or guess_language(sample),
@@ -81,7 +81,7 @@ def make_card(
         "duplicates": {
             "dropped": rejected["duplicate"],
             "copies": len(rows) - distinct_texts,
-            "near_copies": distinct_texts - len(np.unique(plan.groups.near_copies[kept])),
+            "near_copies": distinct_texts - _group_count(plan.groups.near_copies[kept]),
         },
         "conflicts": {
             "texts": len(np.unique(plan.rows["text"][plan.conflicted])),
@@ -103,6 +103,10 @@ def describe_parts(counts: dict[str, int]) -> str:
         mixed = f" ({labelled:,} labelled, {unlabelled:,} unlabelled)" if labelled and unlabelled else ""
         sizes.append(f"{counts[part]:,} {part}{mixed}")
     return ", ".join(sizes)
+
+
+def _group_count(first_rows: NDArray[np.int64]) -> int:
+    return int(np.count_nonzero(np.bincount(first_rows)))
 
 
 def _counts_by_part(name: str, sides: NDArray[np.int8]) -> dict[str, int]:

@@ -48,7 +48,7 @@ def find_groups(
     warnings: list[str] = []
     copies = index.copies()
     near_copies = index.near_copies(min_similarity)
-    distinct_texts = np.unique(copies[: len(copies) - traffic_rows])
+    distinct_texts = np.flatnonzero(np.bincount(copies[: len(copies) - traffic_rows]))
     from_template = _in_long_chain(near_copies, distinct_texts)
     if from_template.any():
         near_copies = np.where(from_template, copies, near_copies)

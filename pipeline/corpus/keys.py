@@ -145,5 +145,7 @@ def _prose(cells: dict[str, str], title: str | None) -> list[str]:
 
 def _hashes(texts: list[str]) -> list[int]:
     """Blind to spaces, line ends and Unicode composition, which saving a file again may change."""
-    composed = (unicodedata.normalize("NFC", "".join(text.split())) for text in texts)
-    return [xxh3_64_intdigest(letters.encode("utf-8", "surrogatepass")) for letters in composed]
+    # No text is left with a line break, so one can part them while they are composed and encoded together.
+    letters = "\n".join(map("".join, map(str.split, texts)))
+    encoded = unicodedata.normalize("NFC", letters).encode("utf-8", "surrogatepass")
+    return list(map(xxh3_64_intdigest, encoded.split(b"\n"))) if texts else []

@@ -125,6 +125,8 @@ def read_source(path: Path, settings: DatasetSettings, row_filter: RowFilter) ->
 
 def joined_text(cells: dict[str, Any], columns: list[str]) -> str:
     """The non-empty cells of these columns, one after another on lines of their own."""
+    if len(columns) == 1:
+        return as_text(cells.get(columns[0]))
     return "\n".join(filter(None, [as_text(cells.get(name)) for name in columns]))
 
 
