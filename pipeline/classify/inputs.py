@@ -36,8 +36,8 @@ class EncodedDocuments:
             max_sentences: The maximum number of sentences in a document. A sentence over `max_words` is then
                 read as several. With None, each document is one sentence: its first `max_words` tokens.
         """
-        encoded = words.encode(tokens)
-        self.rows, self.extra = np.append(encoded.rows, UNKNOWN), encoded.extra
+        self.ids = tokens.ids
+        self.encoded = words.encode(tokens)
         if max_sentences is None:
             starts, lengths = tokens.token_starts[:-1], np.minimum(tokens.lengths, max_words)
             owners = np.arange(len(tokens))
@@ -53,11 +53,11 @@ class EncodedDocuments:
             place_in_document = np.arange(len(owners)) - np.searchsorted(owners, owners)
             keep = place_in_document < max_sentences
 
-        # An empty document gets one sentence: the unknown word that was appended to `rows`.
+        # An empty document gets one sentence: a position past the end, which is read as the unknown word.
         empty = np.flatnonzero(tokens.lengths == 0)
         owners = np.concatenate([owners[keep], empty])
         order = np.argsort(owners, kind="stable")
-        self.starts = np.concatenate([starts[keep], np.full_like(empty, len(self.rows) - 1)])[order]
+        self.starts = np.concatenate([starts[keep], np.full_like(empty, len(self.ids))])[order]
         self.sentence_lengths = np.concatenate([lengths[keep], np.ones_like(empty)])[order]
         self.sentence_counts = np.bincount(owners, minlength=len(tokens))
         self.first_sentences = offsets(self.sentence_counts)
@@ -68,4 +68,8 @@ class EncodedDocuments:
         counts = self.sentence_counts[documents]
         sentences = ranges(self.first_sentences[documents], counts)
         lengths = self.sentence_lengths[sentences]
-        return Batch(self.rows[ranges(self.starts[sentences], lengths)], self.extra, lengths, counts)
+        positions = ranges(self.starts[sentences], lengths)  # [tokens], indices into `ids`
+        is_token = positions < len(self.ids)
+        rows = np.full(len(positions), UNKNOWN)
+        rows[is_token] = self.encoded.rows[self.ids[positions[is_token]]]
+        return Batch(rows, self.encoded.extra, lengths, counts)

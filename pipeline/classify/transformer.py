@@ -1,5 +1,6 @@
 """A pretrained Hugging Face encoder, fine-tuned with a linear layer on the mean of its last states."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -78,7 +79,7 @@ class TransformerSettings(NetworkSettings):
 class WordPieces:
     """The cleaned text in the encoder's own word pieces. The data set's tokenizer plays no part."""
 
-    def __init__(self, texts: list[str], tokenizer: "PreTrainedTokenizerBase", max_length: int) -> None:
+    def __init__(self, texts: Sequence[str], tokenizer: "PreTrainedTokenizerBase", max_length: int) -> None:
         self.padding = tokenizer.pad_token_id or 0
         rows = []
         for start in range(0, len(texts), _TEXTS_AT_ONCE):

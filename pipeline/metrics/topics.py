@@ -18,6 +18,7 @@ from pipeline.metrics.repeats import without_copies, without_near_copies
 from pipeline.text.characters import Characters
 
 MIN_TEXTS = 20
+_MAX_READ_TEXTS = 100_000
 _MAX_TEXTS = 2000
 _MAX_SPREAD_TEXTS = 200
 _NGRAM_LENGTHS = (2, 3)
@@ -46,6 +47,8 @@ def _mean_pair_product(mean: np.ndarray, count: int) -> float:
 
 def _independent(texts: Sequence[str]) -> list[str]:
     """A seeded sample of the texts, without empty ones, copies and near-copies."""
+    if len(texts) > _MAX_READ_TEXTS:
+        texts = texts[:: len(texts) // _MAX_READ_TEXTS]
     positions = np.random.default_rng(0).permutation(without_copies(texts))[:_MAX_TEXTS]
     sample = [texts[position] for position in positions]
     return [sample[position] for position in without_near_copies(sample)]

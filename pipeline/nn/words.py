@@ -34,7 +34,7 @@ class WordSettings(Settings):
 @dataclass(frozen=True)
 class Encoded:
     rows: np.ndarray
-    """[tokens]. A row past the table's end is a row of `extra`."""
+    """[words], of the tokens' distinct words. A row past the table's end is a row of `extra`."""
     extra: Tensor
     """[words outside the table that have a pretrained vector, width]"""
 
@@ -86,6 +86,7 @@ class WordTable(nn.Module):
         self.table.weight.requires_grad_(settings.tune_vectors)
 
     def encode(self, tokens: Tokens) -> Encoded:
+        """Find the row of each of `tokens.words`."""
         rows = np.array([self.index.get(word, UNKNOWN) for word in tokens.words], dtype=np.int32)
         extra = np.empty((0, self.width), np.float32)
         if self.vectors is not None:
@@ -93,7 +94,7 @@ class WordTable(nn.Module):
             matrix, found = self.vectors.lookup([tokens.words[i] for i in outside])
             extra = matrix[found]
             rows[outside[found]] = self.table.num_embeddings + np.arange(len(extra))
-        return Encoded(rows[tokens.ids], torch.from_numpy(extra))
+        return Encoded(rows, torch.from_numpy(extra))
 
     def distinct(self, rows: np.ndarray, extra: Tensor) -> tuple[Tensor, Tensor]:
         """The vectors of the distinct `rows`, [distinct, width], and each row's index among them."""

@@ -1,7 +1,7 @@
 """Refusing an encoder that would train without complaint and learn nothing."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pipeline.base.errors import MunseoError
@@ -24,7 +24,7 @@ def require_weights(name: str, missing: Iterable[str]) -> None:
         )
 
 
-def require_vocabulary(name: str, tokenizer: Any, texts: list[str]) -> None:
+def require_vocabulary(name: str, tokenizer: Any, texts: Sequence[str]) -> None:
     """Refuse a tokenizer that gives UNK for many of the texts' words."""
     unknown = getattr(tokenizer, "unk_token_id", None)
     if unknown is None:

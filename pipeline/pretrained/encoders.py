@@ -1,5 +1,6 @@
 """Opening Hugging Face encoders, and readying them for the trainer. No code of theirs is ever run."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from pipeline.pretrained.hub import OPENING_ERRORS, Pretrained, import_transform
 _USUAL_LENGTH = 256
 
 
-def load_encoder(found: Pretrained, texts: list[str], with_decoder: bool = False) -> tuple[Any, Any]:
+def load_encoder(found: Pretrained, texts: Sequence[str], with_decoder: bool = False) -> tuple[Any, Any]:
     """Open an encoder and its tokenizer, if its weights load and its vocabulary suits `texts`."""
     log.info("Opening the encoder %s. One from the hub is downloaded the first time.", found.name)
     try:

@@ -1,5 +1,6 @@
 """A sentence-transformers model, with its own pooling and prompt. No code that comes with it is ever run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,7 @@ class SentenceEncoder:
 
 
 def open_encoder(
-    found: Pretrained, texts: list[str], prompt: str | None = None, batch_size: int | None = None
+    found: Pretrained, texts: Sequence[str], prompt: str | None = None, batch_size: int | None = None
 ) -> SentenceEncoder:
     """Open a pretrained encoder on the CPU.
 

@@ -1,6 +1,6 @@
 """Select today's documents that can judge a champion or a challenger, and get its predictions for them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,7 @@ class Contender:
     model: TrainedModel
     documents: Documents
     """Today's documents outside test that have the target."""
-    texts: list[str]
+    texts: Sequence[str]
     """The same as this model reads them: from its own columns, and cleaned in its own way."""
 
     @cached_property

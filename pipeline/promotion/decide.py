@@ -229,7 +229,7 @@ def _diff_without_keys(challenger: Contender, champion: Contender) -> DataDiff:
     before, now = champion.model.profile().classes, class_counts(train)
     pairs = []
     if before.keys() - now.keys():  # what it predicts for its training rows stands in for their old labels
-        trained = np.flatnonzero(champion.trained)
+        trained = np.flatnonzero(champion.trained).tolist()
         said = champion.model.predict(champion.texts[i] for i in trained)
         pairs = [
             (label_cell(old), champion.documents.labels[i]) for old, i in zip(said, trained, strict=True)

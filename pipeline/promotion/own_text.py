@@ -14,7 +14,7 @@ from pipeline.workspace.layout import Workspace
 
 def champion_texts(
     workspace: Workspace, dataset: str, documents: Documents, champion: TrainedModel, challenger: TrainedModel
-) -> tuple[list[str], list[str]]:
+) -> tuple[Sequence[str], list[str]]:
     """A text for each document, and a note if the two models read differently."""
     columns = champion.manifest.text_columns
     same_columns = not columns or columns == challenger.manifest.text_columns

@@ -99,7 +99,7 @@ class TextChange:
             new_texts=new_texts,
             changed=changed,
             replaced=replaced,
-            garbled=sum(looks_unreadable(champion.texts[row]) for row in new_texts),
+            garbled=sum(looks_unreadable(champion.texts[row]) for row in new_texts.tolist()),
             was_garbled=sum(map(looks_unreadable, vocabulary)) > _GARBLED_VOCABULARY_SHARE * len(vocabulary),
             length_ratio=_length_ratio(champion, new_texts),
             is_back=bool(is_back),

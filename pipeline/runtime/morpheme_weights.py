@@ -1,5 +1,6 @@
 """The part of a linear model's margins that comes from Kiwi's pretrained vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -33,7 +34,7 @@ class MorphemeWeights:
         step = np.maximum(np.abs(table).max(axis=0), 1e-12) / _MAX_STEP
         return cls(vectors.subwords, np.round(table / step).astype(np.int8), step[:, None] * weights)
 
-    def margins(self, texts: list[str]) -> np.ndarray:
+    def margins(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, columns]"""
         return self.morphemes.pool(texts, self.table) @ self.mixing
 

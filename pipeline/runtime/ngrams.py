@@ -3,7 +3,7 @@
 Models store the buckets, so these hashes are part of their format.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,16 +53,12 @@ class Ngrams:
 
     def count(self, documents: Documents) -> Iterator[list[Counts]]:
         """Yield the counts for each batch of consecutive documents: character n-grams, then word n-grams."""
-        texts = [text[:LETTERS_READ].lower() for text in documents.texts]
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        bounds = offsets(lengths + 2)  # each text gets a space at both ends
         token_hashes = _token_hashes(documents.tokens) if self.words and self.morphemes else None
         first = 0
-        while first < len(texts):
-            fitting = int(np.searchsorted(bounds, bounds[first] + _MAX_LETTERS))
-            end = min(fitting, first + _MAX_DOCUMENTS, len(texts))
-            codes = code_points(f" {'  '.join(texts[first:end])} ")
-            starts = bounds[first : end + 1] - bounds[first]
+        for texts in _batches(documents.texts):
+            end = first + len(texts)
+            codes = code_points(f" {'  '.join(texts)} ")  # each text gets a space at both ends
+            starts = offsets(np.fromiter(map(len, texts), np.int64, len(texts)) + 2)
             kinds = [_count(codes, starts, self.letters, _LETTER_SEED)] if self.letters else []
             if token_hashes is not None:
                 spans = documents.tokens.token_starts[first : end + 1]
@@ -73,6 +69,20 @@ class Ngrams:
                 kinds.append(_count(words, word_starts, self.words, _WORD_SEED))
             yield kinds
             first = end
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    """Consecutive texts as they are read: cut, and in lower case."""
+    batch: list[str] = []
+    letters = 0
+    for text in texts:
+        batch.append(text[:LETTERS_READ].lower())
+        letters += len(batch[-1]) + 2
+        if letters >= _MAX_LETTERS or len(batch) == _MAX_DOCUMENTS:
+            yield batch
+            batch, letters = [], 0
+    if batch:
+        yield batch
 
 
 def _word_hashes(codes: np.ndarray, lengths: np.ndarray) -> np.ndarray:

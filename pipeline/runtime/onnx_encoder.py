@@ -82,7 +82,7 @@ class OnnxScorer(Scorer):
         self._network = OnnxEncoder(folder / EXPORTED_NETWORK)
 
     def logits(self, documents: Documents) -> np.ndarray:
-        return self._network.encode(documents.texts)
+        return self._network.encode(list(documents.texts))
 
     def use_device(self, name: str) -> None:
         self._network.use_device(name)

@@ -43,7 +43,12 @@ class HeldOut:
         truth = [cell or "" for cell in documents.labels]
         hashes = text_hashes(documents.texts)
         return cls(
-            method, documents.keys, truth, scores.astype(np.float32), list(learning_curve), hashes=hashes
+            method,
+            list(documents.keys),
+            truth,
+            scores.astype(np.float32),
+            list(learning_curve),
+            hashes=hashes,
         )
 
     def find(self, documents: Documents) -> np.ndarray:
@@ -122,7 +127,7 @@ class HeldOutAnswers:
 class DataRows:
     """Every row of the data set that a model was made from, test and unlabelled rows too, without its text."""
 
-    keys: list[str]
+    keys: Sequence[str]
     hashes: np.ndarray
     """[rows] uint64, the `text_hashes` of the cleaned text."""
     labels: list[str | None]
@@ -143,7 +148,7 @@ class DataRows:
 
         folder.mkdir(exist_ok=True)
         columns = {
-            "key": pa.array(self.keys, pa.string()),
+            "key": pa.array(iter(self.keys), pa.string(), size=len(self.keys)),
             "hash": self.hashes,
             "label": pa.array(self.labels, pa.string()),
             "part": pa.array(self.parts, pa.string()),

@@ -77,7 +77,7 @@ def fit_entry(entry: FitJob, inputs: Inputs, fit: Fit = fit_here) -> None:
 
         with atomic_folder(workspace.model(name)) as draft:
             provenance = Provenance(
-                other_rows=inputs.other_rows(train, validation),
+                other_rows=inputs.other_rows(),
                 text_columns=inputs.text_columns(),
                 way_of_reading=inputs.way_of_reading(),
                 reviewed=inputs.reviewed(),

@@ -1,16 +1,20 @@
 """Loads what a model learns from, and is judged on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json
 from pipeline.corpus.settings import DatasetSettings
 from pipeline.text.documents import Documents
 from pipeline.text.labels import is_multilabel
-from pipeline.text.parquet import PARTS, read_columns, read_documents
+from pipeline.text.mapped import take_texts
+from pipeline.text.parquet import PARTS, read_columns, read_documents, read_texts
 from pipeline.text.processor import TextProcessor
 from pipeline.text.tree import LabelTree
 from pipeline.training.model import FitContext
@@ -49,18 +53,23 @@ class Inputs:
 
     def unlabelled(self) -> Documents:
         """The documents outside test that have no label."""
+        if not read_json(self.workspace.tokenized(self.dataset) / "columns.json").get("unlabelled", True):
+            raise MunseoError(
+                f"The unlabelled rows of '{self.dataset}' were set aside, since no entry reads them.",
+                "Set `self_training: true` in the entry, and run again.",
+            )
         path = self.workspace.documents(self.dataset)
         documents = read_documents(path, ["train", "validation"], None, self.tokenized)
         return documents.take([row for row, label in enumerate(documents.labels) if label is None])
 
-    def other_rows(self, *used: Documents) -> dict[str, list]:
-        """The key, text, label and part of the rows that are not among the `used` documents."""
-        columns = read_columns(
-            self.workspace.documents(self.dataset), PARTS, ("key", "text", "label", "split")
-        )
-        keys = {key for documents in used for key in documents.keys}
-        rows = [row for row, key in enumerate(columns["key"]) if key not in keys]
-        return {name: [values[row] for row in rows] for name, values in columns.items()}
+    def other_rows(self) -> dict[str, Sequence]:
+        """The key, text, label and part of the rows that the model doesn't learn from or validate on."""
+        path = self.workspace.documents(self.dataset)
+        columns = read_columns(path, PARTS, sorted({"label", "split", self.target}))
+        pairs = zip(columns[self.target], columns["split"], strict=True)
+        rows = np.flatnonzero([target is None or part == "test" for target, part in pairs])
+        others = {name: take_texts(read_texts(path, PARTS, name), rows) for name in ("key", "text")}
+        return others | {name: take_texts(columns[name], rows) for name in ("label", "split")}
 
     def text_columns(self) -> list[str]:
         """The source's columns that the model's text is joined from. A title model doesn't read the title."""

@@ -5,7 +5,7 @@ Starting a tokenizer can take seconds, so its part is timed once for a data set,
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle, islice
 from typing import TYPE_CHECKING
@@ -34,7 +34,9 @@ def texts_per_second(trained: "TrainedModel", test: Documents, workspace: Worksp
     return 1 / (answering + letters * tokenizing_seconds(workspace, dataset, test.texts))
 
 
-def tokenizing_seconds(workspace: Workspace, dataset: str, texts: list[str], again: bool = False) -> float:
+def tokenizing_seconds(
+    workspace: Workspace, dataset: str, texts: Sequence[str], again: bool = False
+) -> float:
     """The time to clean and tokenize one letter: as last measured, if it was and not `again`, else on `texts`."""
     folder = workspace.tokenized(dataset)
     path = workspace.state / "tokens" / f"speed-{digest([dataset, read_json(folder / 'text.json')])}.json"

@@ -8,10 +8,12 @@ from itertools import chain, count, islice, pairwise
 import numpy as np
 
 from pipeline.text.identity import text_hashes
+from pipeline.text.mapped import join_texts, mapped_array, take_texts
 
 Sentences = list[list[str]]
 Tokenize = Callable[[Sequence[str]], list[Sentences]]
 _NEW_KEYS = count()
+_TOKENS_AT_ONCE = 1_000_000
 
 
 def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -32,7 +34,7 @@ class Tokens:
     words: list[str]
     """Every distinct token here, and no other."""
     ids: np.ndarray
-    """[tokens] int32, indices into `words`."""
+    """[tokens] int32, indices into `words`. A data set's are memory-mapped."""
     sentence_starts: np.ndarray
     """[sentences + 1], indices into `ids`."""
     document_starts: np.ndarray
@@ -50,6 +52,25 @@ class Tokens:
             offsets([len(sentence) for sentence in sentences]),
             offsets([len(document) for document in kept]),
         )
+
+    @classmethod
+    def joined(cls, first: "Tokens", second: "Tokens") -> "Tokens":
+        """The documents of both, in that order."""
+        index = {word: number for number, word in enumerate(first.words)}
+        renumbered = np.array([index.setdefault(word, len(index)) for word in second.words], np.int32)
+        blocks = chain(first.id_blocks(), (renumbered[block] for block in second.id_blocks()))
+        sentences = len(first.sentence_starts) - 1
+        return cls(
+            list(index),
+            mapped_array(blocks, np.int32),
+            np.concatenate([first.sentence_starts[:-1], second.sentence_starts + len(first.ids)]),
+            np.concatenate([first.document_starts[:-1], second.document_starts + sentences]),
+        )
+
+    def id_blocks(self) -> Iterator[np.ndarray]:
+        """`ids` a part at a time, for work that would otherwise copy them whole."""
+        for start in range(0, len(self.ids), _TOKENS_AT_ONCE):
+            yield self.ids[start : start + _TOKENS_AT_ONCE]
 
     def __len__(self) -> int:
         return len(self.document_starts) - 1
@@ -69,7 +90,10 @@ class Tokens:
 
     def counts(self) -> np.ndarray:
         """[words], how often each occurs."""
-        return np.bincount(self.ids, minlength=len(self.words))
+        counts = np.zeros(len(self.words), np.int64)
+        for block in self.id_blocks():
+            counts += np.bincount(block, minlength=len(self.words))
+        return counts
 
     def sentences(self, document: int) -> Sentences:
         """The tokens of the document at this position, by sentence."""
@@ -94,10 +118,13 @@ class Tokens:
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """Some documents, by column: each list has one item for each document."""
+    """Some documents, by column: each has one item for each document.
 
-    ids: list[str]
-    texts: list[str]
+    Those that are read from a data set keep their ids, texts and keys in `MappedTexts`, and not in lists.
+    """
+
+    ids: Sequence[str]
+    texts: Sequence[str]
     """Cleaned text."""
     token_source: Tokens | Tokenize
     """The tokens, or a tokenizer, which runs only if a model asks for them."""
@@ -105,7 +132,7 @@ class Documents:
     """Each document's labels as one string, a label on each line (see `text.labels`). None if it has none."""
     titles: list[str | None]
     title_tokens: list[list[str] | None]
-    keys: list[str]
+    keys: Sequence[str]
     """Each row's stable key, which outlasts changes to the source and to the data set's settings."""
     stored_groups: np.ndarray | None = None
     """`groups`, if they were worked out when the documents were prepared."""
@@ -144,15 +171,15 @@ class Documents:
         """The documents of both, in that order."""
         source = first.token_source
         if not callable(source) or source != second.token_source:
-            source = Tokens.from_lists(chain(first.tokens, second.tokens))
+            source = Tokens.joined(first.tokens, second.tokens)
         return cls(
-            first.ids + second.ids,
-            first.texts + second.texts,
+            join_texts(first.ids, second.ids),
+            join_texts(first.texts, second.texts),
             source,
             first.labels + second.labels,
             first.titles + second.titles,
             first.title_tokens + second.title_tokens,
-            first.keys + second.keys,
+            join_texts(first.keys, second.keys),
             np.concatenate([first.groups, second.groups]),
         )
 
@@ -181,12 +208,12 @@ class Documents:
         rows = np.asarray(rows, dtype=np.int64)
         places, source = rows.tolist(), self.token_source
         return Documents(
-            [self.ids[i] for i in places],
-            [self.texts[i] for i in places],
+            take_texts(self.ids, rows),
+            take_texts(self.texts, rows),
             source if callable(source) else source.take(rows),
             [self.labels[i] for i in places],
             [self.titles[i] for i in places],
             [self.title_tokens[i] for i in places],
-            [self.keys[i] for i in places],
+            take_texts(self.keys, rows),
             None if self.stored_groups is None else self.stored_groups[rows],
         )

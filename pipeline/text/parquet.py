@@ -1,5 +1,6 @@
 """A tokenized data set as it is stored."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 
 from pipeline.base.files import check_format
 from pipeline.text.documents import Documents, Tokens, offsets
+from pipeline.text.mapped import MappedTexts, mapped_array
 from pipeline.text.words import split_words
 
 FORMAT = 2  # 1 had no groups or folds
@@ -30,26 +32,27 @@ SCHEMA = pa.schema(
     ],
     metadata={"munseo.format": str(FORMAT)},
 )
+_FEW_VALUES = ("label", "split")
 _BODY_COLUMNS = {"text": "body", "sentences": "body_sentences"}
 
 
 def tokens_from_arrow(columns: Iterable[pa.Array]) -> Tokens:
     """Join arrays of the type `SENTENCES`."""
     index: dict[str, int] = {}
-    empty = np.empty(0, np.int32)
-    ids, sentence_lengths, document_lengths = [empty], [empty], [empty]
-    for documents in columns:
-        sentences = documents.flatten()
-        coded = sentences.flatten().dictionary_encode()
-        known = [index.setdefault(word, len(index)) for word in coded.dictionary.to_pylist()]
-        ids.append(np.array(known, np.int32)[coded.indices.to_numpy()])
-        sentence_lengths.append(sentences.value_lengths().to_numpy())
-        document_lengths.append(documents.value_lengths().to_numpy())
+    sentence_lengths, document_lengths = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+
+    def id_blocks() -> Iterator[np.ndarray]:
+        for documents in columns:
+            sentences = documents.flatten()
+            sentence_lengths.append(sentences.value_lengths().to_numpy())
+            document_lengths.append(documents.value_lengths().to_numpy())
+            coded = sentences.flatten().dictionary_encode()
+            known = [index.setdefault(word, len(index)) for word in coded.dictionary.to_pylist()]
+            yield np.array(known, np.int32)[coded.indices.to_numpy()]
+
+    ids = mapped_array(id_blocks(), np.int32)
     return Tokens(
-        list(index),
-        np.concatenate(ids),
-        offsets(np.concatenate(sentence_lengths)),
-        offsets(np.concatenate(document_lengths)),
+        list(index), ids, offsets(np.concatenate(sentence_lengths)), offsets(np.concatenate(document_lengths))
     )
 
 
@@ -88,8 +91,19 @@ def read_columns(
     columns: dict[str, list] = {name: [] for name in names}
     for batch in _batches(path, splits, names, having):
         for name, values in columns.items():
-            values.extend(batch[name].to_pylist())
+            values.extend(_shared(batch[name]) if name in _FEW_VALUES else batch[name].to_pylist())
     return columns
+
+
+def _shared(column: pa.Array) -> list[str | None]:
+    """A column's values, in which equal strings are one object."""
+    return [value and sys.intern(value) for value in column.to_pylist()]
+
+
+def read_texts(path: Path, splits: Sequence[str], name: str, having: str | None = None) -> MappedTexts:
+    """Like `read_columns`, for one column of strings that has no nulls. It is kept out of memory."""
+    batches = _batches(path, splits, [name], having)
+    return MappedTexts.of(text for batch in batches for text in batch[name].to_pylist())
 
 
 def read_tokens(path: Path, splits: Sequence[str], having: str | None = None) -> Tokens:
@@ -104,15 +118,15 @@ def read_documents(
 
     Without `tokenized`, the stored tokens are not read, and plain words stand in for them.
     """
-    columns = read_columns(path, splits, ("id", "text", "label", "title", "title_tokens", "key"), having)
+    columns = read_columns(path, splits, ("label", "title", "title_tokens"), having)
     return Documents(
-        columns["id"],
-        columns["text"],
+        read_texts(path, splits, "id", having),
+        read_texts(path, splits, "text", having),
         read_tokens(path, splits, having) if tokenized else split_words,
         columns["label"],
         columns["title"],
         columns["title_tokens"],
-        columns["key"],
+        read_texts(path, splits, "key", having),
         read_groups(path, splits, having),
     )
 
@@ -121,5 +135,7 @@ def read_groups(path: Path, splits: Sequence[str], having: str | None = None) ->
     """The groups of some splits' rows, as in `Documents.groups`. None if they were prepared in format 1."""
     if "group" not in pq.read_schema(path).names:
         return None
-    groups = read_columns(path, splits, ["group"], having)["group"]
-    return None if None in groups else np.array(groups, np.uint64)
+    groups = pa.chunked_array(
+        [batch["group"] for batch in _batches(path, splits, ["group"], having)], pa.uint64()
+    )
+    return None if groups.null_count else groups.to_numpy()

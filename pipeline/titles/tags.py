@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.metrics.rouge import is_word, letters
@@ -120,7 +120,7 @@ def _without(title: str, spans: list[Span]) -> str:
     return " ".join(parted.replace("\0", "").split())
 
 
-def _stock_phrases(titles: list[str], bodies: list[str]) -> frozenset[str]:
+def _stock_phrases(titles: list[str], bodies: Sequence[str]) -> frozenset[str]:
     uses: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     separated: set[str] = set()
     for title, body in zip(titles, bodies, strict=True):

@@ -1,6 +1,7 @@
 """Divide labelled documents into folds. A document's fold follows from its group, and from nothing else."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -35,11 +36,11 @@ class Folds:
         return cls(documents.groups, count or default)
 
     @classmethod
-    def if_small(cls, documents: Documents) -> "Folds | None":
+    def if_small(cls, *parts: Documents) -> "Folds | None":
         """None for many documents, whose validation part is enough, and for too few groups to cross-validate."""
-        if len(documents) > _MAX_CROSS_VALIDATED_ROWS:
+        if sum(map(len, parts)) > _MAX_CROSS_VALIDATED_ROWS:
             return None
-        folds = cls.of(documents)
+        folds = cls.of(reduce(Documents.joined, parts))
         return folds if len(folds.coarse().filled()) >= _MIN_FILLED_FOLDS else None
 
     def coarse(self) -> "Folds":

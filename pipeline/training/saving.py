@@ -1,6 +1,6 @@
 """Writing a trained model's folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from pipeline.runtime.record import DataRows, HeldOutAnswers
 from pipeline.runtime.scorer import Scorer
 from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
+from pipeline.text.mapped import join_texts
 from pipeline.text.processor import TextProcessor
 from pipeline.text.tree import LabelTree
 from pipeline.training.answers import judge_held_out
@@ -26,7 +27,7 @@ from pipeline.training.model import Model
 class Provenance:
     """What a model's folder records about its origin, beyond the documents that it learned from."""
 
-    other_rows: dict[str, list] = field(default_factory=dict)
+    other_rows: Mapping[str, Sequence] = field(default_factory=dict)
     """The columns `key`, `text`, `label` and `split` of the data set's remaining rows."""
     text_columns: Sequence[str] = ()
     """The source's columns that the text was joined from."""
@@ -72,7 +73,7 @@ def save_model(
 
     known, unseen = (train, validation) if len(validation) else _halves(train, others, text)
     Profile.of(known, unseen).save(folder / "profile.json")
-    if topics := Topics.of(known.texts + unseen.texts):
+    if topics := Topics.of(join_texts(known.texts, unseen.texts)):
         topics.save(folder / "topics.npz")
 
     _rows(train, validation, others, model.refits).save(folder / TRAINING)
@@ -95,10 +96,12 @@ def save_model(
     manifest.seal(folder)
 
 
-def _halves(train: Documents, others: dict[str, list], text: TextProcessor) -> tuple[Documents, Documents]:
+def _halves(
+    train: Documents, others: Mapping[str, Sequence], text: TextProcessor
+) -> tuple[Documents, Documents]:
     """Stand-ins for train and validation in the reference for drift, for a model that learned from unlabelled rows."""
     parts = zip(others.get("text", []), others.get("split", []), strict=True)
-    texts = train.texts + [row_text for row_text, part in parts if part != "test"]
+    texts = [*train.texts, *(row_text for row_text, part in parts if part != "test")]
     tokenize = text.tokenizer.tokenize
     return Documents.of(texts[::2], tokenize), Documents.of(texts[1::2], tokenize)
 
@@ -111,15 +114,15 @@ def _save_unmeasured(folder: Path, model: Scorer, tree: LabelTree | None) -> Non
         Levels.of(tree, model.labels, np.empty((0, len(model.labels))), no_answers).save(folder)
 
 
-def _rows(train: Documents, validation: Documents, others: dict[str, list], refits: bool) -> DataRows:
-    keys = train.keys + validation.keys + others.get("key", [])
+def _rows(train: Documents, validation: Documents, others: Mapping[str, Sequence], refits: bool) -> DataRows:
+    keys = join_texts(train.keys, validation.keys, others.get("key", []))
     trained = len(train) + (len(validation) if refits else 0)
     other_hashes = text_hashes(others.get("text", []))
     return DataRows(
         keys,
-        np.concatenate([text_hashes(train.texts + validation.texts), other_hashes]),
-        train.labels + validation.labels + others.get("label", []),
-        ["train"] * len(train) + ["validation"] * len(validation) + others.get("split", []),
+        np.concatenate([text_hashes(train.texts), text_hashes(validation.texts), other_hashes]),
+        train.labels + validation.labels + list(others.get("label", [])),
+        ["train"] * len(train) + ["validation"] * len(validation) + list(others.get("split", [])),
         np.arange(len(keys)) < trained,
         np.concatenate([train.groups, validation.groups, other_hashes]),
     )

@@ -12,11 +12,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from pipeline.classify.linear import packing
-from pipeline.classify.linear.features import choose_features, count_ngrams, tfidf_matrix
+from pipeline.classify.linear.features import choose_features, tfidf_matrix
 from pipeline.classify.linear.model import Linear
 from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
 from pipeline.classify.linear.settings import LinearSettings
-from pipeline.classify.linear.solver import solve
+from pipeline.classify.linear.solver import STEP, in_steps, solve
 from pipeline.runtime.folder import predicting_size
 from pipeline.runtime.linear import LinearScorer
 from pipeline.runtime.ngrams import Ngrams
@@ -57,8 +57,7 @@ def test_counts_are_those_of_plain_python_whatever_the_batch(texts, longest, mor
 
 def test_features_are_scikit_learns_tfidf():
     documents, ngrams = toy.documents(1500), Ngrams(3, 0)  # more than one batch
-    counts = count_ngrams(ngrams, documents)
-    ours = tfidf_matrix(choose_features(ngrams, counts, 1, 10**6), counts)[-50:]
+    ours = tfidf_matrix(choose_features(ngrams, [documents], 1, 10**6), [documents])[-50:] * STEP
     oracle = TfidfVectorizer(analyzer=lambda text: runs(f" {text} ", 3), sublinear_tf=True)
     theirs = oracle.fit_transform(documents.texts)[-50:]
     np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=0.01)
@@ -70,7 +69,7 @@ def test_the_solver_finds_liblinears_weights(lanes):
     matrix = sparse.random(200, 30, 0.2, "csr", np.float32, rng)
     signs = np.sign(matrix @ rng.normal(size=(30, lanes)) + rng.normal(0, 0.3, (200, lanes)))
     cost, factors = rng.choice([0, 0.3, 1], (200, lanes)), rng.uniform(0.5, 1.5, (30, lanes))
-    weights, bias = solve(matrix, signs, cost, factors**2, 0, tolerance=1e-4)
+    weights, bias = solve(in_steps(matrix), signs, cost, factors**2, 0, tolerance=1e-4)
     for lane in range(lanes):
         oracle = LinearSVC(tol=1e-8).fit(matrix.toarray() * factors[:, lane], signs[:, lane], cost[:, lane])
         np.testing.assert_allclose(weights[:, lane], oracle.coef_[0] * factors[:, lane], atol=2e-3)
@@ -83,10 +82,22 @@ def test_a_fold_learns_nothing_from_the_labels_that_it_leaves_out():
     fit, held_out = Fit(1.0, True, np.arange(60) < 40), np.arange(40, 60)
     flipped = np.where(fit.rows[:, None], membership, ~membership)
     first, second = (
-        OneVsRest(matrix, each, np.ones(60), np.ones(3), 0).margins([fit], held_out)
+        OneVsRest(in_steps(matrix), each, np.ones(60), np.ones(3), 0).margins([fit], held_out)
         for each in (membership, flipped)
     )
     np.testing.assert_array_equal(first, second)
+
+
+def test_naive_bayes_scales_by_the_log_count_ratio_of_wang_and_manning():
+    rng = np.random.default_rng(0)
+    matrix, positive = sparse.random(200, 30, 0.2, "csr", np.float32, rng), rng.random(200) < 0.4
+    p, q = (1 + (matrix[rows] > 0).sum(0).A1 for rows in (positive, ~positive))
+    scaled = matrix.toarray() * np.log((p / p.sum()) / (q / q.sum()))
+    problem = OneVsRest(in_steps(matrix), positive[:, None], np.ones(200), np.ones(1), 0)
+    margins = problem.margins([Fit(1.0, True, np.ones(200, bool))], np.arange(200))
+    np.testing.assert_allclose(
+        margins.ravel(), LinearSVC().fit(scaled, positive).decision_function(scaled), atol=0.02
+    )
 
 
 def noisy(count, classes, seed):
@@ -123,6 +134,16 @@ def test_many_classes_are_stored_sparsely_and_searched_on_a_few(tmp_path, monkey
     np.testing.assert_allclose(loaded.logits(test), dense.logits(test), atol=0.05)
     monkeypatch.setattr("pipeline.classify.linear.search._WORK", 0)
     assert fitted(train, validation).score(test) == 1
+
+
+def test_many_rows_are_searched_on_a_sample_and_all_are_learned(monkeypatch):
+    train, validation = noisy(400, 20, 0), noisy(80, 20, 1)
+    monkeypatch.setattr("pipeline.classify.linear.search._WORK", 0)
+    monkeypatch.setattr("pipeline.classify.linear.search._SAMPLED_ROWS", 10)  # too few for 20 classes
+    rows = []
+    model = fitted(train, validation, FitContext("en", report=rows.append))
+    assert {row["c"] for row in rows} == {0.125, 0.5, 2}
+    assert max(row["validation_score"] for row in rows) < 1 == model.score(noisy(80, 20, 2))
 
 
 @pytest.mark.parametrize("telling", [False, True])

@@ -34,7 +34,9 @@ def row(words, label, split):
 def write_graph(folder, made, **settings):
     """Writes folder/documents.parquet and folder/graph, and returns the statistics."""
     (folder / "graph").mkdir(parents=True)
-    table = pa.Table.from_pylist([{"id": f"d{i}", **one} for i, one in enumerate(made)], SCHEMA)
+    table = pa.Table.from_pylist(
+        [{"id": f"d{i}", "key": f"k{i}", **one} for i, one in enumerate(made)], SCHEMA
+    )
     pq.write_table(table, folder / "documents.parquet")
     given, locate = GraphSettings.parse(settings, "graphs.g"), Locator(folder, folder)
     return build_graph(folder / "documents.parquet", given, "ko", locate, folder / "graph")

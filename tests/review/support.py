@@ -75,7 +75,7 @@ class Desk:
         self.prepare()
         needs = self.workspace.checked("tokenize", "set")
         needs.parent.mkdir(parents=True, exist_ok=True)
-        needs.write_text('{"tokenizers": {}}')
+        needs.write_text('{"tokenizers": {}, "unlabelled": true}')
         tokenize.run(self.workspace, "set")
         inputs = Inputs(self.workspace, "set", "label", False)
         train, validation = inputs.part("train"), inputs.part("validation")
@@ -83,7 +83,7 @@ class Desk:
         model = model_class(kind)(model_class(kind).settings_class(**settings))
         model.fit(train, validation, inputs.context(train, validation))
         with atomic_folder(self.workspace.model("set-linear")) as draft:
-            provenance = Provenance(inputs.other_rows(train, validation), tree=inputs.tree())
+            provenance = Provenance(inputs.other_rows(), tree=inputs.tree())
             save_model(draft, kind, model, inputs.text, train, validation, provenance)
         return self
 

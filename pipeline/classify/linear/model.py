@@ -18,11 +18,9 @@ from pipeline.runtime.linear import Features, LinearScorer
 from pipeline.runtime.morpheme_weights import MorphemeWeights
 from pipeline.runtime.ngrams import Ngrams
 from pipeline.text.documents import Documents
-from pipeline.training.folds import Folds
 from pipeline.training.model import FitContext
 
 if TYPE_CHECKING:
-    from pipeline.classify.linear.features import Batches
     from pipeline.classify.linear.one_vs_rest import Fit
     from pipeline.classify.linear.search import Search
 
@@ -41,8 +39,8 @@ S = TypeVar("S", bound=LinearSettings)
 
 @dataclass(frozen=True, eq=False)
 class SearchResult:
+    rows: TrainingRows
     features: Features
-    counts: "Batches"
     search: "Search"
     tried: list[Scored]
     """The chosen candidate is first."""
@@ -56,6 +54,8 @@ class Linear(Classifier[S], LinearScorer):
     settings_class = LinearSettings
     stored: bytes
     """weights.npz."""
+    cross_validates: bool = True
+    """Whether it predicts few rows out of fold, and not only its validation rows."""
 
     def learn(self, train: Documents, validation: Documents, context: FitContext) -> HeldOutLogits | None:
         named = self.labels if self.settings.class_names else []
@@ -94,11 +94,11 @@ class Linear(Classifier[S], LinearScorer):
         sources = self.settings.word_sources(context.named_tokenizer)
         results = []
         for morphemes in sources:
-            features, counts = self._choose_features(rows, morphemes, context)
-            search = self._set_up(rows, features, counts)
+            features = self._choose_features(rows, morphemes, context)
+            search = self._set_up(rows, features)
             only_choice = len(sources) * len(candidates) == 1
             tried = [Scored(candidates[0], np.nan)] if only_choice else search.rank(candidates)
-            results.append(SearchResult(features, counts, search, tried))
+            results.append(SearchResult(rows, features, search, tried))
         best = max(results, key=lambda result: result.tried[0].score)
         others = [each for result in results if result is not best for each in result.tried]
         return replace(best, tried=best.tried + others)
@@ -125,50 +125,25 @@ class Linear(Classifier[S], LinearScorer):
             tried += ngrams.tried[1:]
         return replace(ngrams, search=search, tried=tried)
 
-    def _choose_features(
-        self, rows: TrainingRows, morphemes: bool, context: FitContext
-    ) -> "tuple[Features, Batches]":
-        """The n-grams that are features, and the counts of every row's n-grams."""
-        from pipeline.classify.linear.features import choose_features, count_ngrams
+    def _choose_features(self, rows: TrainingRows, morphemes: bool, context: FitContext) -> Features:
+        from pipeline.classify.linear.features import choose_features
 
         settings = self.settings
         letters = _LETTERS if settings.letter_ngrams is None else settings.letter_ngrams
         share = _SPACED_KOREAN_SHARE if context.language == "ko" and not morphemes else _WORD_SHARE
         ngrams = Ngrams(letters, settings.word_ngrams, morphemes, share)
-        train = count_ngrams(ngrams, rows.train)
-        validation = count_ngrams(ngrams, rows.validation)
-        further = [batch for part in rows.further if len(part) for batch in count_ngrams(ngrams, part)]
-        trained = train + further + (validation if context.refit else [])
+        trained = rows.parts if context.refit else [rows.train, *rows.further]
         min_documents = settings.min_documents or (1 if rows.in_train.sum() < _FEW_DOCUMENTS else 2)
-        features = choose_features(ngrams, trained, min_documents, settings.max_features)
-        return features, train + validation + further
+        return choose_features(ngrams, trained, min_documents, settings.max_features)
 
-    def _set_up(self, rows: TrainingRows, features: Features, counts: "Batches") -> "Search":
+    def _set_up(self, rows: TrainingRows, features: Features) -> "Search":
         from pipeline.classify.linear.features import tfidf_matrix
-        from pipeline.classify.linear.one_vs_rest import OneVsRest
         from pipeline.classify.linear.search import Search
 
-        labelled, in_train = rows.labelled, rows.in_train
-        targets = self.targets(labelled)
-        class_weights = self.class_weights(targets[: len(rows.train)])
-        row_weights = np.ones(len(in_train))
-        if self.criterion.multilabel:
-            positive_weights = class_weights
-            first_column = 0
-        else:
-            row_weights[: len(labelled)] = class_weights[targets]
-            positive_weights = np.ones(len(self.labels))
-            first_column = 1 if len(self.labels) == 2 else 0  # one column serves two classes
-        problem = OneVsRest(
-            tfidf_matrix(features, counts),
-            rows.membership(self)[:, first_column:],
-            row_weights,
-            positive_weights[first_column:],
-            self.settings.seed,
-        )
+        matrix = tfidf_matrix(features, rows.parts)
+        search = Search.of(self, matrix, rows.train, rows.validation, rows.further_membership(self.labels))
         # A teacher has seen the labelled rows, so with soft targets no fold would be truly held out.
-        folds = None if rows.taught else Folds.if_small(labelled)
-        return Search(problem, targets, in_train, folds, self.criterion, self.settings.monitor)
+        return replace(search, folds=None) if rows.taught or not self.cross_validates else search
 
     def _fit_weights(self, result: SearchResult, fit: "Fit") -> None:
         """Under a size budget, keep the n-grams that move the margins most, and train again on those."""
@@ -197,7 +172,7 @@ class Linear(Classifier[S], LinearScorer):
             kept = np.sort(most_important_first[:max_features])
             idf_steps = features.idf_steps[np.append(0, kept + 1)]
             features = Features(features.ngrams, features.buckets[kept], idf_steps)
-            problem = problem.with_ngrams(tfidf_matrix(features, result.counts))
+            problem = problem.with_ngrams(tfidf_matrix(features, result.rows.parts))
 
     def read(self, folder: Path) -> None:
         super().read(folder)

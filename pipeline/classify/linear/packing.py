@@ -35,13 +35,14 @@ def pack(
     for block, bias in blocks:
         weights = block[:count]
         of_vectors.append(block[count:].copy())
-        sizes = np.abs(weights.T, order="C")  # [columns, features]
-        scale = np.maximum(sizes.max(1), 1e-12) / np.iinfo(stored_type).max
-        steps = np.round(weights / scale).astype(stored_type)
-        if not dense:
-            smallest = np.partition(sizes, -kept_per_class, axis=1)[:, -kept_per_class]
-            steps = sparse.csc_matrix(steps * (smallest <= sizes.T))
-        stored.append(steps)
+        steps, scale = np.empty(weights.shape, stored_type), np.empty(len(bias), np.float32)
+        for column, own in enumerate(weights.T):  # one at a time, to keep the copies small
+            sizes = np.abs(own)
+            scale[column] = max(sizes.max(), 1e-12) / np.iinfo(stored_type).max
+            steps[:, column] = np.round(own / scale[column])
+            if not dense:
+                steps[sizes < np.partition(sizes, -kept_per_class)[-kept_per_class], column] = 0
+        stored.append(steps if dense else sparse.csc_matrix(steps))
         scales.append(scale)
         biases.append(bias)
     arrays = {

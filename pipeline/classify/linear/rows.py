@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from pipeline.classify.base import Classifier
 from pipeline.classify.class_names import class_name_documents
 from pipeline.text.documents import Documents
 from pipeline.text.labels import split_labels
@@ -43,8 +42,12 @@ class TrainingRows:
         return [self.names, *([self.taught.documents] if self.taught else [])]
 
     @property
+    def parts(self) -> list[Documents]:
+        return [self.train, self.validation, *self.further]
+
+    @property
     def texts(self) -> list[str]:
-        return [text for part in (self.train, self.validation, *self.further) for text in part.texts]
+        return [text for part in self.parts for text in part.texts]
 
     @property
     def in_train(self) -> np.ndarray:
@@ -52,10 +55,9 @@ class TrainingRows:
         sizes = len(self.train), len(self.validation), sum(map(len, self.further))
         return np.repeat([True, False, True], sizes)
 
-    def membership(self, model: Classifier) -> np.ndarray:
-        """[rows, labels]: whether a row has the class, or how probable the teacher finds that."""
-        hard = model.membership(model.targets(self.labelled))
-        named = np.array(self.names.labels, object)[:, None] == np.array(model.labels, object)
+    def further_membership(self, labels: list[str]) -> np.ndarray:
+        """[further rows, labels]: whether a name is the class's, or how probable the teacher finds the class."""
+        named = np.array(self.names.labels, object)[:, None] == np.array(labels, object)
         if self.taught is None:
-            return np.vstack([hard, named])
-        return np.vstack([hard, named, self.taught.for_labels(model.labels)], dtype=np.float32)
+            return named
+        return np.vstack([named, self.taught.for_labels(labels)], dtype=np.float32)

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
+from pipeline.classify.base import Classifier
 from pipeline.classify.criteria import Criterion
 from pipeline.classify.linear.candidates import Candidate, Scored
 from pipeline.classify.linear.one_vs_rest import Fit, OneVsRest
 from pipeline.metrics.classification import standard_error
 from pipeline.runtime.linear import as_logits
+from pipeline.text.documents import Documents
 from pipeline.training.folds import COARSE_FOLDS, Folds
 
 _WORK = 60_000_000  # matrix entries in a pass over all the fits of one step: a few seconds in all
 _CLASSES_SEARCHED = 32
+_SAMPLED_ROWS = 20_000  # of the training rows, and of the validation rows, where all would be too much work
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +31,49 @@ class Search:
     """Of the labelled rows, if they are few enough to cross-validate."""
     criterion: Criterion
     monitor: str
+
+    @classmethod
+    def of(
+        cls,
+        model: Classifier,
+        matrix: sparse.csr_matrix,
+        train: Documents,
+        validation: Documents,
+        further: np.ndarray | None = None,
+    ) -> "Search":
+        """Set up the search for a classifier's labels, loss and class weights.
+
+        Args:
+            model: Its `labels` and `criterion` are set.
+            matrix: [rows, features], `in_steps`: the training rows, the validation rows, and any further ones.
+            train: The training documents.
+            validation: The validation documents.
+            further: For the further rows, which every fit trains on, the probability of each label. [rows, labels]
+        """
+        targets = np.concatenate([model.targets(train), model.targets(validation)])
+        membership = model.membership(targets)
+        if further is not None:
+            membership = np.vstack([membership, further])
+        in_train = np.ones(len(membership), bool)
+        in_train[len(train) : len(targets)] = False
+        class_weights = model.class_weights(targets[: len(train)])
+        row_weights = np.ones(len(in_train))
+        if model.criterion.multilabel:
+            positive_weights = class_weights
+            first_column = 0
+        else:
+            row_weights[: len(targets)] = class_weights[targets]
+            positive_weights = np.ones(len(model.labels))
+            first_column = 1 if len(model.labels) == 2 else 0  # one column serves two classes
+        problem = OneVsRest(
+            matrix,
+            membership[:, first_column:],
+            row_weights,
+            positive_weights[first_column:],
+            model.settings.seed,
+        )
+        folds = Folds.if_small(train, validation)
+        return cls(problem, targets, in_train, folds, model.criterion, model.settings.monitor)
 
     def fit(self, candidate: Candidate, rows: np.ndarray) -> Fit:
         """The candidate on `rows`, a mask. A mask of the labelled rows alone is extended by all the others."""
@@ -42,21 +89,31 @@ class Search:
         margins, targets = self._held_out(candidates)
         logits = [self._logits(each) for each in margins]
         scores = [self.criterion.validation_score(each, targets, self.monitor) for each in logits]
-        min_score = max(scores) - standard_error(max(scores), len(targets))
+        is_close = np.array(scores) >= max(scores) - standard_error(max(scores), len(targets))
+        is_plain = np.array([not candidate.naive_bayes for candidate in candidates])
+        if self._is_large(candidates) and (is_close & is_plain).any():
+            is_close &= is_plain  # naive Bayes doubles the time of training, so it must earn that
         losses = [
-            self.criterion.calibrated_loss(each, targets) if score >= min_score else np.inf
-            for each, score in zip(logits, scores, strict=True)
+            self.criterion.calibrated_loss(each, targets) if close else np.inf
+            for each, close in zip(logits, is_close, strict=True)
         ]
         return [Scored(candidates[i], scores[i]) for i in np.argsort(losses, kind="stable")]
 
     def _held_out(self, candidates: Sequence[Candidate]) -> tuple[np.ndarray, np.ndarray]:
         """Margins [candidates, rows, columns] and their targets.
 
-        They are out of fold where that is cheap, and else of the validation rows. Of many classes, a few serve.
+        They are out of fold where that is cheap, and else of the validation rows. Of many classes, a few serve,
+        and of many rows a sample.
         """
         if self.folds and self.problem.work(len(candidates) * COARSE_FOLDS) <= _WORK:
             return self._out_of_fold(candidates, self.folds.coarse()), self.targets
         search = self._commonest_classes() if self.problem.work(len(candidates)) > _WORK else self
+        if search._is_large(candidates):
+            training_rows = search.in_train.sum()
+            search = search._sample()
+            # The best C falls about as the root of the rows, so the sample must try higher ones.
+            factor = (training_rows / search.in_train.sum()) ** 0.5
+            candidates = [replace(candidate, c=factor * candidate.c) for candidate in candidates]
         rows = np.flatnonzero(~search.in_train)
         fits = [search.fit(candidate, search.in_train) for candidate in candidates]
         return search.problem.margins(fits, rows), search.targets[rows]
@@ -103,6 +160,18 @@ class Search:
         )
         targets = own > 0.5 if self.criterion.multilabel else own.argmax(1)
         return replace(self, problem=problem, targets=targets, in_train=self.in_train[rows], folds=None)
+
+    def _is_large(self, candidates: Sequence[Candidate]) -> bool:
+        return self.problem.work(len(candidates)) > _WORK and self.in_train.sum() > _SAMPLED_ROWS
+
+    def _sample(self) -> "Search":
+        labelled = np.random.default_rng(self.problem.seed).permutation(len(self.targets))
+        in_train = self.in_train[labelled]
+        rows = np.concatenate([labelled[in_train][:_SAMPLED_ROWS], labelled[~in_train][:_SAMPLED_ROWS]])
+        problem = self.problem.of_rows(rows)
+        return replace(
+            self, problem=problem, targets=self.targets[rows], in_train=self.in_train[rows], folds=None
+        )
 
     def _logits(self, margins: np.ndarray) -> np.ndarray:
         return as_logits(margins, max(margins.shape[1], 2))

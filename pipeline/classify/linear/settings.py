@@ -61,3 +61,6 @@ class LinearSettings(ClassifierSettings):
 
     def reads_tokens(self, named_tokenizer: bool) -> bool:
         return any(self.word_sources(named_tokenizer))
+
+    def reads_unlabelled(self) -> bool:
+        return self.self_training

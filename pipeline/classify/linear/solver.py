@@ -6,6 +6,8 @@ The problems share their feature matrix, and are the lanes of a vector: one pass
     ½ Σ_j w_jl² / scale_jl + ½ bias_l² + Σ_i cost_il · max(0, |t_il| − sign(t_il) · (x_i · w_l + bias_l))²
 
 A hard target t is ±1. `scale` is the square of a factor on each feature, which is folded into w.
+
+The matrix is most of training's memory, so its values are 16-bit integers: multiples of `STEP`.
 """
 
 import numpy as np
@@ -18,6 +20,14 @@ from pipeline.base.simd import LANES, aligned_zeros, broadcast, inlined, load, s
 # weights, which many rows average out.
 _TOLERANCES = {1000: 0.01, 20_000: 0.08}
 _MAX_PASSES = 60
+_MAX_STEPS = 2**15 - 1
+STEP = np.float32(1 / _MAX_STEPS)
+
+
+def in_steps(matrix: csr_matrix) -> csr_matrix:
+    """Round a matrix of values from -1 to 1 to the form that `solve` takes."""
+    steps = np.rint(matrix.data * _MAX_STEPS).clip(-_MAX_STEPS, _MAX_STEPS).astype(np.int16)
+    return csr_matrix((steps, matrix.indices, matrix.indptr), matrix.shape)
 
 
 @inlined
@@ -62,18 +72,19 @@ def _descend(
     """Fill `weights` and `bias`, from `rows` of a CSR matrix. An empty `scale` stands for ones.
 
     `shape` has an item for each lane. Its length is part of its type, so each width is compiled by itself.
+    `targets` and `cost` have a column only for the lanes in use.
     """
     lanes, scaled = len(shape), len(scale) > 0
     np.random.seed(seed)
     duals = np.zeros(cost.shape, np.float32)
-    curvature = np.ones(cost.shape, np.float32)
+    curvature = np.ones((len(cost), lanes), np.float32)
     sums = np.ones((1, lanes), np.float32)
     for row in rows:
         for at in range(starts[row], starts[row + 1]):
             if scaled:
-                _add_product(curvature, row, values[at] ** 2, scale, features[at], lanes)
+                _add_product(curvature, row, (STEP * values[at]) ** 2, scale, features[at], lanes)
             else:
-                _add_product(curvature, row, values[at] ** 2, sums, 0, lanes)
+                _add_product(curvature, row, (STEP * values[at]) ** 2, sums, 0, lanes)
 
     active, slack = len(rows), np.inf
     for _ in range(_MAX_PASSES):
@@ -87,11 +98,12 @@ def _descend(
             for lane in range(lanes):
                 sums[0, lane] = bias[lane]
             for at in range(starts[row], starts[row + 1]):
-                _add_product(sums, 0, values[at], weights, features[at], lanes)
+                _add_product(sums, 0, STEP * values[at], weights, features[at], lanes)
             moved, idle = False, True
             for lane in range(lanes):  # turns each lane's margin into its step
-                dual, step = duals[row, lane], 0.0
-                if cost[row, lane] > 0:
+                step = 0.0
+                if lane < cost.shape[1] and cost[row, lane] > 0:
+                    dual = duals[row, lane]
                     sign, ridge = (1 if targets[row, lane] > 0 else -1), 0.5 / cost[row, lane]
                     gradient = sign * (sums[0, lane] - targets[row, lane]) + ridge * dual
                     idle = idle and dual == 0 and gradient > slack
@@ -105,10 +117,10 @@ def _descend(
                 bias[lane] += step
             if moved and scaled:
                 for at in range(starts[row], starts[row + 1]):
-                    _add_scaled_step(weights, features[at], values[at], sums, scale, lanes)
+                    _add_scaled_step(weights, features[at], STEP * values[at], sums, scale, lanes)
             elif moved:
                 for at in range(starts[row], starts[row + 1]):
-                    _add_product(weights, features[at], values[at], sums, 0, lanes)
+                    _add_product(weights, features[at], STEP * values[at], sums, 0, lanes)
             if idle:  # shrinking: this row is far outside every lane's margin
                 active -= 1
                 rows[place], rows[active] = rows[active], row
@@ -120,6 +132,16 @@ def _descend(
             if whole:
                 return
             active = len(rows)
+
+
+@njit(cache=True, nogil=True)
+def count_rows(starts: np.ndarray, features: np.ndarray, row_weights: np.ndarray, counts: np.ndarray) -> None:
+    """Add each row's weights, [rows, lanes], to `counts`, [n-grams, lanes], for the n-grams that it has."""
+    for row in range(len(row_weights)):
+        for feature in features[starts[row] : starts[row + 1]]:
+            if feature < len(counts):
+                for lane in range(counts.shape[1]):
+                    counts[feature, lane] += row_weights[row, lane]
 
 
 def _in_lanes(array: np.ndarray, lanes: int) -> np.ndarray:
@@ -140,7 +162,7 @@ def solve(
     """Train up to `LANES` linear SVMs on one matrix at once, one in each lane.
 
     Args:
-        matrix: [rows, features].
+        matrix: [rows, features], from `in_steps`.
         targets: [rows, lanes], from -1 to 1.
         cost: The weight of each row's loss, [rows, lanes]. A row with no cost is left out.
         scale: The square of a factor on each feature, [features, lanes], or None for ones.
@@ -159,8 +181,8 @@ def solve(
         matrix.indptr.astype(np.uint64),
         matrix.indices.astype(np.int32, copy=False).view(np.uint32),
         matrix.data,
-        _in_lanes(targets, lanes),
-        _in_lanes(cost, lanes),
+        np.ascontiguousarray(targets, np.float32),
+        np.ascontiguousarray(cost, np.float32),
         _in_lanes(np.empty((0, 0)) if scale is None else scale, lanes),
         weights,
         bias,

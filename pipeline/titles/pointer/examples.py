@@ -53,7 +53,7 @@ class TitleExamples:
         tokens = Tokens.from_lists([source.words] for source in sources)
         encoded = table.encode(tokens)
         self.lengths, self.extra = tokens.lengths, encoded.extra
-        self.rows = np.split(encoded.rows, tokens.token_starts[1:-1])
+        self.rows = np.split(encoded.rows[tokens.ids], tokens.token_starts[1:-1])
         self.ids = [lexicon.source_ids(source) for source in sources]
         self.targets = [
             lexicon.title_ids(
