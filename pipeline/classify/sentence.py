@@ -51,6 +51,9 @@ class SentenceSettings(VectorSettings):
     def reads_tokens(self, named_tokenizer: bool) -> bool:
         return False
 
+    def reads_unlabelled(self) -> bool:
+        return self.self_training
+
 
 class Sentence(VectorClassifier[SentenceSettings], SentenceScorer):
     settings_class = SentenceSettings

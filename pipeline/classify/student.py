@@ -23,6 +23,9 @@ class StudentSettings(LinearSettings):
         """A student is for speed, so it takes morphemes only when told to."""
         return super().word_sources(False)
 
+    def reads_unlabelled(self) -> bool:
+        return True
+
 
 class Student(Linear[StudentSettings]):
     settings_class = StudentSettings

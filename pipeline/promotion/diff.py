@@ -128,9 +128,13 @@ def diff_rows(now: DataRows, before: DataRows, labelled: bool) -> DataDiff:
     diff = with_classes(diff, class_counts(cells[0]), class_counts(cells[1]), outside_test)
     # A row that gets its first label is new to a classifier.
     first_labels = sum(not old and bool(new) for old, new in pairs.values())
+    removed = np.setdiff1d(np.arange(len(before.keys)), matches)
+    if all(now.labels):  # the unlabelled rows may only have been set aside, since no entry reads them
+        removed = np.array([row for row in removed if before.labels[row]])
     return replace(
         diff,
         added=len(now.keys) - len(kept) + first_labels,
+        removed=len(removed),
         relabelled=sum(bool(old) and diff.renamed(old) != (new or "") for old, new in pairs.values()),
     )
 

@@ -31,7 +31,8 @@ def stage_needs(config: Config) -> Iterator[tuple[str, Need]]:
         inputs = {"files": dataset.sources(), "corrections": name, "traffic": dataset.traffic}
         yield f"prepare/{name}", {**_code("prepare"), **inputs}
         tokenizers = dict(_tokenizers(dataset)) if _needs_tokens(name, config) else {}
-        yield f"tokenize/{name}", {**_code("tokenize"), "tokenizers": tokenizers}
+        read = {"tokenizers": tokenizers, "unlabelled": _needs_unlabelled(name, config)}
+        yield f"tokenize/{name}", {**_code("tokenize"), **read}
     for name, (embedding, method) in config.embeddings.items():
         yield f"embed/{name}", {**_code("embed", METHODS[embedding.method]), "files": method.side_files()}
     for name, (_, graph) in config.graphs.items():
@@ -90,14 +91,26 @@ def _reads_tokens(name: str, config: Config) -> bool:
 
 
 def _needs_tokens(dataset: str, config: Config) -> bool:
-    """Whether any entry reads the data set's tokens. With no entry at all, tokens are what the user is after."""
-    features = [*config.embeddings.values(), *config.graphs.values()]
-    models = [name for name, (model, _) in config.models.items() if model.dataset == dataset]
-    return (
-        not models
-        or any(wiring.dataset == dataset for wiring, _ in features)
-        or any(_reads_tokens(name, config) for name in models)
+    """Whether any entry reads the data set's tokens."""
+    return _needs_all(dataset, config) or any(
+        _reads_tokens(name, config) for name in _models_of(dataset, config)
     )
+
+
+def _needs_unlabelled(dataset: str, config: Config) -> bool:
+    """Whether any entry reads the data set's unlabelled rows."""
+    settings = [config.models[name][1] for name in _models_of(dataset, config)]
+    return _needs_all(dataset, config) or any(each.reads_unlabelled() for each in settings)
+
+
+def _needs_all(dataset: str, config: Config) -> bool:
+    """Vectors and graphs read every row's tokens. With no entry at all, those are what the user is after."""
+    features = [*config.embeddings.values(), *config.graphs.values()]
+    return not _models_of(dataset, config) or any(wiring.dataset == dataset for wiring, _ in features)
+
+
+def _models_of(dataset: str, config: Config) -> list[str]:
+    return [name for name, (model, _) in config.models.items() if model.dataset == dataset]
 
 
 def _picked(name: str, config: Config) -> list[str]:

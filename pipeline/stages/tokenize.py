@@ -27,18 +27,25 @@ def run(workspace: Workspace, name: str) -> None:
     prepared = workspace.prepared(name)
     card = read_json(prepared / "card.json")
     text = TextProcessor(card["language"], CleanSettings(**card["clean"]))
+    needs = read_json(workspace.checked("tokenize", name))
+    # Until some labelled rows validate, the first day's stages count the unlabelled ones.
+    is_first_day = not card["counts"]["labelled_validation"]
+    unlabelled = needs["unlabelled"] or is_first_day
     is_running = False
     with atomic_folder(workspace.tokenized(name)) as draft:
         columns = {"text": card["text_columns"], "title": _title_columns(card)}
-        write_json(draft / "columns.json", {**columns, "way_of_reading": card["way_of_reading"]})
+        facts = {"way_of_reading": card["way_of_reading"], "unlabelled": unlabelled}
+        write_json(draft / "columns.json", {**columns, **facts})
         for file_name in ("reviewed.json", tree.FILE_NAME):
             if (prepared / file_name).exists():
                 shutil.copyfile(prepared / file_name, draft / file_name)
-        if needs := read_json(workspace.checked("tokenize", name))["tokenizers"]:
-            is_running = _tokenize(workspace, name, text, needs, draft)
+        if needs["tokenizers"]:
+            is_running = _tokenize(workspace, name, text, needs["tokenizers"], draft, unlabelled)
         else:
             text.save(draft)
-            tokenize_file(prepared / "documents.parquet", draft / "documents.parquet", None)
+            tokenize_file(
+                prepared / "documents.parquet", draft / "documents.parquet", None, unlabelled=unlabelled
+            )
             log.info("No entry of %s reads tokens, so its text is not tokenized.", name)
     if is_running and (texts := read_columns(workspace.documents(name), ["test"], ["text"])["text"]):
         tokenizing_seconds(workspace, name, texts, again=True)
@@ -49,7 +56,7 @@ def _title_columns(card: dict[str, Any]) -> list[str]:
 
 
 def _tokenize(
-    workspace: Workspace, name: str, text: TextProcessor, needs: dict[str, Any], draft: Path
+    workspace: Workspace, name: str, text: TextProcessor, needs: dict[str, Any], draft: Path, unlabelled: bool
 ) -> bool:
     """Returns whether that started the tokenizer in this process."""
     given = workspace.entry("datasets", name).get("tokenizer")
@@ -62,6 +69,7 @@ def _tokenize(
     with connected(cluster_of(workspace.params)) as pool:
         spread = spread_tokenizer(pool, draft) if pool else None
         with closing(TokenCache(path, tokenizer, spread)) as cache:
-            tokenize_file(source, draft / "documents.parquet", cache.tokenize, pool.workers if pool else 1)
+            workers = pool.workers if pool else 1
+            tokenize_file(source, draft / "documents.parquet", cache.tokenize, workers, unlabelled)
     log.info("Tokenized %s texts with %s, and reused %s.", f"{cache.tokenized:,}", kind, f"{cache.reused:,}")
     return bool(cache.tokenized) and not pool

@@ -54,6 +54,10 @@ class ModelSettings(Settings):
         """Whether training needs the data set's tokenizer. `named_tokenizer`: the data set's entry names one."""
         return True
 
+    def reads_unlabelled(self) -> bool:
+        """Whether training may call `FitContext.unlabelled`. If no entry does, new such rows train nothing again."""
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class SoftTargets:
