@@ -127,6 +127,8 @@ def _write(path: Path, session: "Session", name: str) -> None:
     log.info(
         "Wrote %s rows to check and %s to label to %s.", f"{counts['check']:,}", f"{counts['label']:,}", path
     )
+    if session.has_more("check"):
+        log.info("More labels are in doubt. The next sheet has them, once these are answered.")
     if counts["audit"]:
         log.info("It also has %s random rows to audit, which measure the model.", f"{counts['audit']:,}")
     log.info(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -12,6 +12,10 @@ from pipeline.review.item import Item, likeliest, without_typos
 from pipeline.review.ranking import doubt_labels
 from pipeline.runtime.record import HeldOut
 from pipeline.text.labels import indicators, join_labels, label_cells, split_labels
+
+CHECK_BATCH = 500
+"""How many rows to check are offered at a time: a day's work for one person."""
+_MAX_DOUBTED = 10 * CHECK_BATCH
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +36,28 @@ def check_queue(dataset: Dataset, predictions: OutOfFoldPredictions | None = Non
 
     Returns:
         First rows whose source label changed, misspelt classes and conflicting copies, and then the labels
-        that the model doubts, least plausible first.
+        that the model doubts, least plausible first. Where there are many, each `CHECK_BATCH` has some of both.
     """
-    doubted = list(_doubted(dataset, predictions)) if predictions else []
+    doubts = _doubted(dataset, predictions) if predictions else iter(())
+    doubted = list(islice((item for item in doubts if not dataset.is_settled(item.row)), _MAX_DOUBTED))
     preferred = {unspaced(item.row.text): item.suggested for item in doubted}
     items: dict[str, Item] = {}
     for item in chain(_changed(dataset), _misspelt(dataset), _conflicting(dataset, preferred), doubted):
         if not dataset.is_settled(item.row):
             items.setdefault(unspaced(item.row.text), item)
-    return [replace(item, votes=_votes(dataset.copies_of(item.row))) for item in items.values()]
+    queue = [replace(item, votes=_votes(dataset.copies_of(item.row))) for item in items.values()]
+    return list(_in_batches(queue))
+
+
+def _in_batches(queue: list[Item]) -> Iterator[Item]:
+    """Reorder the queue so that the data's own faults leave up to half of each batch to the model's doubts."""
+    faults = [item for item in queue if item.reason != "doubted"]
+    doubts = [item for item in queue if item.reason == "doubted"]
+    while faults or doubts:
+        fault_count = min(len(faults), max(CHECK_BATCH // 2, CHECK_BATCH - len(doubts)))
+        doubt_count = CHECK_BATCH - fault_count
+        yield from faults[:fault_count] + doubts[:doubt_count]
+        faults, doubts = faults[fault_count:], doubts[doubt_count:]
 
 
 def _votes(copies: list[PreparedRow]) -> dict[str, int]:
@@ -62,10 +79,12 @@ def _misspelt(dataset: Dataset) -> Iterator[Item]:
 
 
 def _conflicting(dataset: Dataset, preferred: dict[str, str]) -> Iterator[Item]:
-    """For each text with several labels, a copy that is outvoted. The model breaks ties, outside test."""
-    for text, copies in dataset.labelled_copies.items():
-        if len(copies) == 1:
-            continue
+    """For each text with several labels, a copy that is outvoted, commonest text first.
+
+    The model breaks ties, outside test.
+    """
+    repeated = [(text, copies) for text, copies in dataset.labelled_copies.items() if len(copies) > 1]
+    for text, copies in sorted(repeated, key=lambda pair: -len(pair[1])):
         votes = _votes(copies)
         # A correction leaves a copy in a given test part as it is, and that is no reason to queue it.
         if not votes or len(set(map(dataset.source_label, copies))) == 1:

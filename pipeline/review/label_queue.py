@@ -105,6 +105,8 @@ def _within_known_parents(
 
 def unlabelled_rows(dataset: Dataset, audited: Collection[str] = ()) -> list[PreparedRow]:
     """One row of each text that has no label anywhere, and that may be trained on."""
+    if all(row.label for row in dataset.rows.values()):
+        return []
     barred = {*dataset.reviewed.near_held_out, *dataset.reviewed.source_labels, *audited}
     rows = sorted(dataset.rows.values(), key=lambda row: (row.label is None, row.key))
     _, firsts = np.unique(text_hashes(row.text for row in rows), return_index=True)

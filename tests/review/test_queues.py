@@ -14,7 +14,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from pipeline.base.arrays import unit
 from pipeline.base.errors import MunseoError
 from pipeline.base.ports import LOOPBACK, listen
-from pipeline.review import label_queue
+from pipeline.review import label_queue, linear_predictions
+from pipeline.review.check_queue import check_queue
 from pipeline.review.ranking import doubt_labels, herding_order, uncertainty
 from pipeline.review.start import model_named, start_session
 from pipeline.training import folds
@@ -82,6 +83,23 @@ def test_a_long_check_queue_does_not_bury_the_rows_to_label(desk):
     assert tasks.count("check") == len(session.queues["check"])
 
 
+def test_many_rows_to_check_come_in_batches_that_hold_doubts_and_conflicts(tmp_path, swapped, monkeypatch):
+    for module in ("check_queue", "session"):
+        monkeypatch.setattr(f"pipeline.review.{module}.CHECK_BATCH", 4)
+    table = [[text, PAYMENT if text in swapped else label] for text, label in inquiries()]
+    conflicts = [[text, label] for text in toy.gibberish(9) for label in (SHIPPING, RETURNS)]
+    desk = Desk.of(tmp_path, table + conflicts).train()
+    first = [item for item in desk.session(size=2).batch() if item.task == "check"]
+    assert [item.reason for item in first] == ["conflict", "conflict", "doubted", "doubted"]
+
+    with desk.corrections_file().edit() as corrections:
+        for item in first:
+            corrections.decide(item.row, None, "check")
+    second = [item for item in desk.session(size=2).batch() if item.task == "check"]
+    assert len(second) == 4
+    assert not {item.row.key for item in first} & {item.row.key for item in second}
+
+
 def test_a_taken_port_advises_only_an_option_that_the_command_has(desk):
     with listen(LOOPBACK, 0) as taken, pytest.raises(MunseoError, match=r"Choose another --port\.$"):
         desk.review("--port", taken.getsockname()[1])
@@ -120,6 +138,21 @@ def test_without_out_of_fold_predictions_a_linear_model_checks_and_says_so(
     wrong = wrong_outside_test(desk, swapped)
     assert len({item.row.text for item in desk.session().queues["check"]} & wrong.keys()) >= 0.75 * len(wrong)
     assert "a linear model is cross-validated" in told.text
+
+
+def test_many_labels_are_all_checked_by_models_of_a_sample(tmp_path, monkeypatch):
+    monkeypatch.setattr(linear_predictions, "MAX_TRAINING_ROWS", 300)
+    table = inquiries(1000, 0)
+    wrong = {text for text, label in table[:60] if label != PAYMENT}
+    rare = [[text, "드문 유형"] for text in toy.gibberish(2)]
+    desk = Desk.of(tmp_path, [[text, PAYMENT if text in wrong else label] for text, label in table] + rare)
+    desk.prepare()
+    dataset = desk.corrections_file().dataset
+    queue = check_queue(dataset, linear_predictions.linear_predictions(dataset, "ko", multilabel=False))
+    outside_test = {row.text for row in dataset.rows.values() if row.split != "test"}
+    found = {item.row.text for item in queue}
+    assert found <= wrong
+    assert len(found) >= 0.75 * len(wrong & outside_test)
 
 
 def test_a_data_set_s_name_means_its_best_and_another_entry_may_check(desk, told):

@@ -43,7 +43,7 @@ export const PHRASES = {
     finishedText: "Everything is saved. The model learns from your choices when it is next trained.",
     empty: { check: "No label looks wrong.", label: "No text is waiting for a label.", audit: "No text is waiting to be measured." },
     goTo: { check: "Go on to check labels", label: "Go on to add labels", audit: "Go on to measure" },
-    more: "Label another batch",
+    more: "Do another batch",
     unskip: (count) => `Look again at ${count} skipped`,
     decided_elsewhere: "That text was already handled in another tab, so your choice was not saved. Here is the next one.",
     not_yours: "Someone has decided that text again since, so nothing was undone.",
