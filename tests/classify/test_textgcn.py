@@ -17,6 +17,7 @@ from pipeline.graph.graph import Graph
 from pipeline.report.document_map import draw_document_map
 from pipeline.text.documents import Documents
 from pipeline.text.parquet import read_documents
+from pipeline.training.epoch_choice import kept_epoch
 from pipeline.training.model import FitContext
 from tests.graph import oracle
 from tests.graph.corpora import SHARED, TOPICS, row, rows, write_graph
@@ -91,7 +92,19 @@ def test_an_inductive_network_reads_a_training_document_as_it_will_a_new_one(tmp
     trainer = model.trainer(graph, train, validation, FitContext("ko"))
     trainer.fit()
     in_training = trainer.network(trainer.network.states()).detach()
-    np.testing.assert_allclose(fitted(tmp_path).logits(train), in_training, atol=1e-5)
+    np.testing.assert_allclose(fitted(tmp_path, direct_votes=False).logits(train), in_training, atol=1e-5)
+
+
+def test_direct_votes_carry_what_the_graph_has_not_learned(tmp_path):
+    write_graph(tmp_path, rows())
+    test, untrained = parts(tmp_path)[2], {"epochs": 1, "learning_rate": 1e-6}
+    assert fitted(tmp_path, direct_votes=False, **untrained).score(test) < 0.7
+    model = fitted(tmp_path, **untrained)
+    assert model.score(test) >= 0.9
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(
+        TextGCN.load(tmp_path / "model", model.settings).logits(test), model.logits(test)
+    )
 
 
 def test_the_cpu_and_the_gpu_kernel_give_the_same_product():
@@ -108,10 +121,10 @@ def test_it_learns_keeps_the_best_epoch_and_ignores_the_batch(tmp_path, transduc
         pytest.skip("needs a CUDA card")
     write_graph(tmp_path, rows(), transductive=transductive)
     curve, (_, validation, test) = [], parts(tmp_path)
-    model = fitted(tmp_path, {"report": curve.append}, device=device)
+    model = fitted(tmp_path, {"report": curve.append}, device=device, direct_votes=False)
     assert model.score(test) >= 0.9
     assert model.caveat() == ("transductive" if transductive else None)
-    best = max(curve, key=lambda one: (one["validation_score"], -one["validation_loss"]))
+    best = curve[kept_epoch(curve, len(validation))]
     kept = model.validation_metrics(model.logits(validation), model.targets(validation))
     assert kept["validation_loss"] == pytest.approx(best["validation_loss"], abs=1e-6)
 

@@ -21,8 +21,8 @@ from pipeline.graph.graph import Graph, Lexicon, document_keys, find_keys
 from pipeline.text.documents import Documents, Tokens
 from pipeline.training.model import FitContext
 
-FORMAT = 2
-_WEIGHTS = ("first", "second", "votes")
+FORMAT = 3  # 2 had no bias
+_WEIGHTS = ("first", "second", "votes", "bias")
 
 
 class TextGCN(Classifier[TextGCNSettings]):
@@ -30,8 +30,8 @@ class TextGCN(Classifier[TextGCNSettings]):
 
     lexicon: Lexicon
     weights: dict[str, Tensor]
-    """`votes` [words, classes]. A model that folds documents in also has `first`, the words' rows of W0, and
-    `second`, W1. Transductive models do, and all those of format 1."""
+    """`votes` [words, classes], and with direct votes a `bias` [classes]. A model that folds documents in also has
+    `first`, the words' rows of W0, and `second`, W1. Transductive models do, and all those of format 1."""
     word_states: np.ndarray
     """[words, hidden] float16, the words' embeddings."""
     node_keys: np.ndarray
@@ -46,6 +46,8 @@ class TextGCN(Classifier[TextGCNSettings]):
         network = trainer.network
         del trainer  # frees the optimizer's moments
         self._freeze(graph, network)
+        if self.settings.direct_votes and not graph.settings.transductive:
+            self._add_direct_votes(train, validation)
 
     def trainer(
         self, graph: Graph, train: Documents, validation: Documents, context: FitContext
@@ -80,6 +82,7 @@ class TextGCN(Classifier[TextGCNSettings]):
             self.class_weights(targets),
             validation_logits,
             lambda logits: self.validation_metrics(logits, validation_targets),
+            len(validation),
         )
         return FullBatchTrainer(network, task, settings, context)
 
@@ -97,11 +100,20 @@ class TextGCN(Classifier[TextGCNSettings]):
             nodes = Readout.of(*graph.document_rows(), words, first.device)
             self.node_logits = nodes.logits(**{**self.weights, "first": first}).cpu().numpy()
 
+    def _add_direct_votes(self, train: Documents, validation: Documents) -> None:
+        from pipeline.classify.textgcn.direct_votes import with_direct_votes  # imports numba
+
+        rows = self.lexicon.unit_rows(Tokens.joined(train.tokens, validation.tokens))
+        graph_votes = self.weights["votes"]
+        votes = with_direct_votes(graph_votes.cpu().numpy(), rows, train, validation, self)
+        self.weights["votes"] = torch.from_numpy(votes.of_words).to(graph_votes.device)
+        self.weights["bias"] = torch.from_numpy(votes.bias).to(graph_votes.device)
+
     def logits(self, documents: Documents) -> np.ndarray:
         if "first" not in self.weights:
             votes = self.weights["votes"]  # [words, classes]
             rows = Sparse(self.lexicon.unit_rows(documents.tokens), votes.device)  # [documents, words]
-            return (rows @ votes).cpu().numpy()
+            return (rows @ votes + self.weights.get("bias", 0)).cpu().numpy()
         logits = self._fold_in(documents.tokens, lambda rows: rows.logits(**self.weights))
         if len(self.node_keys):
             nodes = find_keys(self.node_keys, document_keys(documents.tokens))

@@ -25,6 +25,7 @@ class TextGCNSettings(ClassifierSettings):
             "feature_dropout": 0.5,
             "edge_dropout": 0.0,
             "label_smoothing": 0.0,
+            "direct_votes": False,
             "epsilon": 1e-8,
             "epochs": 200,
             "patience": 10,
@@ -45,6 +46,8 @@ class TextGCNSettings(ClassifierSettings):
     """On an inductive graph, the share of a training document's words that each epoch leaves out."""
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     """On an inductive graph, the share of each target that is spread over all classes."""
+    direct_votes: bool = True
+    """On an inductive graph, let each word also vote without the graph. Validation documents weigh the two."""
     learning_rate: float = Field(0.03, gt=0)
     """Adam's rate."""
     epsilon: float = Field(1e-8, gt=0)
@@ -52,6 +55,6 @@ class TextGCNSettings(ClassifierSettings):
     epochs: int = Field(300, ge=1)
     """The most epochs. Each is one step on all training documents."""
     patience: int = Field(10, ge=1)
-    """Stop after this many epochs with no better validation score or loss. The best epoch is kept."""
+    """Stop after this many epochs with no better validation score or loss."""
     checkpoint_seconds: float = Field(30, ge=0)
     """The most training time that a crash can lose, beside the epoch under way."""

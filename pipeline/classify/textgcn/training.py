@@ -19,6 +19,7 @@ from pipeline.base.files import digest
 from pipeline.classify.losses import label_loss
 from pipeline.classify.textgcn.network import InductiveNetwork, Network
 from pipeline.classify.textgcn.settings import TextGCNSettings
+from pipeline.training.epoch_choice import kept_epoch
 from pipeline.training.model import FitContext
 from pipeline.training.weights import load_checkpoint, save_checkpoint
 
@@ -37,6 +38,7 @@ class Task:
     """From the words' votes [words, classes]."""
     validation_metrics: Callable[[np.ndarray], dict[str, float]]
     """From the validation logits to `validation_score` and `validation_loss`."""
+    validation_rows: int
 
 
 @dataclass
@@ -45,10 +47,6 @@ class _History:
     best: int = 0  # an index into the history
     stale: int = 0
     loss_to_beat: float = 0.0
-
-
-def _standing(row: dict[str, float]) -> tuple[float, float]:
-    return row["validation_score"], -row["validation_loss"]
 
 
 class FullBatchTrainer:
@@ -138,9 +136,9 @@ class FullBatchTrainer:
         fell = not at.history or row["validation_loss"] < at.loss_to_beat
         if fell:
             at.loss_to_beat = row["validation_loss"] - _MIN_LOSS_DECREASE
-        improved = fell or row["validation_score"] > at.history[at.best]["validation_score"]
+        improved = fell or row["validation_score"] > max(each["validation_score"] for each in at.history)
         at.stale = 0 if improved else at.stale + 1
-        if not at.history or _standing(row) > _standing(at.history[at.best]):
+        if kept_epoch([*at.history, row], self.task.validation_rows) == len(at.history):
             at.best = len(at.history)
             for name, tensor in self.network.state_dict().items():
                 self.best[name].copy_(tensor)
