@@ -33,7 +33,7 @@ class LoadedModel:
         # An empty DataFrame has the columns too, which only an answer shows.
         shown = answers[:1] or self.trained.predict("", precision)
         columns = [name for name in shown[0] if name != "review_reason"]
-        if "needs_review" in columns:
+        if "needs_review" in columns and "label" in columns:
             columns.append("review_reason")
         return _like(texts, answers, columns)
 
@@ -66,13 +66,16 @@ def _like(given: Any, rows: Any, columns: list[Any]) -> Any:
     return pandas.DataFrame(rows, given.index, columns)
 
 
-def load(name: str | Path, device: str = "cpu", precision: float | None = None) -> LoadedModel:
+def load(
+    name: str | Path, device: str = "cpu", precision: float | None = None, min_confidence: float | None = None
+) -> LoadedModel:
     """Open a model's folder or, from within a workspace, `NAME`, `NAME@champion` or `NAME@3`.
 
     With a `precision` such as 0.95, answers have `needs_review`, and the others are right so often.
+    A title model takes a `min_confidence` in its place.
     """
     from pipeline.cli.trained import find_model
 
-    source = find_model(str(Path(name).expanduser()), None, device, precision)
+    source = find_model(str(Path(name).expanduser()), None, device, precision, min_confidence)
     trained = source.load()
     return LoadedModel(trained, source.columns_of(trained))

@@ -16,7 +16,7 @@ from pipeline.graph.settings import GraphSettings
 from pipeline.models import ENSEMBLE, MODELS, model_class
 from pipeline.text.tokenizers.table import make_tokenizer
 from pipeline.training.model import ModelSettings
-from pipeline.workspace.entries import EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
+from pipeline.workspace.entries import AfterTraining, EmbeddingWiring, EnsembleWiring, ModelWiring, Wiring
 from pipeline.workspace.layout import MODEL_SUFFIX, NONE, SECTIONS, crawl_of
 
 # Names become paths, stage names and words of a shell command.
@@ -81,7 +81,17 @@ def parse_config(params: dict[str, Any]) -> Config:
         config.ensembles[name] = _ensemble(entry, f"ensembles.{name}", config)
     for name in config.models:
         _check_features(name, config)
+    for name, (wiring, _) in config.models.items():
+        if MODELS[wiring.model].target == "label":
+            _refuse_min_confidence(wiring, f"models.{name}")
     return config
+
+
+def _refuse_min_confidence(classifier: AfterTraining, where: str) -> None:
+    if classifier.min_confidence is not None:
+        raise MunseoError(
+            f"{where}: `min_confidence` is for title models.", "Give a classifier a `precision`."
+        )
 
 
 def _ensemble(entry: dict[str, Any], where: str, config: Config) -> tuple[EnsembleWiring, ModelSettings]:
@@ -90,6 +100,7 @@ def _ensemble(entry: dict[str, Any], where: str, config: Config) -> tuple[Ensemb
         _refer(key, {**EnsembleWiring.model_fields, **kind.model_fields}, where, "key")
     ensemble, rest = EnsembleWiring.divide(entry, where)
     settings = kind.parse(rest, where)
+    _refuse_min_confidence(ensemble, where)
     for member in ensemble.members:
         _refer(member, config.models, f"{where}.members", "model")
         if MODELS[config.models[member][0].model].target != "label":

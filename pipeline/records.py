@@ -178,4 +178,6 @@ class ModelResult(Result):
     rouge_unit: str | None = None
     """The tokenizer over whose tokens ROUGE is counted."""
     baselines: dict[str, dict[str, float]] = {}
+    confidence_curves: dict[str, list[dict[str, float]]] = {}
+    """For `validation` and `test`: the `coverage` and the `rougeL` of the titles that reach each `min_confidence`."""
     samples: list[dict[str, Any]] = []

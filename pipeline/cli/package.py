@@ -13,6 +13,7 @@ def package(
     name: trained.Name,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, or an earlier package.")],
     precision: trained.Precision = None,
+    min_confidence: trained.MinConfidence = None,
     alias: trained.Alias = None,
     onnx: Annotated[bool, typer.Option(help="Run encoders on ONNX Runtime, and not on torch.")] = True,
 ) -> None:
@@ -23,7 +24,7 @@ def package(
 
     if trained.is_package(name, alias):
         raise MunseoError(f"{name} is a package already.", "Name the model that it was made from.")
-    source = trained.find_model(name, alias, "cpu", precision)
+    source = trained.find_model(name, alias, "cpu", precision, min_confidence)
     version = source.version()
     origin = Origin()
     if not trained.is_folder(name, alias):

@@ -22,6 +22,7 @@ def predict(
         typer.Option(metavar="FILE", help="Write csv, xlsx, jsonl or parquet, with your columns kept."),
     ] = None,
     precision: trained.Precision = None,
+    min_confidence: trained.MinConfidence = None,
     top: Annotated[
         int | None,
         typer.Option(metavar="K", min=1, help="Give the K best labels: adds label_2, score_2 and so on."),
@@ -58,7 +59,7 @@ def predict(
             raise MunseoError(
                 f"--out names the input file {out}.", "Write to another file, so that nothing of it is lost."
             )
-        source = trained.find_model(name, alias, device, precision)
+        source = trained.find_model(name, alias, device, precision, min_confidence)
         model = source.load()
         detail = Detail.choose(model, top, scores, out)
         if file and settings:

@@ -20,6 +20,7 @@ def serve(
     port: Annotated[int, _option("port")] = ServerSettings.port,
     host: Annotated[str, _option("host")] = ServerSettings.host,
     precision: trained.Precision = None,
+    min_confidence: trained.MinConfidence = None,
     alias: trained.Alias = None,
     device: trained.Device = "auto",
     workers: Annotated[int, _option("workers")] = ServerSettings.workers,
@@ -50,7 +51,7 @@ def serve(
         log_days=log_days,
         log_megabytes=log_megabytes,
     )
-    server.serve(trained.find_model(name, alias, device, precision), settings)
+    server.serve(trained.find_model(name, alias, device, precision, min_confidence), settings)
 
 
 COMMANDS = (serve, package)

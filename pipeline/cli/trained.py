@@ -29,6 +29,13 @@ Precision = Annotated[
         "By default the entry's `precision`."
     ),
 ]
+MinConfidence = Annotated[
+    float | None,
+    typer.Option(
+        help="For titles, such as 0.5: answers gain `needs_review`, which is true below this confidence. "
+        "By default the entry's `min_confidence`."
+    ),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,12 +85,24 @@ def is_package(name: str, alias: str | None) -> bool:
     return not any(name in (params.get(section) or {}) for section in ("models", "ensembles"))
 
 
-def find_model(name: str, alias: str | None, device: str = "cpu", precision: float | None = None) -> Source:
+def find_model(
+    name: str,
+    alias: str | None,
+    device: str = "cpu",
+    precision: float | None = None,
+    min_confidence: float | None = None,
+) -> Source:
     """What NAME stands for. An entry of the workspace brings its defaults."""
     if is_package(name, alias):
-        return packaged_source(Path(name), device, precision)
+        return packaged_source(Path(name), device, precision, min_confidence)
     if is_folder(name, alias):
-        return Folder(name=Path(name).resolve().name, folder=Path(name), device=device, precision=precision)
+        return Folder(
+            name=Path(name).resolve().name,
+            folder=Path(name),
+            device=device,
+            precision=precision,
+            min_confidence=min_confidence,
+        )
     if len(Path(name).parts) > 1 and alias is None:  # no entry's name holds a slash
         raise MunseoError(f"{name} is not a model's folder: it has no munseo.json.", "Check the path.")
     from pipeline.workspace.layout import WAITING, Workspace
@@ -96,6 +115,7 @@ def find_model(name: str, alias: str | None, device: str = "cpu", precision: flo
         "name": name,
         "device": device,
         "precision": entry.get("precision") if precision is None else precision,
+        "min_confidence": entry.get("min_confidence") if min_confidence is None else min_confidence,
         "text_columns": list(map(str, text if isinstance(text, list) else [text])),
     }
     if alias := alias or suffix:

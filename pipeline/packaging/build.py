@@ -41,6 +41,8 @@ def package(source: Source, version: str, origin: Origin, out: Path, onnx: bool 
         is_exported = _copy_model(model, columns, draft / MODEL, onnx)
         runtime = Runtime.of(draft / MODEL, "pipeline.serving.standalone")
         service = {"name": source.name, "version": version, "precision": source.precision}
+        if source.min_confidence is not None:
+            service["min_confidence"] = source.min_confidence
         _write_service(runtime, service, draft)
 
         texts = _texts_to_check(model, origin)

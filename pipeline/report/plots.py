@@ -28,6 +28,7 @@ from pipeline.report.scores import (
 _MIN_PRECISION_ROWS = 50
 _MIN_BIN_DOCUMENTS = 20
 _MIN_POINTS = 3
+_COVERAGE_TICKS = {i / 5: f"{i / 5:.0%}" for i in range(6)}
 
 
 def leading_charts(chosen: Result, models: list[Result]) -> list[Chart]:
@@ -35,6 +36,7 @@ def leading_charts(chosen: Result, models: list[Result]) -> list[Chart]:
     charts = [
         speed_chart(chosen, models),
         precision_chart(chosen),
+        title_quality_chart(chosen),
         history_chart(chosen),
         learning_chart(chosen),
     ]
@@ -43,7 +45,8 @@ def leading_charts(chosen: Result, models: list[Result]) -> list[Chart]:
 
 def model_charts(model: Result) -> list[Chart]:
     """Every chart of one version."""
-    charts = [precision_chart(model), learning_chart(model), history_chart(model), length_chart(model)]
+    charts = [precision_chart(model), title_quality_chart(model)]
+    charts += [learning_chart(model), history_chart(model), length_chart(model)]
     return [chart for chart in [*charts, *training_charts(model)] if chart]
 
 
@@ -106,11 +109,10 @@ def precision_chart(model: Result) -> Chart | None:
             "The dot is the threshold, with a margin for chance.",
             "파란 점은 오차를 감안해 정한 임계값입니다.",
         )
-    ticks = {i / 5: f"{i / 5:.0%}" for i in range(6)}
     heights = [found["precision"], 1.0, *(y for each in series for _, y in each.points)]
     return Chart(
         say("Precision against coverage", "정밀도와 자동 처리 비율"),
-        Axis(say("answers that need no review", "검토 없이 처리하는 비율"), 0, 1, ticks),
+        Axis(say("answers that need no review", "검토 없이 처리하는 비율"), 0, 1, _COVERAGE_TICKS),
         value_axis(say("of those, right", "그중 정답 비율"), heights, ".0%"),
         series,
         note,
@@ -125,6 +127,27 @@ def _precisions(curve: Result) -> list[Point]:
     counts = zip(curve["accepted"], curve["right"], strict=True)
     points = [(n / curve["rows"], right / n) for n, right in counts if n >= MIN_ANSWERS]
     return points if len(points) > 1 else []
+
+
+def title_quality_chart(model: Result) -> Chart | None:
+    """The ROUGE-L of the surest titles against their share of all, on validation and on test."""
+    curves = model.get("confidence_curves", {})
+    validation, test = (
+        [(point["coverage"], point["rougeL"]) for point in curves.get(part, [])]
+        for part in ("validation", "test")
+    )
+    if len(validation) < _MIN_POINTS or model["test_documents"] < _MIN_PRECISION_ROWS:
+        return None
+    return Chart(
+        say("Quality against coverage", "제목 품질과 자동 처리 비율"),
+        Axis(say("titles that need no review", "검토 없이 쓰는 제목의 비율"), 0, 1, _COVERAGE_TICKS),
+        value_axis(say("their ROUGE-L", "그 제목들의 ROUGE-L"), [y for _, y in validation + test]),
+        [Series(validation, say("validation", "검증")), Series(test, term("test"), ORANGE)],
+        say(
+            "titles.html gives the min_confidence of each point.",
+            "각 점의 min_confidence는 titles.html에 있습니다.",
+        ),
+    )
 
 
 def history_chart(model: Result) -> Chart | None:

@@ -49,16 +49,25 @@ class TrainedModel:
     _lock: AbstractContextManager[Any]
     levels: Levels | None = None
     """The tree of its labels, with what each level can promise. None if they are flat."""
+    min_confidence: float | None = None
+    """For a title model: a title with less confidence needs review."""
     _thresholds: dict[float, float] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, folder: str | Path, device: str = "cpu", precision: float | None = None) -> "TrainedModel":
+    def load(
+        cls,
+        folder: str | Path,
+        device: str = "cpu",
+        precision: float | None = None,
+        min_confidence: float | None = None,
+    ) -> "TrainedModel":
         """Open a model's folder, and verify its checksums.
 
         Args:
             folder: A folder such as `models/NAME`.
             device: `cpu`, `cuda`, `mps` or `auto`.
             precision: The default target precision, such as 0.95. With one, answers have `needs_review`.
+            min_confidence: For a title model, the confidence below which a title has `needs_review`.
 
         Raises:
             MunseoError: If the folder holds no model or a damaged one, or the precision can't apply to it.
@@ -93,9 +102,24 @@ class TrainedModel:
             precision,
             lock,
             Levels.load(folder),
+            min_confidence,
         )
         loaded.threshold()  # a target that can't be used fails here, not at the first text
+        loaded._check_min_confidence()
         return loaded
+
+    def _check_min_confidence(self) -> None:
+        if self.min_confidence is None:
+            return
+        if not 0 <= self.min_confidence <= 1:
+            raise MunseoError(f"`min_confidence` is {self.min_confidence}.", "Give a number from 0 to 1.")
+        if self.model.target == "label":
+            raise MunseoError("`min_confidence` is for title models.", "Give a classifier a `precision`.")
+        if self.model.confidence is None:
+            raise MunseoError(
+                f"The titles of the model in {self.folder} have no confidence.",
+                "Train it again with `dvc repro`, or give no `min_confidence`.",
+            )
 
     def predict(self, texts: str | Iterable[str], precision: float | None = None) -> list[Prediction]:
         """Clean, tokenize and answer raw texts.
@@ -105,7 +129,7 @@ class TrainedModel:
             precision: A target precision in place of the model's default. It adds `needs_review`.
 
         Returns:
-            For each text, `label`, `confidence` and `scores`; or, from a title model, `title`.
+            For each text, `label`, `confidence` and `scores`; or, from a title model, `title` and `confidence`.
         """
         self.threshold(precision)
         predictions = []
@@ -118,7 +142,11 @@ class TrainedModel:
         if self.model.target != "label":
             self.threshold(precision)  # raises if a precision was given
             with self._lock:
-                return self.model.answer(documents)
+                answers = self.model.answer(documents)
+            if self.min_confidence is not None:
+                for answer in answers:
+                    answer["needs_review"] = not answer["title"] or answer["confidence"] < self.min_confidence
+            return answers
         scores, confidence = self.assess(documents)
         return self.conclude(scores, confidence, precision)
 
@@ -193,7 +221,11 @@ class TrainedModel:
         if precision is None:
             return None
         check_precision(precision)
-        self._require_classifier("has no confidence, so a precision does not apply to it")
+        if self.model.target != "label":
+            raise MunseoError(
+                f"A {self.kind} model has no right answers, so a precision does not apply to it.",
+                "Give it a `min_confidence`, or name a classifier.",
+            )
         if self.curve is None:
             raise MunseoError(
                 f"The model in {self.folder} was stored by an earlier release, without a precision curve.",

@@ -17,11 +17,13 @@ class Prediction(TypedDict, total=False):
     labels: list[str]
     """Multi-label only: every class over its threshold, the most probable first."""
     confidence: float
-    """From 0 to 1: the probability of the answer, lowered for text unlike any that the model learned from."""
+    """From 0 to 1: the probability of the answer, lowered for text unlike any that the model learned from.
+    For a title, the ROUGE-L that it is expected to have, lowered if it has a fault."""
     needs_review: bool
-    """Only with a target precision. The answers for which it is false are right that often."""
+    """Only with a target precision, and then the other answers are right that often. For titles, only with a
+    `min_confidence`."""
     review_reason: ReviewReason
-    """Only where `needs_review` is true."""
+    """Only where a classifier's `needs_review` is true."""
     path: list[str]
     """Only if the labels form a tree: the names from the top level down to `label`."""
     sure_path: list[str]

@@ -95,7 +95,9 @@ def answer_batches(
 
     if pool:
         gpu = device != "cpu" and _has_network(model.model)
-        opener = partial(TrainedModel.load, device=device, precision=model.precision)
+        opener = partial(
+            TrainedModel.load, device=device, precision=model.precision, min_confidence=model.min_confidence
+        )
         results = pool.map(Parcel(model.folder), opener, partial(_answer, detail), texts(), gpu=gpu)
     else:
         # Networks and tokenizers use all the cores by themselves.

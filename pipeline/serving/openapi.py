@@ -121,9 +121,8 @@ def _prediction(served: Served, has_log: bool) -> Schema:
     always = ["id"] if has_log else []
     if predictor.target == "title":
         texts = _array(_STRING)
-        return _object(
-            {"id": _ID, "title": _STRING, "alternatives": texts, "unsupported": texts}, [*always, "title"]
-        )
+        fields = {"id": _ID, "title": _STRING, "confidence": _SHARE, "needs_review": _BOOLEAN}
+        return _object(fields | {"alternatives": texts, "unsupported": texts}, [*always, "title"])
     label = {**_STRING, "enum": predictor.labels}
     known = {
         "label": label,

@@ -25,7 +25,7 @@ def answer_in_processes(
     model: TrainedModel, detail: Detail, batches: Iterator[Sequence[str]], workers: int
 ) -> Iterator[Answers]:
     """Yield `answer_texts` of each batch. Each worker process loads the model from its folder."""
-    identity = (model.folder, model.precision, digest(model.manifest.checksums))
+    identity = (model.folder, model.precision, model.min_confidence, digest(model.manifest.checksums))
     running: deque[Future[Answers]] = deque()
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     try:
@@ -55,14 +55,18 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-def _answer(identity: tuple[Path, float | None, str], detail: Detail, texts: Sequence[str]) -> Answers:
+def _answer(
+    identity: tuple[Path, float | None, float | None, str], detail: Detail, texts: Sequence[str]
+) -> Answers:
     return answer_texts(_load(*identity), detail, texts)
 
 
 @cache
-def _load(folder: Path, precision: float | None, checksums: str) -> TrainedModel:
+def _load(
+    folder: Path, precision: float | None, min_confidence: float | None, checksums: str
+) -> TrainedModel:
     log.disabled = True  # the command has given the model's warnings
-    model = TrainedModel.load(folder, "cpu", precision)
+    model = TrainedModel.load(folder, "cpu", precision, min_confidence)
     if digest(model.manifest.checksums) != checksums:
         raise TransientError(f"The model in {folder} was replaced while it was predicting.", "Run again.")
     return model

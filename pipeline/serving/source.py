@@ -24,6 +24,7 @@ class Source(ABC):
     name: str
     device: str = "cpu"
     precision: float | None = None
+    min_confidence: float | None = None
     text_columns: list[str] = field(default_factory=list)
     """For a model that was stored without its own."""
 
@@ -42,7 +43,7 @@ class Source(ABC):
     def load(self, version: str | None = None) -> "TrainedModel":
         from pipeline.runtime.model import TrainedModel
 
-        return TrainedModel.load(self.fetch(version), self.device, self.precision)
+        return TrainedModel.load(self.fetch(version), self.device, self.precision, self.min_confidence)
 
     def columns_of(self, model: "TrainedModel") -> list[str]:
         """The columns that the model's text is joined from."""
@@ -65,8 +66,10 @@ class Folder(Source):
         return self.folder
 
 
-def packaged_source(package: Path, device: str = "cpu", precision: float | None = None) -> Folder:
-    """The model in a package's folder. Its precision is by default the one that it was packaged with."""
+def packaged_source(
+    package: Path, device: str = "cpu", precision: float | None = None, min_confidence: float | None = None
+) -> Folder:
+    """The model in a package's folder. Its thresholds are by default those that it was packaged with."""
     service = read_versioned(package / SERVICE, FORMAT)
     return Folder(
         name=service["name"],
@@ -74,4 +77,5 @@ def packaged_source(package: Path, device: str = "cpu", precision: float | None 
         known_version=service["version"],
         device=device,
         precision=service["precision"] if precision is None else precision,
+        min_confidence=service.get("min_confidence") if min_confidence is None else min_confidence,
     )

@@ -22,11 +22,13 @@ def main(package: Path) -> None:
             flag(option.name), type=option.type, default=option.default, help=option.metadata["help"]
         )
     parser.add_argument("--precision", type=float, help=f"Overrides the target in {SERVICE}.")
+    parser.add_argument("--min-confidence", type=float, help=f"For titles: overrides that in {SERVICE}.")
     parser.add_argument("--device", default="cpu", help="For a model on torch: auto, cpu, cuda or mps.")
     options = vars(parser.parse_args())
     show_logs()
     try:
-        source = packaged_source(package, options.pop("device"), options.pop("precision"))
+        thresholds = options.pop("precision"), options.pop("min_confidence")
+        source = packaged_source(package, options.pop("device"), *thresholds)
         serve(source, ServerSettings(**options))
     except MunseoError as error:
         log.error("Error: %s", error)

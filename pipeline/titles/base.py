@@ -1,7 +1,7 @@
 """What every title model shares: clean training titles, grounding, reranking, and the form of an answer."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -18,6 +18,7 @@ from pipeline.metrics.rouge import is_word, rouge_l, words
 from pipeline.runtime.prediction import Prediction
 from pipeline.text.documents import Documents
 from pipeline.titles.completeness import MIN_TITLES, Completeness
+from pipeline.titles.confidence import Confidence, Signals
 from pipeline.titles.grounding import Body, Grounding
 from pipeline.titles.marks import capitalized
 from pipeline.titles.ranking import BONUSES, CandidateRanker, Draft, TitleCandidate, mean_rouge_l
@@ -25,7 +26,7 @@ from pipeline.titles.settings import TitlerSettings
 from pipeline.titles.tags import Tags
 from pipeline.training.model import FitContext, Model
 
-FORMAT = 2  # 1 had no grounding or completeness
+FORMAT = 3  # 1 had no grounding or completeness, and 2 no confidence
 _CHUNK = 1000  # documents whose candidates are held at once; also the most that validation reads
 _SAMPLES = 5
 
@@ -45,6 +46,8 @@ class Titler(Model[S], Generic[S, B]):
     language: str
     grounding: Grounding
     completeness: Completeness | None = None
+    confidence: Confidence | None = None
+    """None if an earlier release stored it, or if no validation document got a title."""
     length_bonus: float = 0.0
     """The one chosen on validation, which the setting of that name overrides."""
 
@@ -90,8 +93,7 @@ class Titler(Model[S], Generic[S, B]):
             log.info(
                 "Learning what a complete title looks like takes %d titles, so it is left out.", MIN_TITLES
             )
-        if settings.beam > 1 and settings.length_bonus is None:
-            self.choose_length_bonus(validation)
+        self.calibrate(validation)
 
     def examples(self, train: Documents, validation: Documents) -> tuple[Documents, Documents]:
         """The documents to learn from and to validate on, with their titles' ungrounded tags taken out."""
@@ -134,12 +136,23 @@ class Titler(Model[S], Generic[S, B]):
 
         return validate
 
-    def choose_length_bonus(self, validation: Documents) -> None:
-        """Set `length_bonus` to the one with the highest ROUGE-L on these documents."""
+    def calibrate(self, validation: Documents) -> None:
+        """Choose `length_bonus`, and fit `confidence`, on the titles that the search finds for these documents."""
         rankers = self._rankers(validation, self.read_bodies(validation), self.settings.beam)
         references = self.references(validation)
-        self.length_bonus = max(BONUSES, key=lambda bonus: mean_rouge_l(rankers, references, bonus))
-        log.info("The length bonus that does best on validation is %g.", self.length_bonus)
+        if self.settings.beam > 1 and self.settings.length_bonus is None:
+            self.length_bonus = max(BONUSES, key=lambda bonus: mean_rouge_l(rankers, references, bonus))
+            log.info("The length bonus that does best on validation is %g.", self.length_bonus)
+        rows, scores = [], []
+        for ranker, reference, text in zip(rankers, references, validation.texts, strict=True):
+            for title in ranker.best(self._bonus, 1):
+                rows.append(Signals.of(title, ranker, self._bonus, text))
+                scores.append(rouge_l(words(title.tokens), words(reference)))
+        self.confidence = Confidence.fit(rows, np.array(scores)) if rows else None
+
+    @property
+    def _bonus(self) -> float:
+        return self.length_bonus if self.settings.length_bonus is None else self.settings.length_bonus
 
     def _rankers(self, documents: Documents, bodies: list[B], beam: int) -> list[CandidateRanker]:
         settings = self.settings
@@ -172,19 +185,21 @@ class Titler(Model[S], Generic[S, B]):
 
     def generate(self, documents: Documents) -> list[list[TitleCandidate]]:
         """Up to `top` titles for each document, best first. A body with no tokens has none."""
-        settings = self.settings
-        titles: list[list[TitleCandidate]] = []
-        bonus = self.length_bonus if settings.length_bonus is None else settings.length_bonus
+        return [ranker.best(self._bonus, self.settings.top) for ranker in self._searched(documents)]
+
+    def _searched(self, documents: Documents) -> Iterator[CandidateRanker]:
         for start in range(0, len(documents), _CHUNK):
             chunk = documents.take(range(start, min(start + _CHUNK, len(documents))))
-            rankers = self._rankers(chunk, self.read_bodies(chunk), settings.beam)
-            titles.extend(ranker.best(bonus, settings.top) for ranker in rankers)
-        return titles
+            yield from self._rankers(chunk, self.read_bodies(chunk), self.settings.beam)
 
     def answer(self, documents: Documents) -> list[Prediction]:
         answers = []
-        for titles in self.generate(documents):
+        for ranker, text in zip(self._searched(documents), documents.texts, strict=True):
+            titles = ranker.best(self._bonus, self.settings.top)
             answer: Prediction = {"title": titles[0].text if titles else ""}
+            if self.confidence:
+                signals = Signals.of(titles[0], ranker, self._bonus, text) if titles else None
+                answer["confidence"] = self.confidence(signals) if signals else 0.0
             if self.settings.top > 1:
                 answer["alternatives"] = [title.text for title in titles[1:]]
             if lacking := list(dict.fromkeys(item for title in titles for item in title.unsupported)):
@@ -210,6 +225,7 @@ class Titler(Model[S], Generic[S, B]):
             "length_bonus": self.length_bonus,
             "free_words": sorted(self.grounding.free_words),
             "completeness": asdict(self.completeness) if self.completeness else None,
+            "confidence": asdict(self.confidence) if self.confidence else None,
             **self.write(folder),
         }
         write_json(folder / "titles.json", stored, indent=None)
@@ -223,6 +239,8 @@ class Titler(Model[S], Generic[S, B]):
         model.grounding = Grounding(frozenset(stored["free_words"]))
         if stored.get("completeness"):
             model.completeness = Completeness(**stored["completeness"])
+        if stored.get("confidence"):
+            model.confidence = Confidence.from_json(stored["confidence"])
         model.read(folder, stored)
         model.network.eval()
         return model

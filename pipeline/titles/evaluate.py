@@ -1,6 +1,7 @@
 """Scoring a title model on test documents, beside two baselines that need no training."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pipeline.base.files import write_text
 from pipeline.metrics.rouge import letters, repeats, rouge, words
 from pipeline.report.phrases import excerpt
 from pipeline.text.documents import Documents, Tokenize, offsets
+from pipeline.titles.confidence import coverage_curve
 from pipeline.titles.dangling import is_incomplete
 from pipeline.titles.grounding import Body, Grounding
 from pipeline.titles.predictions import BASELINES, cut, write_predictions
@@ -106,19 +108,26 @@ def evaluate(model: Model, test: Documents, tokenize: Tokenize, folder: Path, un
     yardstick = Yardstick(test)
     scores = yardstick.measure(titles, retokenized(titles, tokenize))
     extracts = baselines(test)
-    columns: dict[str, Sequence[str | None]] = {
+    columns: dict[str, Sequence] = {
         "id": test.ids,
         "text": test.texts,
         "title": test.titles,
         "generated": titles,
         **{BASELINES[name]: [title for title, _ in pairs] for name, pairs in extracts.items()},
     }
+    curves = {}
+    if fitted := getattr(model, "confidence", None):
+        columns["confidence"] = [answer["confidence"] for answer in answers]
+        thresholds = [point.min_confidence for point in fitted.curve]
+        on_test = coverage_curve(np.array(columns["confidence"]), scores["rougeL"], thresholds)
+        curves = {"validation": list(map(asdict, fitted.curve)), "test": list(map(asdict, on_test))}
     write_predictions(folder / "predictions.parquet", columns)
     result: dict[str, Any] = {
         "metrics": means(scores),
         "rouge_unit": unit,
         "interval": interval(scores["rougeL"]),
         "baselines": yardstick.score_baselines(extracts),
+        "confidence_curves": curves,
         "samples": [
             {"text": excerpt(text, _SAMPLE_LETTERS), "title": true, "generated": title}
             for text, true, title in zip(test.texts[:_SAMPLES], test.titles, titles, strict=False)
@@ -140,7 +149,6 @@ def evaluate(model: Model, test: Documents, tokenize: Tokenize, folder: Path, un
         "titles.html.j2"
     )
     systems = {"model": result["metrics"], **result["baselines"]}
-    write_text(
-        folder / "titles.html", page.render(systems=systems, documents=shown, total=len(test), unit=unit)
-    )
+    html = page.render(systems=systems, curves=curves, documents=shown, total=len(test), unit=unit)
+    write_text(folder / "titles.html", html)
     return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,14 +20,19 @@ def cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[:length].rstrip() + "…"
 
 
-def write_predictions(path: Path, columns: Mapping[str, Sequence[str | None]]) -> None:
-    """Write these text columns, with the format's version."""
-    schema = pa.schema([(name, pa.string()) for name in columns], {"munseo.format": str(FORMAT)})
+def write_predictions(path: Path, columns: Mapping[str, Sequence]) -> None:
+    """Write these columns, with the format's version. All but `confidence` are text."""
+    fields = [(name, pa.float64() if name == "confidence" else pa.string()) for name in columns]
+    schema = pa.schema(fields, {"munseo.format": str(FORMAT)})
     with atomic_file(path) as draft:
-        pq.write_table(pa.table(columns, schema), draft, compression="zstd")
+        pq.write_table(
+            pa.table({name: list(cells) for name, cells in columns.items()}, schema),
+            draft,
+            compression="zstd",
+        )
 
 
-def read_predictions(path: Path, name: str) -> list[dict[str, str]]:
+def read_predictions(path: Path, name: str) -> list[dict[str, Any]]:
     """The rows of the entry `name`'s file. A classifier's, or a missing one, is refused."""
     remedy = "Name an entry whose `model` is `titles` or `titles-pretrained`"
     if not path.exists():

@@ -1,6 +1,7 @@
 """Choosing among the titles that a search found."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -41,9 +42,7 @@ class CandidateRanker:
         self.completeness = np.array([candidate.completeness for candidate in candidates]).clip(min=1e-9)
         pairs = zip(candidates, self.words, strict=True)
         self.faults = np.array([_fault(*pair, avoid_unsupported) for pair in pairs])
-        self.agreement = None
-        if consensus and candidates:
-            self.agreement = _f1([set(t) for t in self.words]) + _f1([set(pairwise(t)) for t in self.words])
+        self.consensus = consensus
 
     def order(self, bonus: float) -> np.ndarray:
         """Faultless titles first; then by expected ROUGE against the rest (minimum Bayes risk), or score.
@@ -52,10 +51,20 @@ class CandidateRanker:
         """
         scores = self.scores + bonus * self.lengths
         merit = scores + np.log(self.completeness)
-        if self.agreement is not None:
-            weights = np.exp((scores - scores.max()) / _TEMPERATURE)
-            merit = (self.completeness * (self.agreement @ weights) / weights.sum()).round(4)
+        if self.consensus and self.candidates:
+            merit = (self.completeness * self.expected_agreement(bonus)).round(4)
         return np.lexsort((-scores, -merit, self.faults))
+
+    def expected_agreement(self, bonus: float) -> np.ndarray:
+        """Each candidate's ROUGE-1 plus ROUGE-2 against the candidates, as a mean by their probabilities."""
+        scores = self.scores + bonus * self.lengths
+        weights = np.exp((scores - scores.max()) / _TEMPERATURE)
+        return self._agreement @ weights / weights.sum()
+
+    @cached_property
+    def _agreement(self) -> np.ndarray:
+        """[candidates, candidates]"""
+        return _f1([set(title) for title in self.words]) + _f1([set(pairwise(title)) for title in self.words])
 
     def best(self, bonus: float, count: int) -> list[TitleCandidate]:
         """The first `count` titles, of which no two differ only in punctuation or spacing."""

@@ -3,10 +3,12 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import digest, read_versioned, write_json
@@ -14,6 +16,7 @@ from pipeline.corpus.read import read_rows
 from pipeline.corpus.settings import ReadSettings
 from pipeline.corpus.values import as_text
 from pipeline.corpus.write import write_rows
+from pipeline.runtime.precision import PrecisionCurve
 from pipeline.titles.predictions import BASELINES, cut, read_predictions
 
 FORMAT = 1
@@ -23,6 +26,7 @@ CRITERIA = {
     "relevance": "relevance (1 unrelated, 2 partly, 3 sums it up)",
 }
 SCORES = (1, 2, 3)
+_GOOD = {"readability": 3, "relevance": 2}  # the least scores of a title that needs no review
 _REFERENCES = {"true title": "title", **BASELINES}
 _BODY_LETTERS = 3000
 _FAULTS_SHOWN = 10
@@ -33,6 +37,17 @@ class SystemRatings:
     system: str
     scores: dict[str, list[int]]
     """Every rating, by criterion."""
+    items: list[str] = field(default_factory=list)
+    """The title that each rating is of."""
+    confidence: list[float] = field(default_factory=list)
+    """The confidence of each rating's title. Empty for a system that gives none."""
+
+    def precision_curve(self) -> PrecisionCurve:
+        """How often a title is rated good, at each threshold on its confidence. Its raters count as one group."""
+        is_good = np.all([np.array(self.scores[name]) >= least for name, least in _GOOD.items()], axis=0)
+        return PrecisionCurve.of(
+            np.array(self.confidence), is_good, np.unique(self.items, return_inverse=True)[1]
+        )
 
     def row(self) -> dict[str, Any]:
         """Its row of the table: each criterion's mean, and how often each score was given."""
@@ -68,7 +83,9 @@ def export_sheet(models: Mapping[str, Path], sheet: Path, documents: int, seed: 
         for title in rng.sample(sorted(authors), len(authors)):
             # The letter keeps Excel from making a number of it.
             item = "t" + digest([document, titles, title, seed])[:10]
-            items[item] = {"id": document[0], "systems": authors[title]}
+            models_rows = {name: tables[name][document] for name in authors[title] if name in tables}
+            confidence = {name: row["confidence"] for name, row in models_rows.items() if "confidence" in row}
+            items[item] = {"id": document[0], "systems": authors[title], "confidence": confidence}
             row = {"item": item, "document": number, "body": cut(document[1], _BODY_LETTERS), "title": title}
             rows.append(row | dict.fromkeys(CRITERIA.values()))
     write_rows(sheet, rows)
@@ -115,7 +132,7 @@ def read_sheets(
 ) -> list[SystemRatings]:
     """The ratings of each system, from one sheet for each rater."""
     keys = _keys(sheets, key)
-    items = {item: entry["systems"] for stored in keys for item, entry in stored["items"].items()}
+    items = {item: entry for stored in keys for item, entry in stored["items"].items()}
     found = {
         system: SystemRatings(system, {c: [] for c in CRITERIA})
         for stored in keys
@@ -135,7 +152,10 @@ def read_sheets(
             if wrong:
                 faults.append(f"{where}: {' and '.join(wrong)}.")
                 continue
-            for system in items[item]:
+            for system, confidence in items[item].get("confidence", {}).items():
+                found[system].confidence.append(confidence)
+            for system in items[item]["systems"]:
+                found[system].items.append(item)
                 for criterion, score in scores.items():
                     found[system].scores[criterion].append(int(score))
     if faults:

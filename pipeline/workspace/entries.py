@@ -38,6 +38,8 @@ class AfterTraining(Promotion):
 
     precision: Annotated[float, Field(gt=0, lt=1)] | None = None
     """A classifier's default `--precision`: answers then have `needs_review`, and the others are right so often."""
+    min_confidence: Annotated[float, Field(ge=0, le=1)] | None = None
+    """A title model's default `--min-confidence`: answers then have `needs_review`, which is true below it."""
 
 
 class EnsembleWiring(AfterTraining):

@@ -114,7 +114,7 @@ def test_odd_bodies_get_the_same_answer_alone_and_in_a_batch(model):
     texts = ["", "환불", "?!", "zzz </s> 😀 xxx", "It rained on 3 farms. " * 60, *articles(2, 4).texts]
     together = model.answer(documents(texts))
     assert together == [model.answer(documents([text]))[0] for text in texts]
-    assert together[0] == {"title": "", "alternatives": []}
+    assert together[0] == {"title": "", "confidence": 0, "alternatives": []}
     assert all(answer["title"] for answer in together[3:])
     assert not any(special in json.dumps(together).lower() for special in ("unk", "<pad>"))
     assert model.answer(documents([])) == []

@@ -19,7 +19,16 @@ def test_scores_baselines_and_files(tmp_path):
     assert [scores.keys() for scores in result["baselines"].values()] == [result["metrics"].keys()] * 2
     assert [sample["generated"] for sample in result["samples"]] == test.titles[:10]
     table = pq.read_table(tmp_path / "predictions.parquet")
-    assert table.column_names == ["id", "text", "title", "generated", "first_sentence", "textrank"]
+    assert table.column_names == [
+        "id",
+        "text",
+        "title",
+        "generated",
+        "first_sentence",
+        "textrank",
+        "confidence",
+    ]
+    assert result["confidence_curves"]["test"][-1]["rougeL"] == 1
     assert table["first_sentence"].to_pylist() == [text.split(".")[0] + "." for text in test.texts]
 
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from pipeline.base.errors import MunseoError
 from pipeline.cli.ratings import app
-from pipeline.titles.predictions import write_predictions
+from pipeline.titles.predictions import BASELINES, write_predictions
 from pipeline.titles.ratings import read_sheets
 
 MARKS = {"가": 1, "나": 2, "다": 3, "=": 2}
@@ -69,6 +69,33 @@ def test_a_csv_sheet_saved_as_cp949_elsewhere():
     with pytest.raises(MunseoError, match="--key"):
         run("read", "back/a.csv")
     assert "| old-model | 12 | 2.00 | 1.00 |" in run("read", "back/a.csv", "--key", "sheet.csv.key.json")
+
+
+def test_ratings_set_the_confidence_above_which_titles_are_good():
+    confidence = [row / 100 for row in range(100)]
+    columns = {
+        name: [f"다{row}" for row in range(100)] for name in ("id", "text", "title", *BASELINES.values())
+    }
+    columns["generated"] = [f"{'가' if row < 50 else '다'} {row}" for row in range(100)]
+    write_predictions(
+        Path("reports/models/sure/details/predictions.parquet"), {**columns, "confidence": confidence}
+    )
+    Path("dvc.yaml").touch()
+    Path("params.yaml").write_text("models:\n  sure: {model: titles}  # mine\n", encoding="utf-8")
+    old = str(filled("old.xlsx"))
+    with pytest.raises(MunseoError, match="no confidence"):
+        run("read", old, "--precision", "0.9")
+    Path("sheet.xlsx").unlink()
+    Path("sheet.xlsx.key.json").unlink()
+    run("export", "sure", "--out", "sheet.xlsx", "--documents", "100")
+    sheets = [str(filled(f"{rater}.xlsx")) for rater in "abc"]
+
+    run(
+        "read", *sheets, "--precision", "0.97", "--write"
+    )  # three raters of 50 good titles are not 150 titles
+    assert "min_confidence" not in Path("params.yaml").read_text(encoding="utf-8")
+    run("read", *sheets, "--precision", "0.9", "--write")
+    assert "min_confidence: 0.49}" in Path("params.yaml").read_text(encoding="utf-8")
 
 
 def test_bad_and_missing_scores_are_named_by_row():
