@@ -2,13 +2,13 @@
 
 import argparse
 import json
-import lzma
+import random
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.corpora import CORPORA, WORK, arguments, language, tokenized
+from benchmarks.corpora import CORPORA, WORK, arguments, language, read_rows, tokenized
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import atomic_folder, write_text
 from pipeline.base.locate import Locator
@@ -24,12 +24,14 @@ _FOUR_CLASSES = {
     "rec.": "rec",
     **dict.fromkeys(["alt.atheism", "soc.religion.", "talk.religion."], "religion"),
 }
-# Each is an `embeddings:` entry. All but the first are trained on the corpus's own train split.
+# Each is an `embeddings:` entry. Those that are trained learn from the corpus's own train split.
 VECTORS: dict[str, dict[str, Any]] = {
     "vectors_300d": {"method": "file", "source": "en/vectors_300d.txt.xz"},
     "word2vec": {"method": "word2vec"},
     "sg": {"method": "sg", "width": 200},
     "jamo": {"method": "jamo"},
+    "kiwi": {"method": "kiwi"},
+    "kiwi-word2vec": {"method": "word2vec", "pretrained": "kiwi"},
 }
 
 
@@ -39,18 +41,13 @@ def classifier_arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def _rows(path: Path) -> Iterator[dict[str, Any]]:
-    with lzma.open(path, "rt", encoding="utf-8") as file:
-        yield from map(json.loads, file)
-
-
 def _with_phrases(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
-    yield from _rows(data_dir / f"en/{name}_phrases.jsonl.xz")
-    yield from (row for row in _rows(data_dir / f"en/{name}.jsonl.xz") if row["split"] != "train")
+    yield from read_rows(data_dir / f"en/{name}_phrases.jsonl.xz")
+    yield from (row for row in read_rows(data_dir / f"en/{name}.jsonl.xz") if row["split"] != "train")
 
 
 def _four_classes(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
-    for row in _rows(data_dir / "en/20ng.jsonl.xz"):
+    for row in read_rows(data_dir / "en/20ng.jsonl.xz"):
         # The body only: a cut document would otherwise be mostly mail headers.
         head, _, body = row["text"].partition("\n\n")
         subject = [line for line in head.split("\n") if line.startswith("Subject:")]
@@ -58,7 +55,26 @@ def _four_classes(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
             yield {**row, "label": label, "text": "\n".join([*subject, body])}
 
 
-_DERIVED = {"sst1": _with_phrases, "sst2": _with_phrases, "20ng-4": _four_classes}
+def _sampled(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
+    """As many training rows as the name ends in, drawn at random, and all the test rows."""
+    whole, _, count = name.partition("-")
+    rows = read_rows(data_dir / f"en/{whole}.jsonl.xz")
+    yield from random.Random(0).sample([row for row in rows if row["split"] == "train"], int(count))
+    yield from (row for row in rows if row["split"] == "test")
+
+
+def _labelled(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
+    return (row for row in read_rows(data_dir / "ko/ynat_500.jsonl.xz") if row.get("label"))
+
+
+_DERIVED = {
+    "sst1": _with_phrases,
+    "sst2": _with_phrases,
+    "20ng-4": _four_classes,
+    "r52-3000": _sampled,
+    "20ng-3000": _sampled,
+    "ynat_500-labelled": _labelled,
+}
 
 
 def corpus(name: str, options: argparse.Namespace) -> Path:
@@ -67,7 +83,7 @@ def corpus(name: str, options: argparse.Namespace) -> Path:
     if name in _DERIVED:
         rows = "".join(json.dumps(row) + "\n" for row in _DERIVED[name](name, options.data_dir))
         write_text(source := WORK / "sources" / f"{name}.jsonl", rows)
-        return tokenized(name, options.data_dir, {**CORPORA[name.removesuffix("-4")], "source": str(source)})
+        return tokenized(name, options.data_dir, {**CORPORA[name.partition("-")[0]], "source": str(source)})
     if name == "aclimdb":
         if not options.jar:
             raise MunseoError("aclimdb is tokenized by CoreNLP.", "Name its jar with --jar.")

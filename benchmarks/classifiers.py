@@ -45,6 +45,12 @@ GROUPS = {
         f"sst1 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 2}}",
         f"20ng-4 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 2, max_length: 100, monitor: macro_f1}}",
     ],
+    "ynat": [
+        f"{name} {model} {features}"
+        for name in ("ynat_500-labelled", "ynat_500")
+        for features in ("word2vec", "jamo", "kiwi", "kiwi-word2vec")
+        for model in ("han", "blstm-2dcnn")
+    ],
     "paper": [f"trec {model} vectors_300d {{preset: paper}}" for model in _BLSTMS],
     "sizes": [
         f"trec blstm-2dcnn vectors_300d {{{_TREC}, filter: [{f}, {f}], pool: [{p}, {p}]}}"

@@ -29,6 +29,7 @@ CORPORA: dict[str, dict[str, Any]] = {
     **{name: _english(name, "simple") for name in ("mr", "20ng")},
     "bbc": {"source": "sample:bbc"},
     "nsmc": {"source": {"train": "ko/ratings_train.txt.xz", "test": "ko/ratings_test.txt.xz"}},
+    "ynat_500": {"source": "ko/ynat_500.jsonl.xz", "text": "text", "label": "label", "split": "split"},
     "press": {
         "source": "ko/korea_kr_press.jsonl.xz",
         "text": "body",

@@ -9,12 +9,14 @@ import multiprocessing
 import statistics
 import tempfile
 import time
+from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.corpora import WORK, arguments, language, splits, tokenized
+from benchmarks.classifier_data import corpus
+from benchmarks.corpora import WORK, arguments, language, splits
 from benchmarks.measure import peak_bytes, print_table
 from pipeline.base.console import log, show_logs
 from pipeline.base.files import digest, read_json, write_json
@@ -22,8 +24,9 @@ from pipeline.base.locate import Locator
 from pipeline.graph.settings import GraphSettings
 
 PAPER = {"r8": 97.07, "r52": 93.56, "mr": 76.74, "20ng": 86.34}  # Yao et al. 2019, table 2
-SETS = [*PAPER, "nsmc"]
-ONE_SEED = {"20ng", "nsmc"}
+SAMPLES = ["r52-3000", "20ng-3000"]
+SETS = [*PAPER, *SAMPLES]
+ONE_SEED = {"20ng", "20ng-3000", "nsmc"}
 MODES = ("transductive", "inductive")
 
 
@@ -66,7 +69,7 @@ def result(name: str, data_dir: Path, graph: dict[str, Any], model: dict[str, An
     path = WORK / "results" / f"textgcn-{name}-{digest([graph, model])}.json"
     if not path.exists():
         log.info("%s: graph %s, model %s", name, graph, model)
-        folder = in_new_process(tokenized, name, data_dir)  # a tokenizer's JVM ends with its process
+        folder = in_new_process(corpus, name, Namespace(data_dir=data_dir))  # a JVM ends with its process
         write_json(
             path, {"set": name, "graph": graph, "model": model, **in_new_process(run, folder, graph, model)}
         )
@@ -97,10 +100,10 @@ def row(name: str, mode: str, runs: list[dict[str, Any]]) -> list[str]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--sets", nargs="+", choices=[*SETS, "bbc"], default=SETS)
+    parser.add_argument("--sets", nargs="+", choices=[*SETS, "bbc", "nsmc"], default=SETS)
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--seeds", type=int, help="how many; by default 3, and 1 for 20ng and nsmc")
+    parser.add_argument("--seeds", type=int, help="how many; by default 3, and 1 for the slowest sets")
     parser.add_argument("--paper", action="store_true", help="the paper's settings instead of the defaults")
     parser.add_argument("--graph", type=json.loads, default={}, help="other graph settings, as JSON")
     parser.add_argument("--model", type=json.loads, default={}, help="other model settings, as JSON")

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.corpora import WORK, arguments
 from benchmarks.measure import print_table
 from benchmarks.title_data import ADDED_TAGS, SETS, TitleSet
@@ -76,9 +78,10 @@ def _added_tag_rate(titles: Sequence[str], documents: Documents) -> float:
 
 
 def report(model: Titler, data: TitleSet, documents: Documents, samples: int) -> list[str]:
-    """Print the scores of the model, the baselines and the true titles, and some titles drawn at random."""
+    """Print the scores of the model, the baselines and the true titles, and some titles of the surer half."""
     began = time.process_time()
-    titles = write_titles(model, documents)
+    answers = model.answer(documents)
+    titles = [answer["title"] for answer in answers]
     print(f"{len(documents) / (time.process_time() - began):.0f} documents a second, without tokenizing")
     yardstick = Yardstick(documents)
     systems = {
@@ -89,8 +92,16 @@ def report(model: Titler, data: TitleSet, documents: Documents, samples: int) ->
     tokenize = data.text.tokenizer.tokenize
     rows = ([name, *cells(yardstick, said, retokenized(said, tokenize))] for name, said in systems.items())
     print_table([f"{len(documents)} documents", *COLUMNS], rows)
-    for i in random.Random(0).sample(range(len(documents)), samples):
+    scores = yardstick.measure(titles, retokenized(titles, tokenize))["rougeL"]
+    surest_first = np.argsort([-answer["confidence"] for answer in answers], kind="stable")
+    shares = {"The surest third": 1 / 3, "The surer half": 1 / 2, "All": 1}
+    surest = {name: surest_first[: round(share * len(titles))] for name, share in shares.items()}
+    print_table(
+        ["By confidence", "ROUGE-L"], ([name, f"{scores[rows].mean():.3f}"] for name, rows in surest.items())
+    )
+    for i in random.Random(0).sample(sorted(surest["The surer half"].tolist()), samples):
         print(f"\n{documents.ids[i]}\n  generated: {titles[i]}\n  true:      {documents.titles[i]}")
+        print(f"  body:      {' '.join(documents.texts[i].split())[:300]}")
     return titles
 
 
@@ -105,7 +116,9 @@ def main() -> None:
         "--decoding", default={}, type=json.loads, help="JSON of settings to change afterwards"
     )
     parser.add_argument("--test", action="store_true", help="score the test part, and not validation")
-    parser.add_argument("--samples", type=int, default=0, help="print this many titles, drawn at random")
+    parser.add_argument(
+        "--samples", type=int, default=0, help="print this many random titles of the surer half"
+    )
     options = parser.parse_args()
     data = SETS[options.set](options.data_dir)
 
