@@ -173,6 +173,11 @@ def inductive(root):
         store(root, "textgcn", "textgcn", features=Path(scratch, "graph"))
 
 
+def sure_titles(root):
+    """The pointer network, with its confidence."""
+    store(root, "titles", "titles", news.articles(60, 0), news.articles(6, 1), hidden=6)
+
+
 def reviewed(root):
     """A workspace with a shared champion and a corrections file."""
     workspace(root)
