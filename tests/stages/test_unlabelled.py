@@ -24,10 +24,10 @@ def test_more_of_them_change_nothing_that_training_depends_on(project):
     def unlabelled_rows():
         return Inputs(Workspace.find(project.root), "rows", "label", tokenized=False).unlabelled()
 
-    run(30, self_training=True)
-    assert len(unlabelled_rows()) == 30
-    first = run(30)
+    run(1100, self_training=True)
+    assert len(unlabelled_rows()) == 1100
+    first = run(1100)
     assert project.json("reports/models/linear/promotion.json")["diff"]["rows_removed"] == 0
-    assert run(1500) == first
+    assert run(1300) == first
     with pytest.raises(MunseoError, match="self_training"):
         unlabelled_rows()

@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import numpy as np
 import pytest
 import torch
@@ -13,7 +15,7 @@ from tests.titles.news import articles, decoding, documents, fit, trained
 
 def test_copies_unseen_names_and_numbers_with_their_case_and_spacing():
     test = articles(20, 2)
-    assert trained().answer(test) == [{"title": title} for title in test.titles]
+    assert trained().answer(test) == [{"title": title, "confidence": ANY} for title in test.titles]
     assert trained().score(test) == 1
 
 
@@ -42,7 +44,7 @@ def test_a_name_that_the_body_lacks_is_avoided_or_flagged():
     assert model.answer(body)[0]["title"].startswith("Ships")
     assert "unsupported" not in model.answer(body)[0]
     model.settings = model.settings.model_copy(update={"avoid_unsupported": False})
-    assert model.answer(body) == [{"title": "Farms ships", "unsupported": ["farms"]}]
+    assert model.answer(body) == [{"title": "Farms ships", "confidence": ANY, "unsupported": ["farms"]}]
 
 
 @pytest.mark.parametrize("preset", [name for name in TitleSettings.PRESETS if name != "paper"])
