@@ -74,6 +74,7 @@ _DERIVED = {
     "r52-3000": _sampled,
     "20ng-3000": _sampled,
     "ynat_500-labelled": _labelled,
+    "ynat_500_kiwi-labelled": _labelled,
 }
 
 

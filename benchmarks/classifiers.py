@@ -51,6 +51,7 @@ GROUPS = {
         for features in ("word2vec", "jamo", "kiwi", "kiwi-word2vec")
         for model in ("han", "blstm-2dcnn")
     ],
+    "ynat-kiwi-tokens": [f"ynat_500_kiwi-labelled {model} kiwi-word2vec" for model in ("han", "blstm-2dcnn")],
     "paper": [f"trec {model} vectors_300d {{preset: paper}}" for model in _BLSTMS],
     "sizes": [
         f"trec blstm-2dcnn vectors_300d {{{_TREC}, filter: [{f}, {f}], pool: [{p}, {p}]}}"

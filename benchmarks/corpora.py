@@ -22,6 +22,7 @@ def _english(name: str, tokenizer: Any) -> dict[str, Any]:
 
 
 _SPACED = {"name": "whitespace", "lowercase": True}
+_YNAT_500 = {"source": "ko/ynat_500.jsonl.xz", "text": "text", "label": "label", "split": "split"}
 
 # Each is a `datasets:` entry, with paths relative to --data-dir.
 CORPORA: dict[str, dict[str, Any]] = {
@@ -29,7 +30,8 @@ CORPORA: dict[str, dict[str, Any]] = {
     **{name: _english(name, "simple") for name in ("mr", "20ng")},
     "bbc": {"source": "sample:bbc"},
     "nsmc": {"source": {"train": "ko/ratings_train.txt.xz", "test": "ko/ratings_test.txt.xz"}},
-    "ynat_500": {"source": "ko/ynat_500.jsonl.xz", "text": "text", "label": "label", "split": "split"},
+    "ynat_500": _YNAT_500,
+    "ynat_500_kiwi": {**_YNAT_500, "tokenizer": "kiwi"},
     "press": {
         "source": "ko/korea_kr_press.jsonl.xz",
         "text": "body",

@@ -10,9 +10,8 @@ from pipeline.embeddings.sgd import Schedule, train
 from pipeline.embeddings.stream import Stream
 from pipeline.embeddings.vectors import Vectors
 
-_START_LENGTH = (
-    3.0  # of a pretrained vector when training goes on. Chosen on `ynat` headlines outside `ynat_500`
-)
+# The length of a pretrained vector when training goes on. Chosen on `ynat` headlines outside `ynat_500`.
+_START_LENGTH = 3.0
 
 
 def train_further(kiwi: Vectors, stream: Stream, schedule: Schedule, report: Report) -> Vectors:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from pipeline.embeddings.vectors import Vectors
     from pipeline.text.documents import Tokens
 
+# More passes over a small corpus wash the pretrained vectors out. Chosen on `ynat` headlines outside `ynat_500`.
+_MAX_PRETRAINED_EPOCHS = 20
+
 
 class Word2Vec(Trained):
     """Skip-gram over whole words."""
@@ -25,7 +28,14 @@ class Word2Vec(Trained):
     subsample: float = Field(1e-3, ge=0, lt=1)
     """Words more frequent than this are skipped at random. 0 keeps all."""
     pretrained: Literal["kiwi"] | None = None
-    """`kiwi` starts from Kiwi's Korean vectors, and keeps them for the morphemes that the text lacks."""
+    """`kiwi` starts from Kiwi's Korean vectors, and keeps them for the morphemes that the text lacks.
+    `epochs` is then at most 20 by default."""
+
+    def epochs_for(self, tokens: int) -> int:
+        epochs = super().epochs_for(tokens)
+        if self.pretrained and not self.epochs:
+            return min(epochs, _MAX_PRETRAINED_EPOCHS)
+        return epochs
 
     def build(self, tokens: Tokens, locate: Locator, scratch: Path, report: Report) -> Vectors:
         """Train vectors on `tokens`, and report the loss after each epoch."""

@@ -139,6 +139,14 @@ def test_defaults_are_the_papers_and_adapt_to_small_corpora():
     assert jamo.epochs_for(10_000) > 5 and jamo.min_count_for(10_000) == 1
 
 
+def test_pretrained_vectors_take_fewer_passes_over_a_small_corpus_unless_asked():
+    word2vec = method_class("word2vec")
+    assert word2vec().epochs_for(10_000) == 100
+    assert word2vec(pretrained="kiwi").epochs_for(10_000) == 20
+    assert word2vec(pretrained="kiwi").epochs_for(14_000_000) == 5
+    assert word2vec(pretrained="kiwi", epochs=50).epochs_for(10_000) == 50
+
+
 def test_mistakes_in_settings_are_named():
     with pytest.raises(MunseoError, match="Did you mean 'jamo'"):
         method_class("jamoo")
