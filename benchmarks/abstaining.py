@@ -3,21 +3,20 @@
 The models are trained with default settings, in the workspaces of few_labels.py.
 """
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 import pipeline
+from benchmarks.commands import run
 from benchmarks.corpora import arguments
 from benchmarks.few_labels import SETS, FewLabels, Row, workspace
 from benchmarks.measure import print_table
 from pipeline.metrics.classification import accuracy_interval
 
 PRECISIONS = {"banking77_10shot": 0.95, "ynat_500": 0.90}
-CLINC = FewLabels(("en/clinc150.jsonl.xz",))
+CLINC = FewLabels("en/clinc150.jsonl.xz")
 OUT_OF_SCOPE = "oos"
 FLAGGED_IN_SCOPE = 0.05
 
@@ -34,10 +33,9 @@ def _test_rows(source: FewLabels, data_dir: Path) -> tuple[list[str], np.ndarray
 
 def _models(name: str, data_dir: Path) -> Iterator[Path]:
     """The folders of the set's `best` and `linear`, trained if they aren't yet."""
-    folder = workspace(name, data_dir, {**SETS, "clinc150": InScope(CLINC.files)})
+    folder = workspace(name, data_dir, {**SETS, "clinc150": InScope(CLINC.source)})
     for entry in (f"{name}-best", f"{name}-linear"):
-        command = [sys.executable, "-m", "dvc", "repro", f"train@{entry}"]
-        subprocess.run(command, cwd=folder, check=True, stdout=sys.stderr)
+        run(folder, "dvc", "repro", f"train@{entry}")
         yield folder / "models" / entry
 
 

@@ -1,6 +1,7 @@
 """The public corpora, prepared and tokenized by the pipeline's own code and kept under benchmarks/work."""
 
 import argparse
+import csv
 import json
 import lzma
 from pathlib import Path
@@ -53,6 +54,14 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
     """The rows of a .jsonl.xz file."""
     with lzma.open(path, "rt", encoding="utf-8") as file:
         return [json.loads(line) for line in file]
+
+
+def read_nsmc(data_dir: Path, part: str) -> tuple[list[str], list[str]]:
+    """The texts and the labels of NSMC's `train` or `test` part, without the empty reviews."""
+    with lzma.open(data_dir / f"ko/ratings_{part}.txt.xz", "rt", encoding="utf-8", newline="\n") as file:
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        reviews = [row for row in rows if row["document"]]
+    return [row["document"] for row in reviews], [row["label"] for row in reviews]
 
 
 def tokenized(name: str, data_dir: Path, entry: dict[str, Any] | None = None) -> Path:

@@ -4,10 +4,7 @@ Each set gets a workspace under benchmarks/work/few-labels. Remove it to time a 
 """
 
 import json
-import lzma
 import random
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import pipeline
-from benchmarks.corpora import WORK, arguments
+from benchmarks.commands import run
+from benchmarks.corpora import WORK, arguments, read_nsmc, read_rows
 from benchmarks.measure import print_table
 from pipeline.base.files import read_json, write_text
 from pipeline.records import ModelResult
@@ -25,7 +23,8 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class FewLabels:
-    files: tuple[str, ...]
+    source: str
+    """A .jsonl.xz file under --data-dir, or `nsmc`."""
     labelled: int | None = None
     """Keep a random sample of this many labelled training rows, and no other training rows."""
     test: int | None = None
@@ -33,7 +32,7 @@ class FewLabels:
 
     def rows(self, data_dir: Path) -> list[Row]:
         """Each with `split`, `text` and `label`."""
-        rows = [row for file in self.files for row in _read(data_dir / file)]
+        rows = _read(data_dir, self.source)
         train = [row for row in rows if row["split"] == "train" and (row["label"] or not self.labelled)]
         test = [row for row in rows if row["split"] == "test"]
         rng = random.Random(0)
@@ -41,27 +40,26 @@ class FewLabels:
         return train + (rng.sample(test, self.test) if self.test else test)
 
 
-def _read(path: Path) -> Iterator[Row]:
-    with lzma.open(path, "rt", encoding="utf-8", newline="\n") as file:
-        if ".jsonl" in path.suffixes:
-            for row in map(json.loads, file):
-                yield {"split": row["split"], "text": row["text"], "label": row.get("label") or None}
-            return
-        for line in list(file)[1:]:  # NSMC
-            _, text, label = line.rstrip("\n").split("\t")
-            if text:
-                yield {"split": "test" if "test" in path.name else "train", "text": text, "label": label}
+def _read(data_dir: Path, source: str) -> list[Row]:
+    if source == "nsmc":
+        return [
+            {"split": part, "text": text, "label": label}
+            for part in ("train", "test")
+            for text, label in zip(*read_nsmc(data_dir, part), strict=True)
+        ]
+    rows = read_rows(data_dir / source)
+    return [{"split": row["split"], "text": row["text"], "label": row.get("label") or None} for row in rows]
 
 
-NSMC = FewLabels(("ko/ratings_train.txt.xz", "ko/ratings_test.txt.xz"))
+NSMC = FewLabels("nsmc")
 SETS = {
-    "banking77_10shot": FewLabels(("en/banking77_10shot.jsonl.xz",)),
-    "ynat_500": FewLabels(("ko/ynat_500.jsonl.xz",), options=("--models", "student")),
-    "ynat_500_labelled": FewLabels(("ko/ynat_500.jsonl.xz",), labelled=500),
-    "banking77": FewLabels(("en/banking77.jsonl.xz",)),
-    "kote": FewLabels(("ko/kote.jsonl.xz",), options=("--models", "best", "--label-separator", ",")),
-    "nsmc_1000": FewLabels(NSMC.files, labelled=1000, test=3000),
-    "aclimdb_500": FewLabels(("en/aclimdb.jsonl.xz",), labelled=500, test=1500),
+    "banking77_10shot": FewLabels("en/banking77_10shot.jsonl.xz"),
+    "ynat_500": FewLabels("ko/ynat_500.jsonl.xz", options=("--models", "student")),
+    "ynat_500_labelled": FewLabels("ko/ynat_500.jsonl.xz", labelled=500),
+    "banking77": FewLabels("en/banking77.jsonl.xz"),
+    "kote": FewLabels("ko/kote.jsonl.xz", options=("--models", "best", "--label-separator", ",")),
+    "nsmc_1000": FewLabels(NSMC.source, labelled=1000, test=3000),
+    "aclimdb_500": FewLabels("en/aclimdb.jsonl.xz", labelled=500, test=1500),
 }
 
 
@@ -71,8 +69,7 @@ def workspace(name: str, data_dir: Path, sets: dict[str, FewLabels] = SETS) -> P
     if not (folder / "params.yaml").exists():
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in sets[name].rows(data_dir))
         write_text(folder / "rows.jsonl", "".join(lines))
-        command = [sys.executable, "-m", "pipeline", "init", ".", "--data", "rows.jsonl", "--name", name]
-        subprocess.run([*command, *sets[name].options], cwd=folder, check=True)
+        run(folder, "pipeline", "init", ".", "--data", "rows.jsonl", "--name", name, *sets[name].options)
     return folder
 
 
@@ -114,7 +111,7 @@ def main() -> None:
     options = parser.parse_args()
     folders = [workspace(name, options.data_dir) for name in options.sets]
     for folder in folders:
-        subprocess.run([sys.executable, "-m", "dvc", "repro"], cwd=folder, check=True, stdout=sys.stderr)
+        run(folder, "dvc", "repro")
     print_table(
         ["Entry", "Accuracy or micro-F1", "95% interval", "Training, s", "Texts a CPU second", "MB", "Kept"],
         (row for folder in folders for row in _table_rows(folder)),

@@ -6,7 +6,6 @@ is scored on the corpus's test part, which the workspace never sees. A seed is t
 
 import csv
 import json
-import lzma
 import os
 import sys
 from collections.abc import Iterator
@@ -25,7 +24,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from benchmarks.corpora import WORK, arguments, read_rows
+from benchmarks.corpora import WORK, arguments, read_nsmc, read_rows
 from benchmarks.measure import print_table, timed
 from pipeline.cli.app import app
 from pipeline.corpus.audits import MIN_RANDOM_ROWS
@@ -176,8 +175,8 @@ def grouped(corpus: Corpus, cache: Path, seed: int) -> tuple[float, float]:
 
 def at_scale(data_dir: Path, cache: Path) -> str:
     """The CPU time and the peak memory of `munseo discover`, as a process of its own, on film reviews."""
-    with lzma.open(data_dir / "ko/ratings_train.txt.xz", "rt", encoding="utf-8") as file:
-        texts = list(dict.fromkeys(line.split("\t")[1] for line in file))[1 : SCALE_ROWS + 1]
+    reviews, _ = read_nsmc(data_dir, "train")
+    texts = list(dict.fromkeys(reviews))[:SCALE_ROWS]
     with workspace(texts, cache):
         command = [sys.executable, "-m", "pipeline", "discover", "set", "--out", "groups.csv"]
         before = os.times()

@@ -25,7 +25,7 @@ from pipeline.text.settings import CleanSettings
 from pipeline.training.model import FitContext
 from pipeline.training.saving import save_model
 
-SETS = {"nsmc": NSMC, "ynat": FewLabels(("ko/ynat.jsonl.xz",))}
+SETS = {"nsmc": NSMC, "ynat": FewLabels("ko/ynat.jsonl.xz")}
 TEXT = TextProcessor("ko", CleanSettings())
 T = TypeVar("T")
 

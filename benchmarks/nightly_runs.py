@@ -1,16 +1,13 @@
 """Two ways to run a night: the whole pipeline, or only its training and its decision."""
 
-import os
-import subprocess
 import sys
-import threading
 import time
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import psutil
 
+from benchmarks.commands import listen_as_webhook, run
 from benchmarks.team import Team
 from pipeline.base.files import read_json
 from pipeline.promotion.contender import Contender
@@ -57,42 +54,37 @@ class Decisions:
         return outcome
 
 
-class Webhook(BaseHTTPRequestHandler):
-    posts = 0
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        Webhook.posts += 1
-        self.send_response(204)
-        self.end_headers()
-
-
 class Pipeline:
     """Runs `dvc repro` and `munseo gc`, and kills one night's run. A night is held if the webhook was told so."""
 
     def __init__(self, folder: Path, source: Path) -> None:
         self.folder = folder
         self.source = source
-        server = HTTPServer(("127.0.0.1", 0), Webhook)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        os.environ["MUNSEO_WEBHOOK"] = f"http://127.0.0.1:{server.server_port}"
+        self.posts = listen_as_webhook()
 
     def run(self, night: int) -> Night:
         if night == 1:
-            self._command(
-                "pipeline", "init", ".", "--data", self.source.name, "--name", "news", "--models", "linear"
+            run(
+                self.folder,
+                "pipeline",
+                "init",
+                ".",
+                "--data",
+                self.source.name,
+                "--name",
+                "news",
+                "--models",
+                "linear",
             )
-        workspace, posts = Workspace.find(self.folder), Webhook.posts
+        workspace = Workspace.find(self.folder)
+        self.posts.clear()
         if night == KILLED_NIGHT:
             kill_during_promotion(workspace)
-        self._command("dvc", "repro")
-        self._command("pipeline", "gc")
+        run(self.folder, "dvc", "repro")
+        run(self.folder, "pipeline", "gc")
         promotion = read_json(workspace.report("models", NAME) / "promotion.json")
-        held = bool(promotion["guards"]) and Webhook.posts > posts
+        held = bool(promotion["guards"] and self.posts)
         return Night(TrainedModel.load(workspace.model(NAME)), promotion["promoted"], held)
-
-    def _command(self, module: str, *words: str) -> None:
-        subprocess.run([sys.executable, "-m", module, *words], cwd=self.folder, check=True, stdout=sys.stderr)
 
 
 def kill_during_promotion(workspace: Workspace) -> None:

@@ -8,7 +8,6 @@ The rows are NSMC's words drawn at random, with 2% repeats and 2% near-copies, s
 import argparse
 import csv
 import json
-import lzma
 import random
 import subprocess
 import sys
@@ -16,6 +15,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.corpora import read_nsmc
 from benchmarks.measure import peak_bytes, print_table
 
 
@@ -59,8 +59,8 @@ def main() -> None:
     if options.measure:
         measure(options.measure)
         return
-    with lzma.open(options.data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
-        words = [word for line in file for word in line.split("\t")[1].split()]
+    reviews, _ = read_nsmc(options.data_dir, "test")
+    words = [word for review in reviews for word in review.split()]
     results = []
     with TemporaryDirectory() as folder:
         for count in (options.rows, 10 * options.rows):

@@ -3,18 +3,16 @@
 The driver's rows are work that stays on one machine, however many workers there are.
 """
 
-import lzma
 import time
 from collections.abc import Callable
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.corpora import arguments
+from benchmarks.corpora import arguments, read_nsmc
 from benchmarks.measure import print_table
 from pipeline.corpus.settings import ReadSettings
 from pipeline.runtime.model import TrainedModel
@@ -33,8 +31,7 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=10_000)
     options = parser.parse_args()
     count, rows = options.documents, []
-    with lzma.open(options.data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
-        texts = [line.split("\t")[1] for line in islice(file, 1, 2 * count + 1)]
+    texts, _ = read_nsmc(options.data_dir, "test")
     warm_up, texts = texts[count : count + 3000], texts[:count]
 
     def rate(what: str, work: Callable[..., object], *given: object) -> None:

@@ -4,8 +4,6 @@ The model is `linear` with NSMC's two classes. No model is cheaper, so the log's
 servers, one with a log and one without, take turns at the same requests.
 """
 
-import csv
-import lzma
 import subprocess
 import sys
 import time
@@ -13,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.corpora import arguments
+from benchmarks.corpora import arguments, read_nsmc
 from benchmarks.load import Server, ask, started
 from benchmarks.measure import print_table
 from munseo import TextClassifier
@@ -36,11 +34,7 @@ def cpu_seconds(server: Server, batches: list[list[str]]) -> float:
 
 def main() -> None:
     data_dir = arguments(__doc__).parse_args().data_dir
-    with lzma.open(data_dir / "ko/ratings_test.txt.xz", "rt", encoding="utf-8") as file:
-        rows = [
-            row for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE) if row["document"]
-        ]
-    texts, labels = [row["document"] for row in rows], [row["label"] for row in rows]
+    texts, labels = read_nsmc(data_dir, "test")
     table = []
     with TemporaryDirectory() as scratch:
         TextClassifier("linear").fit(texts[-TRAINING_ROWS:], labels[-TRAINING_ROWS:]).save(

@@ -5,7 +5,6 @@ delete benchmarks/work/serving after a change to how models are stored. Installi
 """
 
 import json
-import lzma
 import os
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from typing import Any
 
 import psutil
 
-from benchmarks.corpora import WORK, arguments
+from benchmarks.corpora import WORK, arguments, read_nsmc
 from benchmarks.load import CLIENTS, LATENCY, Server, ask, latency, loaded, started
 from benchmarks.measure import print_table, timed
 from pipeline.corpus.write import write_rows
@@ -47,18 +46,13 @@ def run(options: dict[str, Any], *command: object, stdin: str = "") -> float:
     return sum(psutil.Process().cpu_times()[2:4]) - before
 
 
-def reviews(data_dir: Path, part: str) -> list[list[str]]:
-    """Text and label."""
-    with lzma.open(data_dir / f"ko/ratings_{part}.txt.xz", "rt", encoding="utf-8") as file:
-        return [line.rstrip("\n").split("\t")[1:] for line in islice(file, 1, None)]
-
-
 def workspace(data_dir: Path, checkout: Path | None) -> dict[str, Any]:
     """Train and register the model, the first time. This checkout's gets a second version, from twice the rows."""
     folder = WORK / "serving" / ("release" if checkout else "current")
     options = where(folder, checkout)
     if not (folder / "done").exists():
-        rows = [{"text": text, "label": label} for text, label in reviews(data_dir, "train")]
+        texts, labels = read_nsmc(data_dir, "train")
+        rows = [{"text": text, "label": label} for text, label in zip(texts, labels, strict=True)]
         for count in [_TRAINING_ROWS] if checkout else [_TRAINING_ROWS // 2, _TRAINING_ROWS]:
             write_rows(folder / "nsmc.csv", rows[:count])
             if not (folder / "params.yaml").exists():
@@ -153,7 +147,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=300_000, help="of the larger file for munseo predict")
     parser.add_argument("--only", choices=["package", "promotion", "predict"])
     options = parser.parse_args()
-    texts = [text for text, _ in reviews(options.data_dir, "test")]
+    texts, _ = read_nsmc(options.data_dir, "test")
     here = where(Path()) if options.model else workspace(options.data_dir, None)
     release = options.release and workspace(options.data_dir, options.release)
     model = str(options.model or NAME)

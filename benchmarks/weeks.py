@@ -6,25 +6,21 @@ champion is packaged and serves the traffic, the data's labels answer the review
 
 import csv
 import json
-import os
 import random
 import shutil
-import subprocess
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from benchmarks.clinc import DOMAIN_OF, Row, in_scope
+from benchmarks.commands import listen_as_webhook, run
 from benchmarks.corpora import WORK, arguments
 from benchmarks.load import started
 from benchmarks.measure import print_table
+from benchmarks.team import write_table
 from pipeline.base.files import read_json
 from pipeline.metrics.promise import PrecisionCheck
 from pipeline.text.clean import clean
@@ -67,40 +63,11 @@ class Scenario:
         return cls(labelled, traffic)
 
 
-@contextmanager
-def webhook() -> Iterator[list[dict[str, Any]]]:
-    """Listen on loopback as the workspace's webhook, and yield the posts."""
-    posts = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        os.environ["MUNSEO_WEBHOOK"] = f"http://127.0.0.1:{server.server_port}"
-        yield posts
-        server.shutdown()
-
-
-def run(folder: Path, module: str, *words: str) -> None:
-    subprocess.run([sys.executable, "-m", module, *words], cwd=folder, check=True, stdout=sys.stderr)
-
-
-def write_csv(path: Path, rows: list[Row]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-
-
 def start_workspace(folder: Path, labelled: list[Row]) -> Workspace:
     """Train the first model, and keep its package for the run without the loop."""
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "log").mkdir(parents=True)
-    write_csv(folder / "clinc.csv", [{"text": row["text"], "label": row["label"]} for row in labelled])
+    write_table(folder / "clinc.csv", ["text", "label"], [[row["text"], row["label"]] for row in labelled])
     run(folder, "pipeline", "init", ".", "--data", "clinc.csv", "--name", DATASET, "--models", "linear")
     with edited_yaml(folder / "params.yaml") as params:
         params["datasets"][DATASET]["traffic"] = "log"
@@ -131,7 +98,7 @@ def review(folder: Path, truth: dict[str, str]) -> None:
     with sheet.open(encoding="utf-8-sig", newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["task"] != "check"]
     answered = [{**row, "correct_label": truth[row["text"]]} for row in rows if row["text"] in truth]
-    write_csv(sheet, answered)
+    write_table(sheet, list(answered[0]), [list(row.values()) for row in answered])
     new_classes = [f"--new-class={label}" for label in {row["correct_label"] for row in answered}]
     run(folder, "pipeline", "review", DATASET, "--read", sheet.name, *new_classes)
     sheet.unlink()
@@ -163,28 +130,28 @@ def main() -> None:
     log = folder / "log"
 
     table, coverages = [], []
-    with webhook() as posts:
-        workspace = start_workspace(folder, scenario.labelled)
-        for week, rows in enumerate(scenario.weeks, 1):
-            posts.clear()
-            earlier_files = set(log_files(log))
-            run(folder, "pipeline", "package", f"{MODEL}@champion", "--out", "service")
-            version = read_json(folder / "service" / "service.json")["version"]
-            with_loop = serve(folder / "service", rows, "--log", str(log))
-            without_loop = serve(folder / "first", rows)
+    posts = listen_as_webhook()
+    workspace = start_workspace(folder, scenario.labelled)
+    for week, rows in enumerate(scenario.weeks, 1):
+        posts.clear()
+        earlier_files = set(log_files(log))
+        run(folder, "pipeline", "package", f"{MODEL}@champion", "--out", "service")
+        version = read_json(folder / "service" / "service.json")["version"]
+        with_loop = serve(folder / "service", rows, "--log", str(log))
+        without_loop = serve(folder / "first", rows)
 
-            run(folder, "dvc", "repro", f"prepare@{DATASET}")
-            review(folder, truth)
-            run(folder, "pipeline", "flow")
+        run(folder, "dvc", "repro", f"prepare@{DATASET}")
+        review(folder, truth)
+        run(folder, "pipeline", "flow")
 
-            summary = in_service.load(workspace.prepared(DATASET))
-            assert summary
-            audit = summary["versions"][-1]["audit"]
-            audited = "{:.1%} ({:.1%}–{:.1%})".format(audit["precision"], *audit["interval"])
-            table.append([week, version, *with_loop, audited, len(posts), *without_loop])
-            print(*table[-1], *(post["text"] for post in posts), sep=" | ", file=sys.stderr)
-            requests = read_log(set(log_files(log)) - earlier_files).requests
-            coverages.append(covered_share([each for each in requests if each.text in truth], truth))
+        summary = in_service.load(workspace.prepared(DATASET))
+        assert summary
+        audit = summary["versions"][-1]["audit"]
+        audited = "{:.1%} ({:.1%}–{:.1%})".format(audit["precision"], *audit["interval"])
+        table.append([week, version, *with_loop, audited, len(posts), *without_loop])
+        print(*table[-1], *(post["text"] for post in posts), sep=" | ", file=sys.stderr)
+        requests = read_log(set(log_files(log)) - earlier_files).requests
+        coverages.append(covered_share([each for each in requests if each.text in truth], truth))
 
     header = ["Week", "Version", "Automated", "True precision", "Audited precision", "Alerts"]
     print_table([*header, "Automated, without the loop", "True precision, without the loop"], table)
