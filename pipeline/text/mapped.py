@@ -38,14 +38,24 @@ class MappedTexts(Sequence[str]):
     @classmethod
     def of(cls, texts: Iterable[str]) -> "MappedTexts":
         """Write the texts to a new file, a few at a time."""
+
+        def blocks(waiting: Iterator[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+            while encoded := [text.encode() for text in islice(waiting, _TEXTS_AT_ONCE)]:
+                yield np.frombuffer(b"".join(encoded), np.uint8), np.fromiter(map(len, encoded), np.int64)
+
+        return cls.of_encoded(blocks(iter(texts)))
+
+    @classmethod
+    def of_encoded(cls, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> "MappedTexts":
+        """Write blocks of texts to a new file. A block is its texts' UTF-8 end to end, and their lengths in bytes."""
         lengths = [np.zeros(1, np.int64)]
 
-        def blocks(waiting: Iterator[str]) -> Iterator[np.ndarray]:
-            while encoded := [text.encode() for text in islice(waiting, _TEXTS_AT_ONCE)]:
-                lengths.append(np.fromiter(map(len, encoded), np.int64))
-                yield np.frombuffer(b"".join(encoded), np.uint8)
+        def utf8_blocks() -> Iterator[np.ndarray]:
+            for block_utf8, block_lengths in blocks:
+                lengths.append(block_lengths)
+                yield block_utf8
 
-        utf8 = mapped_array(blocks(iter(texts)), np.uint8)
+        utf8 = mapped_array(utf8_blocks(), np.uint8)
         bounds = np.cumsum(np.concatenate(lengths))
         return cls(utf8, bounds[:-1], bounds[1:])
 

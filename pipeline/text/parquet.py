@@ -103,7 +103,14 @@ def _shared(column: pa.Array) -> list[str | None]:
 def read_texts(path: Path, splits: Sequence[str], name: str, having: str | None = None) -> MappedTexts:
     """Like `read_columns`, for one column of strings that has no nulls. It is kept out of memory."""
     batches = _batches(path, splits, [name], having)
-    return MappedTexts.of(text for batch in batches for text in batch[name].to_pylist())
+    return MappedTexts.of_encoded(_encoded(batch[name]) for batch in batches if len(batch[name]))
+
+
+def _encoded(column: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
+    """The UTF-8 of a column's strings end to end, and their lengths in bytes, straight from Arrow's buffers."""
+    _, bounds_buffer, utf8_buffer = column.buffers()
+    bounds = np.frombuffer(bounds_buffer, np.int32)[column.offset :][: len(column) + 1]
+    return np.frombuffer(utf8_buffer, np.uint8)[bounds[0] : bounds[-1]], np.diff(bounds)
 
 
 def read_tokens(path: Path, splits: Sequence[str], having: str | None = None) -> Tokens:

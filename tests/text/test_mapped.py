@@ -4,12 +4,14 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.text.documents import Tokens
 from pipeline.text.mapped import MappedTexts, join_texts, take_texts
-from pipeline.text.parquet import read_documents
+from pipeline.text.parquet import FORMAT, read_documents, read_texts
 from tests import toy
 
 TEXTS = st.lists(st.text("가a😀\n\0", max_size=4), max_size=8)
@@ -27,6 +29,18 @@ def test_mapped_texts_behave_as_a_list_does(texts, more, data):
     assert list(join_texts(take_texts(mapped, rows), more)) == texts[part] + more
     assert pickle.loads(pickle.dumps(mapped)) == texts  # as it is sent to a cluster
     assert (mapped == more) == (texts == more)
+
+
+@given(
+    rows=st.lists(st.tuples(st.text("가a😀\n\0", max_size=4), st.sampled_from(["train", "test"])), max_size=8)
+)
+def test_a_files_texts_are_read_as_they_were_written(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "texts.parquet"
+    schema = pa.schema({"text": pa.string(), "split": pa.string()}, {"munseo.format": str(FORMAT)})
+    pq.write_table(
+        pa.Table.from_pylist([{"text": text, "split": split} for text, split in rows], schema), path
+    )
+    assert read_texts(path, ["train"], "text") == [text for text, split in rows if split == "train"]
 
 
 @given(SENTENCES, SENTENCES)
