@@ -52,6 +52,7 @@ class Session:
     def batch(self) -> list[Item]:
         """A sheet's rows: up to `size` of each queue, and then the weaker doubts, up to `CHECK_BATCH` in all."""
         corrections = self.file.read()
+        self._draw_until(CHECK_BATCH, "check", corrections)
         items = []
         for task in self.queues:
             self._draw_until(self.size, task, corrections)

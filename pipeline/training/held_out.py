@@ -18,7 +18,7 @@ M = TypeVar("M", bound=Model)
 Fit = Callable[[Model, Documents, Documents, FitContext], None]
 """`Model.fit`, here or on a cluster."""
 
-_MIN_GROUPS_PER_FOLD = 3
+MIN_GROUPS_PER_FOLD = 3
 
 
 def fit_here(model: Model, train: Documents, validation: Documents, context: FitContext) -> None:
@@ -59,7 +59,7 @@ def fold_copies(
     Each copy stops early on a validation part of its own, so its held-out documents choose nothing.
     """
     groups = len(np.unique(documents.groups))
-    if groups < _MIN_GROUPS_PER_FOLD * folds:
+    if groups < MIN_GROUPS_PER_FOLD * folds:
         raise MunseoError(
             f"{groups} distinct documents or groups are too few for {folds} folds.", "Lower `folds`."
         )

@@ -99,6 +99,10 @@ def test_many_rows_to_check_come_in_batches_that_hold_doubts_and_conflicts(tmp_p
     assert len(second) == 4
     assert not {item.row.key for item in first} & {item.row.key for item in second}
 
+    with desk.corrections_file().edit() as corrections:
+        corrections.decide(second[0].row, None, "check")
+    assert sum(item.task == "check" for item in desk.session(size=2).batch()) == 4  # a sheet is filled up
+
 
 def test_a_taken_port_advises_only_an_option_that_the_command_has(desk):
     with listen(LOOPBACK, 0) as taken, pytest.raises(MunseoError, match=r"Choose another --port\.$"):
@@ -153,6 +157,29 @@ def test_many_labels_are_all_checked_by_models_of_a_sample(tmp_path, monkeypatch
     found = {item.row.text for item in queue}
     assert found <= wrong
     assert len(found) >= 0.75 * len(wrong & outside_test)
+
+
+@pytest.mark.parametrize("max_rows", [300, 20_000])
+@pytest.mark.parametrize("shops", [3, 4, 5])
+def test_labels_in_a_few_groups_are_checked_too(tmp_path, monkeypatch, shops, max_rows):
+    monkeypatch.setattr(linear_predictions, "MAX_TRAINING_ROWS", max_rows)
+    table = [[text, label, f"shop{row // 10 % shops}"] for row, (text, label) in enumerate(inquiries(900, 0))]
+    desk = Desk.of(tmp_path, table, ("text", "label", "shop"), split="group:shop", label="label")
+    desk.prepare()
+    dataset = desk.corrections_file().dataset
+    predictions = linear_predictions.linear_predictions(dataset, "ko", multilabel=False)
+    assert len(predictions.held_out.keys) == sum(row.split != "test" for row in dataset.rows.values())
+
+
+def test_groups_that_are_classes_are_left_unchecked_with_a_warning(tmp_path, told):
+    table = [[text, label, label] for text, label in inquiries(300, 0)]
+    desk = Desk.of(tmp_path, table, ("text", "label", "shop"), split="group:shop", label="label")
+    desk.prepare()
+    dataset = desk.corrections_file().dataset
+    assert not list(
+        check_queue(dataset, linear_predictions.linear_predictions(dataset, "ko", multilabel=False))
+    )
+    assert "is not checked" in told.text
 
 
 def test_a_data_set_s_name_means_its_best_and_another_entry_may_check(desk, told):
