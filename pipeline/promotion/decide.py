@@ -1,6 +1,6 @@
 """Decide whether a challenger becomes the champion: diff the data, check the guards, and compare the scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,8 +18,9 @@ from pipeline.promotion.texts import TextChange, TextScores
 from pipeline.runtime.drift import MAX_TEXTS
 from pipeline.runtime.model import TrainedModel
 from pipeline.runtime.prediction import label_cell
+from pipeline.text.documents import Documents
 from pipeline.text.identity import text_hashes
-from pipeline.text.labels import indicators
+from pipeline.text.labels import indicators, split_labels
 
 _MIN_NEW_LABELS_SHARE = 0.01  # of the rows, for a challenger to get the benefit of the doubt
 _MAX_UNLEARNABLE_SHARE = 0.2  # of the rows. A smaller batch draws only a warning
@@ -37,6 +38,8 @@ class Rules:
     """The validation ROUGE-L of a champion that writes titles."""
     earlier_texts: Callable[[], np.ndarray] = lambda: np.empty(0, np.uint64)
     """Loads the `text_hashes` of the data of the champions before this one."""
+    picked: Sequence[int] = ()
+    """The positions, among today's documents, of the rows that were labelled from the review queue."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
 
     if target == "label":
         evidence = _classifier_evidence(challenger, champion, diff, texts)
+        evidence = _without_picked_rows(evidence, rules, challenger.documents, diff)
     else:
         evidence = _title_evidence(challenger, champion, rules, texts)
     tripped = [*guards.shrinkage(diff), *guards.lost_classes(diff), *evidence.guards]
@@ -171,6 +175,24 @@ def _classifier_evidence(
         ours = challenger.predictions(challenger.model.model.labels, {}, np.empty(0, int))
         theirs = champion.predictions(challenger.model.model.labels, diff.merged, shuffle(ours.rows))
     return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), tripped, warnings, is_repair)
+
+
+def _without_picked_rows(
+    evidence: _Evidence, rules: Rules, documents: Documents, diff: DataDiff
+) -> _Evidence:
+    """Leave out the rows that were picked for the champion's doubts, since they would flatter any other model.
+
+    Those of a new class stay: they may be all that shows what the champion can't answer. All stay if too few
+    other rows would be left to compare on.
+    """
+    new_classes = set(diff.new_classes)
+    biased = [row for row in rules.picked if new_classes.isdisjoint(split_labels(documents.labels[row]))]
+    ours, theirs = (
+        each.on(np.setdiff1d(each.rows, biased)) for each in (evidence.challenger, evidence.champion)
+    )
+    if min(len(ours.rows), len(theirs.rows)) < rules.min_rows:
+        return evidence
+    return replace(evidence, challenger=ours, champion=theirs)
 
 
 def _title_evidence(

@@ -40,7 +40,7 @@ def decide_unmeasured(challenger: TrainedModel, champion: TrainedModel, texts: S
     assert champion.rows
     diff = diff_rows(challenger.rows, champion.rows, labelled=True)
     tripped = [*guards.shrinkage(diff), *guards.lost_classes(diff)]
-    tripped = tripped or list(_damaged_texts(challenger, champion, texts))
+    tripped = tripped or list(_damaged_texts(champion, texts))
     if tripped:
         return Decision(False, join_messages([held, *tripped]), tripped, diff.sentences())
     if challenger.is_unmeasured:
@@ -53,11 +53,11 @@ def decide_unmeasured(challenger: TrainedModel, champion: TrainedModel, texts: S
     return Decision(True, reason, changes=diff.sentences())
 
 
-def _damaged_texts(challenger: TrainedModel, champion: TrainedModel, texts: Sequence[str]) -> Iterator[str]:
+def _damaged_texts(champion: TrainedModel, texts: Sequence[str]) -> Iterator[str]:
     """Such a model learns mostly from the unlabelled rows, so the guards look at those too."""
-    assert challenger.rows
     assert champion.rows
-    before, now = len(champion.rows.keys), len(challenger.rows.keys)
+    before = sum(part != "test" for part in champion.rows.parts)
+    now = len(texts)
     if now < _MIN_ROWS_LEFT_SHARE * before:
         yield message(
             "data_shrunk",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json
@@ -61,6 +62,11 @@ class Inputs:
         path = self.workspace.documents(self.dataset)
         documents = read_documents(path, ["train", "validation"], None, self.tokenized)
         return documents.take([row for row, label in enumerate(documents.labels) if label is None])
+
+    def texts_outside_test(self) -> list[str]:
+        """Every text outside test, also of the unlabelled rows that were set aside."""
+        path = self.workspace.prepared(self.dataset) / "documents.parquet"
+        return pq.read_table(path, columns=["text"], filters=[("split", "!=", "test")])["text"].to_pylist()
 
     def other_rows(self) -> dict[str, Sequence]:
         """The key, text, label and part of the rows that the model doesn't learn from or validate on."""

@@ -146,10 +146,12 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
         return replace(decide_alone(challenger), warnings=[warning])
     old, tags = TrainedModel.load(folder, device), registry.version(champion).tags
     if old.model.target == new.model.target and (new.is_unmeasured or old.is_unmeasured):
-        return decide_unmeasured(new, old, [*documents.texts, *inputs.unlabelled().texts])
+        return decide_unmeasured(new, old, inputs.texts_outside_test())
     texts, notes = champion_texts(workspace, dataset, documents, old, new)
     record = float(tags["validation_score"]) if "validation_score" in tags else None
-    rules = Rules(min_rows, record, lambda: _earlier_texts(registry, champion))
+    picked_keys = set(inputs.reviewed().get("labelled", ()))
+    picked = [row for row, key in enumerate(documents.keys) if key in picked_keys]
+    rules = Rules(min_rows, record, lambda: _earlier_texts(registry, champion), picked)
     with cached_in(workspace.state / "cache"):
         decision = decide(challenger, Contender(old, documents, texts), rules)
     return replace(decision, changes=decision.changes + notes)

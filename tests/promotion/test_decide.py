@@ -43,6 +43,15 @@ def champion(tmp_path_factory):
     return contender(tmp_path_factory.mktemp("champion") / "model", ROWS)
 
 
+def test_rows_that_the_queue_picked_count_only_if_their_class_is_new(champion, tmp_path):
+    picked_rows = export(80, 1) + export(40, 2, ["coupons"])
+    challenger = contender(tmp_path / "model", ROWS + picked_rows)
+    texts = {text for text, _ in picked_rows}
+    picked = np.flatnonzero([text in texts for text in challenger.texts])
+    assert "on 720 held-out rows" in challenge(challenger, champion).reason
+    assert "on 640 held-out rows" in challenge(challenger, champion, picked=picked).reason
+
+
 def renamed(rows, **names):
     return relabelled(rows, [names.get(label, label) for _, label in rows])
 

@@ -131,6 +131,19 @@ def test_from_no_labels_to_a_measured_model(tmp_path):
         team.run_stages()
 
 
+def test_a_model_that_reads_no_unlabelled_rows_follows_a_first_day_champion(tmp_path):
+    team = Team.start(tmp_path / "첫날")
+    with team.project.params() as params:
+        params["models"]["toy-best"].update(encoder="none", minutes=0.1)
+    team.run_stages()
+    team.answer("label", 6)
+    team.run_stages()
+    team.answer("audit", AUDITS)
+    with team.project.params() as params:
+        params["models"]["toy-best"] = {"model": "linear", "dataset": "toy", "features": "none"}
+    assert team.run_stages()["toy-best"]["promotion"]["promoted"]
+
+
 def test_class_names_are_enough_for_dvc_to_train_a_first_model(tmp_path):
     classes = {label: " ".join(cues[:2]) for label, cues in toy.CUES.items()} | {"C9": ""}
     toy.write_csv(tmp_path / "classes.csv", classes.items(), ["이름", "설명"])
