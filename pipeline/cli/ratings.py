@@ -77,14 +77,16 @@ def _set_thresholds(systems: "list[SystemRatings]", precision: float, write: boo
         raise MunseoError(
             "The rated titles have no confidence.", "Run `dvc repro`, and export and rate a new sheet."
         )
+    unmet = []
     for rated in models:
         curve = rated.precision_curve()
         if curve.point(precision) is None:
             log.warning(
-                "%s: these ratings can promise that at most %s of the titles are good. Ask for less, or rate more.",
+                "%s: these ratings can promise that at most %s of the titles are good.",
                 rated.system,
                 f"{curve.highest():.0%}",
             )
+            unmet.append(rated.system)
             continue
         threshold = curve.threshold(precision)
         share = f"{curve.coverage(precision):.0%}"
@@ -98,3 +100,8 @@ def _set_thresholds(systems: "list[SystemRatings]", precision: float, write: boo
                 workspace.root / "params.yaml", "models", rated.system, {"min_confidence": threshold}, []
             )
             log.info("Wrote that to params.yaml.")
+    if write and unmet:
+        raise MunseoError(
+            f"No threshold reaches {precision:.0%} for {', '.join(unmet)}, so `min_confidence` was not changed there.",
+            "Rate more titles, or ask for less. An earlier threshold in params.yaml is still in force.",
+        )

@@ -207,9 +207,18 @@ def how_automatic(model: Result) -> Phrase:
     if not writes_titles(model):
         return automation_text(model["automation"], is_multilabel(model))
     text = say(
-        "A title comes with no confidence, so have a person read it before it is published.",
-        "제목에는 확신도가 없으므로 내보내기 전에 사람이 읽어 봐야 합니다.",
+        "Have a person read a title before it is published.", "제목은 내보내기 전에 사람이 읽어 봐야 합니다."
     )
+    if (curve := model.get("confidence_curves", {}).get("test")) and model["test_documents"] >= MIN_ROWS:
+        half = min(curve, key=lambda point: abs(point["coverage"] - 0.5))
+        text += say(
+            "--min-confidence {0:g} passes {1:.0%} of the test titles. Their ROUGE-L is {2:.3f} (all: {3:.3f}).",
+            "--min-confidence {0:g} 기준을 넘는 테스트 제목은 {1:.0%}이고, 그 ROUGE-L은 {2:.3f}(전체 {3:.3f})입니다.",
+            half["min_confidence"],
+            half["coverage"],
+            half["rougeL"],
+            metrics["rougeL"],
+        )
     faults = [
         say("{} {:.1%}", "{} {:.1%}", name, metrics[key]) for key, name in title_faults([model]).items()
     ]

@@ -16,6 +16,7 @@ from pipeline.titles.ranking import CandidateRanker, TitleCandidate
 
 _RIDGE = 20.0  # in documents. With few of them, every title gets about their mean
 _FAULT_FACTOR = 0.5
+_MIN_BODY_RATIO = 1.5  # of a body's letters to its title's. With fewer there was nothing to sum up
 _FOLDS = 5
 _COVERAGES = [tenth / 10 for tenth in range(1, 11)]
 _BODY_LETTERS = 3000
@@ -41,7 +42,9 @@ class Signals:
             "log_words": math.log(words),
             "spans": float(count_spans(title.text, body)),
         }
-        return cls(values, title.completeness * (_FAULT_FACTOR if title.unsupported or title.flawed else 1))
+        has_little_body = len(_letters(body[:_BODY_LETTERS])) <= _MIN_BODY_RATIO * len(_letters(title.text))
+        has_fault = title.unsupported or title.flawed or has_little_body
+        return cls(values, title.completeness * (_FAULT_FACTOR if has_fault else 1))
 
 
 def count_spans(title: str, body: str) -> int:

@@ -122,6 +122,15 @@ def test_every_rate_that_a_title_model_has_is_told(language):
         assert all(f"{rate:.1%}" in said for rate in some.values())
 
 
+@pytest.mark.parametrize("language", ["english", "korean"])
+def test_a_title_models_confidence_is_told_by_its_surer_half(language):
+    points = [(0.6, 0.1, 0.7), (0.42, 0.5, 0.55), (0.0, 1.0, 0.4)]
+    curve = [dict(zip(("min_confidence", "coverage", "rougeL"), point, strict=True)) for point in points]
+    model = titler() | {"confidence_curves": {"validation": curve, "test": curve}}
+    said = getattr(lead.how_automatic(model), language)
+    assert all(part in said for part in ("--min-confidence 0.42", "50%", "0.550", "0.400"))
+
+
 def test_the_speed_chart_is_named_after_its_score():
     models = [classifier(micro_f1=0.6), classifier(micro_f1=0.5) | {"name": "a-best"}]
     title = plots.speed_chart(models[0], models).title

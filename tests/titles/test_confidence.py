@@ -18,7 +18,7 @@ from pipeline.text.tokenizers.simple import SimpleTokenizer
 from pipeline.titles.confidence import Confidence, Signals, count_spans, coverage_curve
 from pipeline.training.saving import save_model
 from pipeline.workspace.plan import plan
-from tests.titles.news import articles, trained
+from tests.titles.news import articles, documents, trained
 
 BODY = "산림청은 사유림 742ha를 매수한다고 밝혔다. 접수는 다음 달부터다."
 
@@ -62,6 +62,13 @@ def test_each_point_of_the_curve_is_of_the_titles_that_reach_it(pairs):
     for point in curve:
         kept = [score for confidence, score in pairs if confidence >= point.min_confidence]
         assert (point.coverage, point.rougeL) == pytest.approx((len(kept) / len(pairs), np.mean(kept)))
+
+
+def test_a_body_that_is_hardly_longer_than_its_title_is_a_fault():
+    model, article = trained(), articles(1, 5)
+    bodies = [article.texts[0], "12345", "오늘 날씨가 맑습니다"]
+    usual, *odd = (answer["confidence"] for answer in model.answer(documents(bodies)))
+    assert max(odd) <= 0.5 < usual
 
 
 def test_a_threshold_flags_the_titles_below_it(tmp_path):

@@ -90,9 +90,8 @@ def test_ratings_set_the_confidence_above_which_titles_are_good():
     run("export", "sure", "--out", "sheet.xlsx", "--documents", "100")
     sheets = [str(filled(f"{rater}.xlsx")) for rater in "abc"]
 
-    run(
-        "read", *sheets, "--precision", "0.97", "--write"
-    )  # three raters of 50 good titles are not 150 titles
+    with pytest.raises(MunseoError, match="not changed"):  # three raters of 50 good titles are not 150 titles
+        run("read", *sheets, "--precision", "0.97", "--write")
     assert "min_confidence" not in Path("params.yaml").read_text(encoding="utf-8")
     run("read", *sheets, "--precision", "0.9", "--write")
     assert "min_confidence: 0.49}" in Path("params.yaml").read_text(encoding="utf-8")
