@@ -94,7 +94,7 @@ def _read(path: Path, file: "CorrectionsFile", new_classes: list[str], reviewer:
     if answers.filled:
         effects = ", ".join(f"{count:,} {effect}" for effect, count in merged.counts.items())
         log.info(
-            "%s", f"Read {len(answers.filled):,} answers ({effects}); {len(answers.blank):,} rows are blank."
+            "%s", f"Read {len(answers.filled):,} answers ({effects}). Blank rows: {len(answers.blank):,}."
         )
     else:
         log.info("No row of %s has a `correct_label`.", path)

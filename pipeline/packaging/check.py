@@ -18,13 +18,26 @@ from pipeline.runtime.prediction import Prediction
 TOLERANCE = 1e-3
 """For probabilities. 32-bit arithmetic in another order stays far inside it, and quantized weights don't."""
 
-# A name that stands for None in sys.modules can't be imported or found.
+# The import system's finders pass over the hidden modules, just as if they were not installed.
 _SCRIPT = """
 import json, sys
 from pathlib import Path
 
 given = json.load(sys.stdin)
-sys.modules.update(dict.fromkeys(given["hidden"]))
+
+class Hiding:
+    def __init__(self, finder):
+        self.finder = finder
+
+    def find_spec(self, name, *rest):
+        return None if name in given["hidden"] else self.finder.find_spec(name, *rest)
+
+    def __getattr__(self, name):
+        return getattr(self.finder, name)
+
+sys.meta_path[:] = map(Hiding, sys.meta_path)
+for name in given["hidden"]:
+    sys.modules.pop(name, None)  # a .pth file may have imported it
 sys.path.insert(0, given["package"])
 import serve
 from munseo_runtime.serving.standalone import packaged_source

@@ -62,7 +62,7 @@ def _compare_apart(challenger: RowScores, champion: RowScores, shared: int, min_
     """Score each model on rows of its own. After a new split, one has trained on most that the other held out."""
     too_few = message(
         "few_shared_rows",
-        "Only {rows} validation documents are new to both; `promotion_documents` is {minimum}.",
+        "Only {rows} held-out rows are new to both; `promotion_documents` is {minimum}.",
         rows=shared,
         minimum=min_rows,
     )

@@ -22,7 +22,7 @@ class Decision:
     """What went wrong on this run without holding the champion."""
     diff: dict[str, Any] = field(default_factory=dict)
     shortfall: float = 0.0
-    """By how much it was promoted below the champion, within chance."""
+    """By how much it scored below the champion. Only a promoted version's is stored as a tag."""
 
     @property
     def outcome(self) -> str:

@@ -11,7 +11,7 @@ from pipeline.promotion.scores import Predictions, cautious_error
 _SHRINKAGE, _CLASS_SHRINKAGE = 0.2, 0.5
 _MIN_ROWS = 20  # so few may come and go in the ordinary course of things
 _MIN_CLASS_ROWS = 5
-_FAR_BELOW = 0.65  # of the promised score
+_FAR_BELOW = 0.65  # of the expected score
 _MIN_SKILL = 3  # standard errors above chance
 _SPOILED_SHARE, _RELABELLED_SHARE = 0.03, 0.25
 
@@ -86,9 +86,9 @@ def below_record(champion: Predictions, record: float | None) -> Iterator[str]:
     """Check the champion on all of today's rows against `record`, its held-out score on its own data."""
     if len(champion) < _MIN_ROWS:
         return
-    promise = _promised_score(champion, record)
-    if _is_far_below(champion, promise):
-        yield far_below(champion.score(), promise, message("todays_labels", "today's labels"))
+    expected = _expected_score(champion, record)
+    if _is_far_below(champion, expected):
+        yield far_below(champion.score(), expected, message("todays_labels", "today's labels"))
 
 
 def unlearnable_rows(champion: Predictions, challenger: Predictions, record: float | None) -> Iterator[str]:
@@ -98,23 +98,23 @@ def unlearnable_rows(champion: Predictions, challenger: Predictions, record: flo
     """
     if len(champion) < _MIN_ROWS:
         return
-    promise = _promised_score(champion, record)
-    if _is_far_below(champion, promise) and _is_far_below(challenger, promise):
-        found = far_below(champion.score(), promise, message("added_rows", "the added rows"))
+    expected = _expected_score(champion, record)
+    if _is_far_below(champion, expected) and _is_far_below(challenger, expected):
+        found = far_below(champion.score(), expected, message("added_rows", "the added rows"))
         fails_too = message("challenger_fails_too", "The challenger can't learn them either.")
         yield join_messages([found, fails_too])
 
 
-def _promised_score(predictions: Predictions, record: float | None) -> float:
-    """Hard rows are no sign of broken data, so a model is held only to what its own confidence promises."""
+def _expected_score(predictions: Predictions, record: float | None) -> float:
+    """Hard rows are no sign of broken data, so a model is held only to what its own confidence expects."""
     return min(predictions.expected_score(), 1.0 if record is None else record)
 
 
-def _is_far_below(predictions: Predictions, promise: float) -> bool:
+def _is_far_below(predictions: Predictions, expected: float) -> bool:
     if len(predictions) < _MIN_ROWS:
         return False
-    beyond_chance = promise - 4 * cautious_error(promise, len(predictions))
-    return predictions.score() < min(_FAR_BELOW * promise, beyond_chance)
+    beyond_chance = expected - 4 * cautious_error(expected, len(predictions))
+    return predictions.score() < min(_FAR_BELOW * expected, beyond_chance)
 
 
 def titles_below_record(score: float, record: float | None, count: int) -> Iterator[str]:

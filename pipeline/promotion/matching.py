@@ -9,7 +9,7 @@ from pipeline.runtime.record import DataRows
 
 UNMATCHED = -1
 KEY_STEM = 17
-"""Exact copies of a row share so many characters of their keys."""
+"""A key starts with a letter and 16 hexadecimal digits, which the exact copies of a row share."""
 
 _MAX_RELABELLED_SHARE = 0.3
 _MIN_REUSED_IDS = 10

@@ -259,6 +259,7 @@ class TrainedModel:
     @property
     def is_unmeasured(self) -> bool:
         """Whether it is a classifier that was trained before there were enough random rows to hold any out."""
+        # Familiarity is fitted only beside held-out predictions, so a model that had some has that file.
         return self.curve is not None and not self.curve.rows and "novelty.npz" not in self.manifest.checksums
 
     def profile(self) -> Profile:

@@ -31,12 +31,23 @@ def write_answers(out: Path, answered: Answered, source: "InputFile | None") -> 
             f"The input has no rows, so {out} was left as it is.",
             "Check the input, or delete the old output.",
         )
-    renamed = _with_free_names(chain(first, answered))
+    flagged: list[int] = []
+    renamed = _with_free_names(_counting_flagged(chain(first, answered), flagged))
     if first and source and out.suffix.lower() == ".xlsx" and is_xlsx(source.path):
         count = add_columns(source, out, renamed)
     else:
         count = write_batches(out, (batch.columns | answers for batch, answers in renamed))
     log.info("Wrote %s rows to %s.", f"{count:,}", out)
+    if flagged:
+        log.info("Rows that need review: %s.", f"{sum(flagged):,}")
+
+
+def _counting_flagged(answered: Answered, flagged: list[int]) -> Answered:
+    """Pass the batches on, and note in `flagged` how many rows of each need review."""
+    for batch, answers in answered:
+        if "needs_review" in answers:
+            flagged.append(sum(map(bool, answers["needs_review"])))
+        yield batch, answers
 
 
 def _with_free_names(answered: Answered) -> Answered:

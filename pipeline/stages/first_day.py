@@ -76,7 +76,8 @@ def write_empty_report(
 ) -> None:
     """Stand in for evaluation, which has nothing to score. Only a trained entry has a `result`."""
     folder = workspace.report("models", name)
-    with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures"):
+    with atomic_folder(folder / "details") as details, atomic_folder(folder / "figures") as figures:
+        (figures / ".keep").touch()  # DVC warns of an empty folder
         state.write(details / FIRST_DAY)
         if result:
             result.write(details / "result.json")

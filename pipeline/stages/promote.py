@@ -126,6 +126,7 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
     from pipeline.promotion.contender import Contender
     from pipeline.promotion.decide import Rules, decide, decide_alone
     from pipeline.promotion.own_text import champion_texts
+    from pipeline.promotion.promises import lost_promises
     from pipeline.promotion.unmeasured import decide_unmeasured
     from pipeline.runtime.model import TrainedModel
     from pipeline.stages.inputs import Inputs
@@ -154,7 +155,24 @@ def _challenge(registry: Registry, champion: int, min_rows: int) -> Decision:
     rules = Rules(min_rows, record, lambda: _earlier_texts(registry, champion), picked)
     with cached_in(workspace.state / "cache"):
         decision = decide(challenger, Contender(old, documents, texts), rules)
-    return replace(decision, changes=decision.changes + notes)
+    warnings = decision.warnings
+    if decision.promoted and new.curve and old.curve:
+        warnings = [
+            *warnings,
+            *lost_promises(new.curve, old.curve, _targets_in_use(workspace, registry.name)),
+        ]
+    return replace(decision, changes=decision.changes + notes, warnings=warnings)
+
+
+def _targets_in_use(workspace: Workspace, name: str) -> list[float]:
+    """The entry's own `precision`, and the one at which it last served logged traffic."""
+    from pipeline.traffic import in_service
+
+    summary = in_service.load(workspace.prepared(workspace.dataset_of(name)))
+    versions = summary["versions"] if summary else []
+    served = [each["audit"]["target"] for each in versions if each["model"] == name]
+    own = workspace.entry(workspace.section_of(name), name).get("precision")
+    return [target for target in [own, *served[-1:]] if target]
 
 
 def _earlier_texts(registry: Registry, champion: int) -> "np.ndarray":

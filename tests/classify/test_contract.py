@@ -56,54 +56,72 @@ def small(kind, **more):
     return model(model.settings_class.parse({**given, **more}, kind))
 
 
-def fit_all(root, train, validation):
-    (graph := root / "graph").mkdir()
-    build_graph(
-        toy.write_tokenized(root / "documents.parquet", train),
-        GraphSettings(),
-        "ko",
-        Locator(root, root),
-        graph,
-    )
-    write_encoder(root / "tiny")
-    models = {kind: small(kind) for kind in KINDS}
-    models["ensemble"].members = [
-        TrainedMember(kind, kind, models[kind]) for kind in ("linear", "cnn", "transformer")
-    ]
-    for kind, model in models.items():
-        features = {"textgcn": graph, "student": root / "best"}.get(kind)
-        model.fit(train, validation, FitContext("ko", features, base=root))
-        (root / kind).mkdir()
-        save_model(root / kind, kind, model, TEXT, train, validation)
-    shutil.rmtree(root / "tiny")  # a model's folder is all that it needs
-    return root, models
+class Trained:
+    """Trains each kind when it is first asked for, and saves it in `root / kind`."""
+
+    def __init__(self, root, train, validation):
+        self.root = root
+        self.parts = train, validation
+        self.models = {}
+
+    def __getitem__(self, kind):
+        if kind not in self.models:
+            self.models[kind] = self._fit(kind)
+        return self.models[kind]
+
+    def folder(self, kind):
+        self[kind]
+        return self.root / kind
+
+    def _fit(self, kind):
+        model, features = small(kind), None
+        if kind == "ensemble":
+            model.members = [
+                TrainedMember(name, name, self[name]) for name in ("linear", "cnn", "transformer")
+            ]
+        elif kind == "student":
+            features = self.folder("best")
+        elif kind == "textgcn":
+            (features := self.root / "graph").mkdir()
+            documents = toy.write_tokenized(self.root / "documents.parquet", self.parts[0])
+            build_graph(documents, GraphSettings(), "ko", Locator(self.root, self.root), features)
+        write_encoder(self.root / "tiny")
+        model.fit(*self.parts, FitContext("ko", features, base=self.root))
+        (self.root / kind).mkdir()
+        save_model(self.root / kind, kind, model, TEXT, *self.parts)
+        shutil.rmtree(self.root / "tiny")  # a model's folder is all that it needs
+        return model
 
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
-    return fit_all(tmp_path_factory.mktemp("models"), TRAIN, VALIDATION)
+    return Trained(tmp_path_factory.mktemp("models"), TRAIN, VALIDATION)
 
 
-def test_every_kind_learns_several_labels(tmp_path):
-    root, models = fit_all(tmp_path, toy.mixed(200), toy.mixed(90, 1))
+@pytest.fixture(scope="module")
+def multilabel(tmp_path_factory):
+    return Trained(tmp_path_factory.mktemp("models"), toy.mixed(200), toy.mixed(90, 1))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_learns_several_labels_and_reloads(multilabel, kind):
+    model, loaded = multilabel[kind], pipeline.load(multilabel.folder(kind))
     test = toy.mixed(60, 2)
-    for kind, model in models.items():
-        loaded = pipeline.load(root / kind)
-        answers = loaded.predict(test.texts)
-        said = ["\n".join(sorted(answer["labels"])) for answer in answers]
-        assert np.mean(np.array(said) == test.labels) > 0.8, kind  # half of them have two labels
-        assert said == model.decide(model.predict(test)).tolist()
-        assert answers[1]["label"] == answers[1]["labels"][0] == loaded.explain(test.texts[1]).label
+    answers = loaded.predict(test.texts)
+    said = ["\n".join(sorted(answer["labels"])) for answer in answers]
+    assert np.mean(np.array(said) == test.labels) > 0.8  # half of them have two labels
+    assert said == model.decide(model.predict(test)).tolist()
+    assert answers[1]["label"] == answers[1]["labels"][0] == loaded.explain(test.texts[1]).label
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_learns(trained, kind):
-    assert trained[1][kind].score(TEST) > 0.9
+    assert trained[kind].score(TEST) > 0.9
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_scores_are_the_same_alone_and_in_a_batch(trained, kind):
-    model, documents = trained[1][kind], toy.read(ODD + TEST.texts)
+    model, documents = trained[kind], toy.read(ODD + TEST.texts)
     together = model.predict(documents)
     alone = np.vstack([model.predict(documents.take([row])) for row in range(len(documents))])
     np.testing.assert_allclose(together, alone, atol=1e-5)
@@ -111,26 +129,25 @@ def test_scores_are_the_same_alone_and_in_a_batch(trained, kind):
 
 
 def test_every_kind_reloads_in_a_new_process(trained):
-    root, models = trained
     texts = ODD + TEST.texts[:5]
     script = "import json, sys, pipeline; t = json.load(sys.stdin);"
     script += "print(json.dumps([pipeline.load(f).predict(t) for f in sys.argv[1:]]))"
     done = subprocess.run(
-        [sys.executable, "-c", script, *KINDS],
+        [sys.executable, "-c", script, *map(trained.folder, KINDS)],
         input=json.dumps(texts),
-        cwd=root,
+        cwd=trained.root,
         capture_output=True,
         text=True,
         check=True,
     )
     for kind, answers in zip(KINDS, json.loads(done.stdout), strict=True):
         scores = [list(answer["scores"].values()) for answer in answers]
-        np.testing.assert_allclose(scores, models[kind].predict(TEXT(texts)), atol=1e-6, err_msg=kind)
+        np.testing.assert_allclose(scores, trained[kind].predict(TEXT(texts)), atol=1e-6, err_msg=kind)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_explanation_covers_the_text(trained, kind):
-    model = trained[1][kind]
+    model = trained[kind]
     for text in ODD:
         explanation = model.explain(toy.read([text]))
         assert [token for sentence in explanation.sentences for token in sentence] == text.split()
@@ -140,7 +157,7 @@ def test_explanation_covers_the_text(trained, kind):
 
 @pytest.mark.parametrize("kind", ["linear", "cnn", "textgcn"])
 def test_leaving_words_out_finds_the_cue(trained, kind):
-    explanation = trained[1][kind].explain(toy.read(["오늘 정말 환불 문의 ."]))
+    explanation = trained[kind].explain(toy.read(["오늘 정말 환불 문의 ."]))
     assert explanation.label == "교환·반품(단순변심)"
     assert explanation.sentences[0][np.argmax(explanation.word_weights[0])] == "환불"
 

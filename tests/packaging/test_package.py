@@ -12,7 +12,7 @@ import pipeline
 from pipeline.base.errors import MunseoError
 from pipeline.base.files import read_json, write_json
 from pipeline.packaging import build
-from pipeline.packaging.check import compare, hidden_modules
+from pipeline.packaging.check import compare, hidden_modules, packaged_answers
 from pipeline.packaging.origin import Origin
 from pipeline.serving.source import Folder
 from pipeline.workspace.vendor import Runtime
@@ -64,6 +64,22 @@ def test_a_linear_package_serves_with_numpy_and_the_server_alone(linear, tmp_pat
         assert reply["model"]["version"] == Folder(name="", folder=linear).version()
         client.process.terminate()
         assert client.process.wait(30) == 0
+
+
+def test_the_check_hides_other_libraries_as_if_they_were_not_installed(tmp_path):
+    """SciPy looks torch up in `sys.modules`, and other libraries ask `find_spec` for it."""
+    (serving_folder := tmp_path / "munseo_runtime/serving").mkdir(parents=True)
+    (serving_folder / "standalone.py").write_text("print('[]')\nraise SystemExit")
+    (tmp_path / "requirements.txt").write_text("scikit-learn")
+    lines = [
+        "import importlib.util, sklearn.feature_extraction.text",
+        "assert not importlib.util.find_spec('torch')",
+    ]
+    (tmp_path / "serve.py").write_text("\n".join(lines))
+    assert packaged_answers(tmp_path, []) == []
+    (tmp_path / "serve.py").write_text("import torch")
+    with pytest.raises(MunseoError, match="No module named 'torch'"):
+        packaged_answers(tmp_path, [])
 
 
 def test_an_ensemble_of_encoders_runs_without_torch(stored, tmp_path):

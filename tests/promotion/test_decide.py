@@ -13,9 +13,11 @@ from pipeline.models import model_class
 from pipeline.promotion.compare import compare
 from pipeline.promotion.contender import Contender
 from pipeline.promotion.decide import Rules, decide
+from pipeline.promotion.promises import lost_promises
 from pipeline.promotion.scores import Predictions, RowScores
 from pipeline.runtime.folder import Manifest
 from pipeline.runtime.model import TrainedModel
+from pipeline.runtime.precision import PrecisionCurve
 from pipeline.text.processor import TextProcessor
 from pipeline.text.settings import CleanSettings
 from pipeline.text.tokenizers.simple import SimpleTokenizer
@@ -50,6 +52,14 @@ def test_rows_that_the_queue_picked_count_only_if_their_class_is_new(champion, t
     picked = np.flatnonzero([text in texts for text in challenger.texts])
     assert "on 720 held-out rows" in challenge(challenger, champion).reason
     assert "on 640 held-out rows" in challenge(challenger, champion, picked=picked).reason
+
+
+def test_a_promise_that_the_new_champion_cannot_keep_is_told():
+    old = PrecisionCurve(400, [0.9, 0.5], [200, 400], [198, 340])
+    new = PrecisionCurve(400, [0.9, 0.5], [200, 400], [184, 350])
+    (warning,) = lost_promises(new, old, [0.8, 0.95, 0.95, 0.999])
+    assert "automated 50% at a precision of 95.0%" in warning
+    assert "at most 88.2%" in warning
 
 
 def renamed(rows, **names):

@@ -29,7 +29,11 @@ from tests.encoder import write_encoder, write_encoder_decoder
 from tests.pretend_cuda import pretend_cuda
 from tests.titles import news
 
-TORCH_MODELS = [name for name, kind in MODELS.items() if not kind.predictor] + ["sentence"]
+TORCH_MODELS = [
+    name
+    for name, kind in MODELS.items()
+    if not kind.predictor and "device" in model_class(name).settings_class.model_fields
+] + ["sentence"]
 TINY = {"hidden": 4, "width": 4, "filters": 2, "epochs": 1, "fine_tune_epochs": 1, "reinforce_epochs": 1}
 
 

@@ -13,7 +13,7 @@ KOREAN = {
         "새 클래스는 `classes`에 추가하고, 오타는 `rename`으로 고치세요."
     ),
     "promise_broken": (
-        "{whose}: 약속한 정밀도 {target:.1%}에 못 미칩니다. 무작위로 점검한 {answers:,}건의 정밀도는 "
+        "{whose}: 목표 정밀도 {target:.1%}에 못 미칩니다. 무작위로 점검한 {answers:,}건의 정밀도는 "
         "{precision:.1%}입니다(95% 구간 {low:.1%}~{high:.1%}). `munseo review`로 레이블을 달고 다시 학습하세요."
     ),
     "whose_version": "{model} 버전 {version}",
