@@ -109,6 +109,11 @@ def precision_chart(model: Result) -> Chart | None:
             "The dot is the threshold, with a margin for chance.",
             "파란 점은 오차를 감안해 정한 임계값입니다.",
         )
+    else:
+        note += say(
+            "No point is above it by more than chance explains.",
+            "오차 범위를 넘어 목표보다 높은 지점이 없습니다.",
+        )
     heights = [found["precision"], 1.0, *(y for each in series for _, y in each.points)]
     return Chart(
         say("Precision against coverage", "정밀도와 자동 처리 비율"),
