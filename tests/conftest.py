@@ -84,7 +84,7 @@ def small_disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()
     if (
         sys.platform != "linux"
-        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk]).returncode
+        or subprocess.run(["mount", "-t", "tmpfs", "-o", "size=128m", "tmpfs", disk]).returncode
     ):
         pytest.skip("filling a disk needs the right to mount a small one")
     yield disk

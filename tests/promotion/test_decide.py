@@ -197,7 +197,7 @@ def test_title_models_are_compared_and_slipped_titles_hold_the_champion(tmp_path
 def test_too_few_rows_keep_the_champion(champion):
     decision = decide(champion, champion, Rules(601))
     assert (decision.promoted, decision.guards) == (False, [])
-    assert "Only 600 validation documents" in decision.reason
+    assert "Only 600 held-out rows" in decision.reason
     assert decide(champion, champion, Rules(600)).promoted
 
 

@@ -151,5 +151,5 @@ def test_an_earlier_releases_model_has_confidence_but_takes_no_precision(tmp_pat
     assert (answer["confidence"], empty["confidence"]) == (max(answer["scores"].values()), 0)
     with pytest.raises(MunseoError, match=r"earlier release.*Train it again"):
         model.predict([], precision=0.9)
-    with pytest.raises(MunseoError, match=r"titles model has no confidence.*Name a classifier"):
+    with pytest.raises(MunseoError, match=r"titles model has no right answers.*name a classifier"):
         pipeline.load(tmp_path / "models/titles", precision=0.9)
