@@ -13,7 +13,7 @@ from pipeline.promotion.contender import Contender
 from pipeline.promotion.decision import Decision
 from pipeline.promotion.diff import DataDiff, class_counts, diff_rows, with_classes
 from pipeline.promotion.matching import UNMATCHED
-from pipeline.promotion.scores import RowScores
+from pipeline.promotion.scores import Predictions, RowScores
 from pipeline.promotion.texts import TextChange, TextScores
 from pipeline.runtime.drift import MAX_TEXTS
 from pipeline.runtime.model import TrainedModel
@@ -43,15 +43,20 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """The two models' scores, and what their predictions say about today's data."""
+class _Findings:
+    """What the two models' predictions say about today's data."""
 
-    challenger: RowScores
-    champion: RowScores
     guards: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     is_repair: bool = False
     """Whether the champion learned from broken text, so that no score of its own can defend it."""
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    challenger: RowScores
+    champion: RowScores
+    findings: _Findings = field(default_factory=_Findings)
 
 
 def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision:
@@ -82,18 +87,19 @@ def decide(challenger: Contender, champion: Contender, rules: Rules) -> Decision
         evidence = _without_picked_rows(evidence, rules, challenger.documents, diff)
     else:
         evidence = _title_evidence(challenger, champion, rules, texts)
-    tripped = [*guards.shrinkage(diff), *guards.lost_classes(diff), *evidence.guards]
+    findings = evidence.findings
+    tripped = [*guards.shrinkage(diff), *guards.lost_classes(diff), *findings.guards]
 
     # New labels are expected to help, so with them a loss within chance is more likely bad luck.
-    tolerant = _has_new_labels(challenger, champion) and not evidence.warnings
+    tolerant = _has_new_labels(challenger, champion) and not findings.warnings
     comparison = compare(evidence.challenger, evidence.champion, rules.min_rows, tolerant)
-    if evidence.is_repair:
+    if findings.is_repair:
         repaired = message(
             "text_repaired", "The champion learned from broken text, which this export repairs."
         )
         comparison = Comparison(True, repaired)
     notes: list[str] = []
-    warnings = list(evidence.warnings)
+    warnings = list(findings.warnings)
     if not champion.model.rows:
         notes.append(
             message(
@@ -135,16 +141,47 @@ def _classifier_evidence(
 ) -> _Evidence:
     """Check the data within the classes that both classifiers know, and score them on all of today's."""
     known = {diff.merged.get(label, label) for label in champion.model.model.labels}
-    classes = sorted(known & set(challenger.model.model.labels))
-    if not classes:
+    todays_classes = challenger.model.model.labels
+    shared_classes = sorted(known & set(todays_classes))
+    if not shared_classes:
         return _Evidence(RowScores.empty(), RowScores.empty())
+    ours, theirs = _predictions(challenger, champion, shared_classes, diff)
+    findings = _check_data(challenger, champion, ours, theirs, shared_classes, diff, texts)
+
+    their_record = champion.record()
+    if texts and their_record and texts.is_remembered(theirs, their_record.score()):
+        # The champion's own held-out predictions stand in. They get positions after today's rows, so that
+        # `compare` finds no shared row, and scores each model on its own.
+        theirs = replace(their_record, rows=their_record.rows + len(champion.texts))
+    elif shared_classes != todays_classes:
+        # In service the champion would get every row of a new class wrong.
+        ours, theirs = _predictions(challenger, champion, todays_classes, diff)
+    monitor = challenger.model.manifest.settings.get("monitor", "accuracy")
+    return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), findings)
+
+
+def _predictions(
+    challenger: Contender, champion: Contender, classes: list[str], diff: DataDiff
+) -> tuple[Predictions, Predictions]:
+    """The challenger's held-out predictions, and the champion's for the same rows first and then for others."""
     ours = challenger.predictions(classes, {}, np.empty(0, int))
     others = np.setdiff1d(np.arange(len(champion.texts)), ours.rows)
     # In random order, since only so many are predicted and files are often sorted by class.
     shuffle = np.random.default_rng(0).permutation
     wanted = np.concatenate([shuffle(ours.rows), shuffle(others)])
-    theirs = champion.predictions(classes, diff.merged, wanted)
+    return ours, champion.predictions(classes, diff.merged, wanted)
 
+
+def _check_data(
+    challenger: Contender,
+    champion: Contender,
+    ours: Predictions,
+    theirs: Predictions,
+    classes: list[str],
+    diff: DataDiff,
+    texts: TextChange | None,
+) -> _Findings:
+    """Run the guards that look at the two classifiers' predictions, `ours` and `theirs`, over `classes`."""
     their_record, our_record = champion.record(), challenger.record()
     their_score = their_record.score() if their_record else None
     text_scores = None
@@ -166,15 +203,7 @@ def _classifier_evidence(
     # On data that is too small or too hard for either model, a lack of skill is no news.
     if our_record and (their_record or theirs).skill() > _CLEAR_SKILL:
         tripped += guards.no_skill(our_record)
-    monitor = challenger.model.manifest.settings.get("monitor", "accuracy")
-    if texts and their_record and texts.is_remembered(theirs, their_record.score()):
-        # Its own record stands in. The positions are past today's, so that no row counts as shared.
-        theirs = replace(their_record, rows=their_record.rows + texts.rows)
-    elif classes != challenger.model.model.labels:
-        # In service the champion would get every row of a new class wrong.
-        ours = challenger.predictions(challenger.model.model.labels, {}, np.empty(0, int))
-        theirs = champion.predictions(challenger.model.model.labels, diff.merged, shuffle(ours.rows))
-    return _Evidence(ours.row_scores(monitor), theirs.row_scores(monitor), tripped, warnings, is_repair)
+    return _Findings(tripped, warnings, is_repair)
 
 
 def _without_picked_rows(
@@ -206,11 +235,11 @@ def _title_evidence(
     ours = challenger.title_scores(our_rows, challenger.model)
     theirs = champion.title_scores(their_rows, challenger.model)
     if texts and texts.is_repair():
-        return _Evidence(ours, theirs, is_repair=True)
+        return _Evidence(ours, theirs, _Findings(is_repair=True))
     tripped = list(texts.guards()) if texts else []
     score = theirs.score() if len(theirs.rows) else 0.0
     tripped += guards.titles_below_record(score, rules.title_record, len(theirs.rows))
-    return _Evidence(ours, theirs, tripped)
+    return _Evidence(ours, theirs, _Findings(tripped))
 
 
 def _has_new_labels(challenger: Contender, champion: Contender) -> bool:
