@@ -1,6 +1,6 @@
-"""Whether a promised precision holds on test, and how much out-of-scope text has a low confidence.
+"""How much out-of-scope text has a low confidence, on CLINC150.
 
-The models are trained with default settings, in the workspaces of few_labels.py.
+The models are trained with default settings, in a workspace of few_labels.py.
 """
 
 from collections.abc import Iterator
@@ -11,11 +11,9 @@ import numpy as np
 import pipeline
 from benchmarks.commands import run
 from benchmarks.corpora import arguments
-from benchmarks.few_labels import SETS, FewLabels, Row, workspace
+from benchmarks.few_labels import FewLabels, Row, workspace
 from benchmarks.measure import print_table
-from pipeline.metrics.classification import accuracy_interval
 
-PRECISIONS = {"banking77_10shot": 0.95, "ynat_500": 0.90}
 CLINC = FewLabels("en/clinc150.jsonl.xz")
 OUT_OF_SCOPE = "oos"
 FLAGGED_IN_SCOPE = 0.05
@@ -33,25 +31,14 @@ def _test_rows(source: FewLabels, data_dir: Path) -> tuple[list[str], np.ndarray
 
 def _models(name: str, data_dir: Path) -> Iterator[Path]:
     """The folders of the set's `best` and `linear`, trained if they aren't yet."""
-    folder = workspace(name, data_dir, {**SETS, "clinc150": InScope(CLINC.source)})
+    folder = workspace(name, data_dir, {"clinc150": InScope(CLINC.source)})
     for entry in (f"{name}-best", f"{name}-linear"):
         run(folder, "dvc", "repro", f"train@{entry}")
         yield folder / "models" / entry
 
 
-def promise(folder: Path, precision: float, texts: list[str], labels: np.ndarray) -> list[str]:
-    """A row of the first table."""
-    answers = pipeline.load(folder, precision=precision).predict(texts)
-    accepted = np.array([not answer["needs_review"] for answer in answers])
-    correct = (np.array([answer["label"] for answer in answers]) == labels)[accepted]
-    row = [folder.name, f"{precision:.2f}", f"{accepted.mean():.3f}"]
-    if not accepted.any():
-        return [*row, "", ""]
-    return [*row, f"{correct.mean():.3f}", "{:.3f}–{:.3f}".format(*accuracy_interval(correct))]
-
-
 def out_of_scope(folder: Path, texts: list[str], labels: np.ndarray) -> list[str]:
-    """A row of the second table."""
+    """A row of the table."""
     model = pipeline.load(folder)
     answers = model.predict(texts, precision=0.95)
     is_outside = labels == OUT_OF_SCOPE
@@ -67,21 +54,11 @@ def out_of_scope(folder: Path, texts: list[str], labels: np.ndarray) -> list[str
 
 
 def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("sets", nargs="*", default=[*PRECISIONS, "clinc150"])
-    options = parser.parse_args()
-    rows = [
-        promise(folder, precision, *_test_rows(SETS[name], options.data_dir))
-        for name, precision in PRECISIONS.items()
-        if name in options.sets
-        for folder in _models(name, options.data_dir)
-    ]
-    print_table(["Entry", "Asked for", "Test coverage", "Test precision", "95% interval"], rows)
-    if "clinc150" in options.sets:
-        test = _test_rows(CLINC, options.data_dir)
-        rows = [out_of_scope(folder, *test) for folder in _models("clinc150", options.data_dir)]
-        header = ["Entry", "Out of scope flagged, when 5% of the others are", "By the top probability alone"]
-        print_table([*header, "Out of scope flagged, asked for 0.95", "Others flagged"], rows)
+    data_dir = arguments(__doc__).parse_args().data_dir
+    test = _test_rows(CLINC, data_dir)
+    rows = [out_of_scope(folder, *test) for folder in _models("clinc150", data_dir)]
+    header = ["Entry", "Out of scope flagged, when 5% of the others are", "By the top probability alone"]
+    print_table([*header, "Out of scope flagged, asked for 0.95", "Others flagged"], rows)
 
 
 if __name__ == "__main__":

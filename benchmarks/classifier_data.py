@@ -17,13 +17,6 @@ from pipeline.graph.build import build_graph
 from pipeline.graph.settings import GraphSettings
 from pipeline.text.parquet import read_tokens
 
-# The four classes of 20Ng in Zhou et al., by the start of a group's name.
-_FOUR_CLASSES = {
-    "comp.": "comp",
-    "talk.politics.": "politics",
-    "rec.": "rec",
-    **dict.fromkeys(["alt.atheism", "soc.religion.", "talk.religion."], "religion"),
-}
 # Each is an `embeddings:` entry. Those that are trained learn from the corpus's own train split.
 VECTORS: dict[str, dict[str, Any]] = {
     "vectors_300d": {"method": "file", "source": "en/vectors_300d.txt.xz"},
@@ -46,15 +39,6 @@ def _with_phrases(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
     yield from (row for row in read_rows(data_dir / f"en/{name}.jsonl.xz") if row["split"] != "train")
 
 
-def _four_classes(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
-    for row in read_rows(data_dir / "en/20ng.jsonl.xz"):
-        # The body only: a cut document would otherwise be mostly mail headers.
-        head, _, body = row["text"].partition("\n\n")
-        subject = [line for line in head.split("\n") if line.startswith("Subject:")]
-        for label in (label for start, label in _FOUR_CLASSES.items() if row["label"].startswith(start)):
-            yield {**row, "label": label, "text": "\n".join([*subject, body])}
-
-
 def _sampled(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
     """As many training rows as the name ends in, drawn at random, and all the test rows."""
     whole, _, count = name.partition("-")
@@ -68,9 +52,7 @@ def _labelled(name: str, data_dir: Path) -> Iterator[dict[str, Any]]:
 
 
 _DERIVED = {
-    "sst1": _with_phrases,
     "sst2": _with_phrases,
-    "20ng-4": _four_classes,
     "r52-3000": _sampled,
     "20ng-3000": _sampled,
     "ynat_500-labelled": _labelled,

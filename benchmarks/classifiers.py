@@ -29,7 +29,6 @@ from pipeline.text.documents import Documents
 from pipeline.training.model import FitContext
 
 _BLSTMS = ("blstm", "blstm-att", "blstm-2dpool", "blstm-2dcnn")
-_SENTENCES = ("trec", "sst2", "sst1", "mr")
 # Chosen on validation data.
 _TREC = "learning_rate: 0.002, label_smoothing: 0.1"
 _PHRASES = "learning_rate: 0.002, schedule: linear"
@@ -37,14 +36,10 @@ GROUPS = {
     "han": [f"aclimdb {model} sg {{patience: 1}}" for model in ("han", "han-ave", "han-max")],
     "trec": [f"trec {model} vectors_300d {{{_TREC}}}" for model in (*_BLSTMS, "cnn", "bag-of-means")],
     "trec-best": [
-        "trec blstm-2dcnn vectors_300d {learning_rate: 0.004, label_smoothing: 0.2, adversarial: 2.5}"
+        "trec blstm-2dcnn vectors_300d {learning_rate: 0.004, label_smoothing: 0.2, adversarial: 2.5}",
+        "trec blstm-2dcnn vectors_300d {learning_rate: 0.004, label_smoothing: 0.2}",
     ],
-    "blstm-2dcnn": [
-        "mr blstm-2dcnn vectors_300d",
-        f"sst2 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 3}}",
-        f"sst1 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 2}}",
-        f"20ng-4 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 2, max_length: 100, monitor: macro_f1}}",
-    ],
+    "sst2": [f"sst2 blstm-2dcnn vectors_300d {{{_PHRASES}, epochs: 3}}"],
     "ynat": [
         f"{name} {model} {features}"
         for name in ("ynat_500-labelled", "ynat_500")
@@ -52,13 +47,10 @@ GROUPS = {
         for model in ("han", "blstm-2dcnn")
     ],
     "ynat-kiwi-tokens": [f"ynat_500_kiwi-labelled {model} kiwi-word2vec" for model in ("han", "blstm-2dcnn")],
-    "paper": [f"trec {model} vectors_300d {{preset: paper}}" for model in _BLSTMS],
-    "sizes": [
-        f"trec blstm-2dcnn vectors_300d {{{_TREC}, filter: [{f}, {f}], pool: [{p}, {p}]}}"
-        for f in (3, 5)
-        for p in (2, 5)
+    "linear": [f"{name} linear none" for name in ("trec", "sst2")],
+    "textgcn-linear": [
+        f"{name} linear none" for name in ("r8", "r52", "mr", "20ng", "r52-3000", "20ng-3000")
     ],
-    "linear": [f"{name} linear none" for name in ("aclimdb", *_SENTENCES, "20ng-4")],
 }
 
 
@@ -154,17 +146,12 @@ def report(runs: list[str], options: argparse.Namespace) -> None:
     print_table(header, rows)
 
 
-def run_arguments(description: str | None) -> argparse.ArgumentParser:
-    parser = classifier_arguments(description)
+def main() -> None:
+    parser = classifier_arguments(__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--test", action="store_true", help="also print test scores")
-    return parser
-
-
-def main() -> None:
-    parser = run_arguments(__doc__)
     parser.add_argument("runs", nargs="+", help=f"runs, or these groups: {', '.join(GROUPS)}")
     parser.add_argument("--print-only", action="store_true", help="train nothing")
     options = parser.parse_args()

@@ -27,7 +27,7 @@ _YNAT_500 = {"source": "ko/ynat_500.jsonl.xz", "text": "text", "label": "label",
 
 # Each is a `datasets:` entry, with paths relative to --data-dir.
 CORPORA: dict[str, dict[str, Any]] = {
-    **{name: _english(name, _SPACED) for name in ("r8", "r52", "trec", "sst1", "sst2")},
+    **{name: _english(name, _SPACED) for name in ("r8", "r52", "trec", "sst2")},
     **{name: _english(name, "simple") for name in ("mr", "20ng")},
     "bbc": {"source": "sample:bbc"},
     "nsmc": {"source": {"train": "ko/ratings_train.txt.xz", "test": "ko/ratings_test.txt.xz"}},

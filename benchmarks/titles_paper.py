@@ -5,8 +5,7 @@ another part of a body go on from that network, until validation stops improving
 """
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,6 @@ from pipeline.base.files import read_json
 from pipeline.text.documents import Documents
 from pipeline.titles.base import Validate
 from pipeline.titles.evaluate import Yardstick, retokenized
-from pipeline.titles.pointer import reinforce
 from pipeline.titles.pointer.losses import Losses
 from pipeline.titles.pointer.model import TitleModel
 from pipeline.training.model import FitContext
@@ -32,11 +30,6 @@ STARTS = {
 }
 """Each configuration with a reward, and the one whose teacher forcing it starts from."""
 _GOING_ON = {"learning_rate": 0.002, "patience": 2}
-
-
-def lenient_again_score(title: Sequence[str], body: Counter[str]) -> float:
-    """The other reading of the paper's pseudocode: a repeated word adds nothing, and costs nothing."""
-    return 0.1 * sum(body[word] for word in set(title)) / max(body.total(), 1)
 
 
 def _lessons(model: TitleModel, data: TitleSet, context: FitContext) -> tuple[Losses, Validate]:
@@ -67,7 +60,7 @@ def reinforced(preset: str, changes: dict[str, Any], data: TitleSet) -> Path:
         model.reinforce(*_lessons(model, data, context), context)
         return model
 
-    return kept(f"{preset}-{reinforce.again_score.__name__}", given, data.text.language, train)
+    return kept(f"{preset}-reinforced", given, data.text.language, train)
 
 
 def rows(
@@ -94,10 +87,7 @@ def main() -> None:
     parser.add_argument("presets", nargs="+", choices=STARTS)
     parser.add_argument("--settings", default={}, type=json.loads, help="JSON of settings for REINFORCE")
     parser.add_argument("--test", action="store_true", help="score the test part, and not validation")
-    parser.add_argument("--lenient", action="store_true", help=lenient_again_score.__doc__)
     options = parser.parse_args()
-    if options.lenient:
-        reinforce.again_score = lenient_again_score
     data = press(options.data_dir)
     scored = data.test if options.test else data.validation
     header = ["", *COLUMNS, "Words", "Epochs", "Minutes"]
