@@ -1,8 +1,4 @@
-"""What a user waits for, in CPU seconds on one thread, beside another checkout of Munseo.
-
-git worktree add ../released 20e5067
-python -m benchmarks.start_up --baseline ../released
-"""
+"""What a user waits for, in CPU seconds on one thread, and beside another checkout of Munseo if one is named."""
 
 import json
 import os
@@ -62,22 +58,17 @@ def default_run(checkout: Path, folder: Path, data_dir: Path) -> dict[str, float
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--baseline", type=Path, required=True, help="the other checkout")
+    parser.add_argument("--baseline", type=Path, help="another checkout, to compare with")
     parser.add_argument("--small", action="store_true", help="leave the default run out")
     options = parser.parse_args()
-    columns: list[dict[str, float]] = [{}, {}]
+    checkouts = [HERE, options.baseline.resolve()] if options.baseline else [HERE]
+    columns: list[dict[str, float]] = [{} for _ in checkouts]
     for measure in [small_workspace] if options.small else [small_workspace, default_run]:
-        for checkout, column in zip((options.baseline.resolve(), HERE), columns, strict=True):
+        for checkout, column in zip(checkouts, columns, strict=True):
             with TemporaryDirectory() as folder:
                 column.update(measure(checkout, Path(folder), options.data_dir))
-    theirs, ours = columns
-    print_table(
-        ["CPU seconds", "Baseline", "This checkout", "Ratio"],
-        (
-            [name, f"{theirs[name]:.2f}", f"{ours[name]:.2f}", f"{ours[name] / theirs[name]:.2f}"]
-            for name in ours
-        ),
-    )
+    rows = ([name, *(f"{column[name]:.2f}" for column in columns)] for name in columns[0])
+    print_table(["CPU seconds", *(checkout.name for checkout in checkouts)], rows)
 
 
 if __name__ == "__main__":
