@@ -4,13 +4,13 @@ The model is `linear` with NSMC's two classes. No model is cheaper, so the log's
 servers, one with a log and one without, take turns at the same requests.
 """
 
-import subprocess
 import sys
 import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.commands import run
 from benchmarks.corpora import arguments, read_nsmc
 from benchmarks.load import Server, ask, started
 from benchmarks.measure import print_table
@@ -41,7 +41,7 @@ def main() -> None:
             Path(scratch, "model")
         )
         package = ["package", "model", "--out", "service", "--precision", "0.9"]
-        subprocess.run([sys.executable, "-m", "pipeline", *package], cwd=scratch, check=True)
+        run(Path(scratch), "pipeline", *package)
         serve = [sys.executable, str(Path(scratch, "service", "serve.py"))]
         with started(serve) as plain, started([*serve, "--log", str(Path(scratch, "log"))]) as logging:
             for size, count in REQUESTS_A_TURN.items():

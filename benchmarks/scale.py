@@ -18,6 +18,7 @@ from pathlib import Path
 import pandas
 import psutil
 
+from benchmarks.commands import run
 from benchmarks.corpora import WORK, arguments
 from benchmarks.measure import print_table
 from benchmarks.peers import FASTTEXT
@@ -71,7 +72,7 @@ def new_workspace(name: str, reviews: pandas.DataFrame, models: str) -> Path:
     folder.mkdir(parents=True)
     reviews.to_csv(folder / "reviews.csv", index=False)
     options = ["--data", "reviews.csv", "--text", "review", "--label", "rating", "--models", models]
-    subprocess.run([*MUNSEO, "init", ".", *options], cwd=folder, check=True)
+    run(folder, "pipeline", "init", ".", *options)
     return folder
 
 
